@@ -43,11 +43,12 @@ func (s *Store) Lease(ctx context.Context, root state.ID) (l Lease, err error) {
 // It gives the item as it was. An empty app may raise any stack's mark.
 func (s *Store) RaiseMark(ctx context.Context, root state.ID, mark, run, app string) (was Lease, raised bool, err error) {
 	c := change{
-		set: "#mark = :mark, #markRun = :run", condition: "(attribute_not_exists(#mark) OR #mark <= :mark)",
+		set: "#mark = :mark, #markRun = :run", condition: "attribute_not_exists(#mark) OR #mark <= :mark",
 		values: map[string]any{":mark": mark, ":run": run}, old: true,
 	}
 	if app != "" {
-		c.condition, c.values[":app"] = c.condition+" AND (attribute_not_exists(#app) OR #app = :app)", app
+		c.condition = "(" + c.condition + ") AND (attribute_not_exists(#app) OR #app = :app)"
+		c.values[":app"] = app
 	}
 	if raised, err = held(s.update(ctx, s.leaseKey(root), c, &was)); !raised && err == nil {
 		was, err = s.Lease(ctx, root)

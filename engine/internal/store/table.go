@@ -26,6 +26,7 @@ var errCondition = errors.New("the item's condition does not hold")
 
 // change is a conditional update. Every attribute is written #name, since DynamoDB reserves
 // many plain words. set also receives the item's version.
+// condition is put in parentheses, so it must have none around the whole of it: DynamoDB refuses ((…)).
 type change struct {
 	set, remove, condition string
 	values                 map[string]any
