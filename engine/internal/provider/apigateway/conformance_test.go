@@ -248,3 +248,15 @@ func TestAnAPIsListsArePatchedAgainstWhatIsLive(t *testing.T) {
 	e.Sent(e.Calls(), patches("UpdateRestApi", "remove /binaryMediaTypes/image~1png",
 		"add /endpointConfiguration/vpcEndpointIds vpce-b", "remove /endpointConfiguration/vpcEndpointIds vpce-a"))
 }
+
+func TestAnAccessLogGroupIsSentWithoutItsStarAndReadAsDeclared(t *testing.T) {
+	e := providertest.New(t)
+	deployed(e)
+	const group = "arn:aws:logs:${region}:${account}:log-group:a"
+	const props = `{"RestApiId": "${api}", "StageName": "prod", "DeploymentId": "${a}",
+		"AccessLogSetting": {"DestinationArn": "` + group + `:*", "Format": "$context.requestId"}}`
+	s := e.Create(Providers, stageType, props)
+	e.Sent(e.Calls(), patches("UpdateStage",
+		"replace /accessLogSettings/destinationArn "+group, "replace /accessLogSettings/format $context.requestId"))
+	s.Expect(props)
+}

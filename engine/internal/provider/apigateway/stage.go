@@ -44,6 +44,11 @@ var stageFields = map[string]field{
 
 var accessLogFields = map[string]field{"DestinationArn": {"/destinationArn", ""}, "Format": {"/format", ""}}
 
+// accessLog is the setting as API Gateway takes it.
+func (p patched) accessLog() types.AccessLogSettings {
+	return types.AccessLogSettings{DestinationArn: kit.BareLogGroup(p.AccessLogSetting.DestinationArn), Format: p.AccessLogSetting.Format}
+}
+
 func createStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error) {
 	in := kit.Reshape[apigateway.CreateStageInput](c.New)
 	in.Tags = c.Owned(c.New.Tags)
@@ -63,7 +68,7 @@ func updateStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, erro
 	}
 	p = append(p, scalars(c, "", stageFields, c.Old, c.New)...)
 	if c.New.AccessLogSetting.DestinationArn != nil {
-		p = append(p, scalars(c, "/accessLogSettings", accessLogFields, c.Old.AccessLogSetting, c.New.AccessLogSetting)...)
+		p = append(p, scalars(c, "/accessLogSettings", accessLogFields, c.Old.accessLog(), c.New.accessLog())...)
 	} else if c.Old.AccessLogSetting.DestinationArn != nil {
 		p.put(types.OpRemove, "/accessLogSettings", nil)
 	}
@@ -98,6 +103,7 @@ func readStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error)
 	live := kit.Reshape[stage](out)
 	live.API, live.MethodSettings = c.New.API, liveSettings(out.MethodSettings, c.New.MethodSettings)
 	live.AccessLogSetting = *cmp.Or(out.AccessLogSettings, &types.AccessLogSettings{})
+	live.AccessLogSetting.DestinationArn = kit.SpelledLogGroup(live.AccessLogSetting.DestinationArn, c.New.AccessLogSetting.DestinationArn)
 	live.CacheClusterEnabled, live.TracingEnabled = &out.CacheClusterEnabled, &out.TracingEnabled
 	return kit.Observed(resource.Result{ID: c.ID}, live), nil
 }

@@ -107,7 +107,7 @@ func TestConformance(t *testing.T) {
 				"DeleteRouteSettings": &apigatewayv2.DeleteRouteSettingsOutput{}, "TagResource": &apigatewayv2.TagResourceOutput{}, "UntagResource": &apigatewayv2.UntagResourceOutput{},
 			},
 			Props: []prop{
-				{Name: "AccessLogSettings", A: `{"DestinationArn": "arn:a", "Format": "f"}`, B: `{"DestinationArn": "arn:b", "Format": "f"}`, Wire: &wire{
+				{Name: "AccessLogSettings", A: `{"DestinationArn": "arn:a:*", "Format": "f"}`, B: `{"DestinationArn": "arn:b:*", "Format": "f"}`, Wire: &wire{
 					A: `CreateStage {"AccessLogSettings": {"DestinationArn": "arn:a"}}`, B: `UpdateStage {"AccessLogSettings": {"DestinationArn": "arn:b"}}`, Removed: "DeleteAccessLogSettings",
 				}},
 				{Name: "RouteSettings", A: `{"GET /": {"ThrottlingBurstLimit": 1}}`, B: `{"GET /": {"ThrottlingBurstLimit": 2}}`, Wire: &wire{

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/apigatewayv2"
+	"github.com/aws/aws-sdk-go-v2/service/apigatewayv2/types"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
@@ -25,9 +26,17 @@ var stageDefaults = value.Object{
 	},
 }
 
+// accessLog is the setting as API Gateway stores it.
+func accessLog(declared *types.AccessLogSettings) *types.AccessLogSettings {
+	if declared == nil {
+		return nil
+	}
+	return &types.AccessLogSettings{DestinationArn: kit.BareLogGroup(declared.DestinationArn), Format: declared.Format}
+}
+
 func createStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error) {
 	in := c.New.CreateStageInput
-	in.Tags = c.Owned(c.New.Tags)
+	in.Tags, in.AccessLogSettings = c.Owned(c.New.Tags), accessLog(in.AccessLogSettings)
 	if _, err := client(c.Cloud).CreateStage(ctx, &in); err != nil {
 		return resource.Result{}, err
 	}
@@ -47,6 +56,7 @@ func updateStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, erro
 		if err := kit.Bind(delta, &in); err != nil {
 			return result, err
 		}
+		in.AccessLogSettings = accessLog(in.AccessLogSettings)
 		if _, err := client(c.Cloud).UpdateStage(ctx, &in); err != nil {
 			return result, err
 		}
@@ -83,6 +93,9 @@ func readStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error)
 	live := kit.Reshape[stage](out)
 	if live.ApiId = c.New.ApiId; aws.ToBool(live.AutoDeploy) { // then API Gateway chooses the deployment
 		live.DeploymentId = c.New.DeploymentId
+	}
+	if log, declared := live.AccessLogSettings, c.New.AccessLogSettings; log != nil && declared != nil {
+		log.DestinationArn = kit.SpelledLogGroup(log.DestinationArn, declared.DestinationArn)
 	}
 	return kit.Observed(resource.Result{ID: c.ID}, live), nil
 }
