@@ -139,6 +139,10 @@ func Run(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
 			for _, c := range byType[typ] {
 				t.Run(cmp.Or(c.Variant, "moto"), func(t *testing.T) {
 					s := suite{c, provider}
+					if account := accountOf(t); account != nil {
+						account.run(t, s)
+						return
+					}
 					endpoint(t)
 					ran = true
 					if t.Run("lifecycle", s.lifecycle) {

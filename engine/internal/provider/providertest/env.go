@@ -32,6 +32,7 @@ type Env struct {
 	Name  string          // the variable "name"
 
 	vars map[string]string
+	live *realAccount // nil on moto
 
 	mu     sync.Mutex
 	calls  []Call
@@ -51,6 +52,10 @@ func endpoint(t *testing.T) string {
 func New(t *testing.T) *Env {
 	e := &Env{T: t, Ctx: context.Background(), Name: "t" + token()[:11], stubs: map[string]any{}}
 	e.vars = map[string]string{"name": e.Name, "account": account, "region": region}
+	if e.live = accountOf(t); e.live != nil {
+		e.live.connect(e)
+		return e
+	}
 	e.Cloud = cloud.NewSession(aws.Config{
 		Region:       region,
 		BaseEndpoint: new(endpoint(t)),
@@ -170,12 +175,12 @@ type Resource struct {
 // Create makes a resource, which is deleted when the test ends.
 func (e *Env) Create(providers map[string]resource.Provider, typ, props string) *Resource {
 	e.T.Helper()
-	r := e.Request(typ, props)
-	result, err := e.Do(providers[typ].Create, r)
+	r, provider := e.Request(typ, props), e.live.paced(providers[typ])
+	result, err := e.Do(provider.Create, r)
 	if err != nil {
 		e.T.Fatalf("create %s: %v", typ, err)
 	}
-	return e.track(providers[typ], merged(r, result))
+	return e.track(provider, merged(r, result))
 }
 
 func (e *Env) track(provider resource.Provider, r resource.Request) *Resource {

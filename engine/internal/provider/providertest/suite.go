@@ -61,7 +61,7 @@ func (s suite) created(e *Env, r resource.Request) *Resource {
 
 func (s suite) readBack(res *Resource, step string, want value.Object) resource.Result {
 	res.env.T.Helper()
-	live, err := res.Read()
+	live, err := res.readUntil(holding(want))
 	if errors.Is(err, resource.ErrUnreadable) && len(want) == 0 {
 		return resource.Result{Attributes: res.Attributes}
 	}
@@ -97,7 +97,7 @@ func (s suite) lifecycle(t *testing.T) {
 		e.Sent(e.Calls(), s.Deleted)
 	}
 	if !s.Lingers {
-		if _, err := res.Read(); !cloud.Missing(err) && !errors.Is(err, resource.ErrUnreadable) {
+		if _, err := res.readUntil(gone); !cloud.Missing(err) && !errors.Is(err, resource.ErrUnreadable) {
 			t.Errorf("read after the delete: got %v, want it missing", err)
 		}
 		s.absent(e, r, "after the delete")
@@ -112,7 +112,7 @@ func (s suite) absent(e *Env, r resource.Request, when string) {
 	e.T.Helper()
 	for _, r.Probe = range []bool{true, false} {
 		e.Calls()
-		found, err := s.provider.Find(e.Ctx, r)
+		found, err := e.findUntil(s.provider, r, gone)
 		if excused := s.Unconfirmed && !r.Probe && errors.Is(err, resource.ErrUnconfirmed); !cloud.Missing(err) && !excused {
 			e.T.Errorf("find %s (probe: %t): got %+v, %v; want it not found", when, r.Probe, found, err)
 		}
