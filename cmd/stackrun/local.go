@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stackrun/stackrun/engine"
+	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 	"github.com/stackrun/stackrun/infra/local"
 )
@@ -30,8 +31,15 @@ s3://` + local.Inbox + `/<app>/<anything>.zip starts a run. Nothing is kept afte
 	f.StringVar(&options.Sandbox.Backend, "backend", "", "`URL` of moto or another emulator to use instead of the built-in one")
 	f.StringVar((*string)(&options.Engine.Approval), "approval", string(engine.ApproveDestructive), "`policy` for which uploads wait for approval: always, never or destructive")
 	f.BoolVar(&options.Sandbox.Simulate, "simulate", false, "stand in for custom resources, and for parameters, secrets and exports that are absent")
+	realistic := f.Bool("realistic", false, "lag, throttle and refuse as AWS is reported to, in real time")
+	seed := f.Uint64("seed", 1, "the `number` that picks the lags and provisioning times of --realistic")
 	_ = cmd.RegisterFlagCompletionFunc("approval", cobra.FixedCompletions([]string{"always", "never", "destructive"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *realistic {
+			options.Sandbox.Realistic = &sandbox.Realism{Seed: *seed}
+		} else if f.Changed("seed") {
+			return usage(cmd, "--seed has no effect without --realistic")
+		}
 		news := make(chan string)
 		options.Wrap = reporting(cmd.Context(), news)
 		pipeline, err := local.Start(cmd.Context(), options)
@@ -46,6 +54,9 @@ s3://` + local.Inbox + `/<app>/<anything>.zip starts a run. Nothing is kept afte
 		c.log.Linef("")
 		c.log.Linef("Then run `stackrun deploy --pipeline %s`, or upload to s3://%s/<app>/cdk.out.zip.", local.Name, local.Inbox)
 		c.log.Linef(`To start the nightly scrub: aws stepfunctions start-execution --state-machine-arn %s --input '{"mode":"audit"}'`, pipeline.NightARN)
+		if *realistic {
+			c.log.Linef("It lags and refuses as AWS is reported to, with seed %d.", *seed)
+		}
 		c.log.Linef("Approval policy: %s. Press Ctrl-C to stop.", options.Engine.Approval)
 		for {
 			select {

@@ -14,7 +14,7 @@ func (s *Sandbox) admit(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "unreadable request: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	var next http.Handler = wire.Handler(s.route)
+	var next http.Handler = s.door
 	if s.options.Intercept != nil {
 		next = s.options.Intercept(Call{
 			Service: call.Service, Operation: call.Operation, AccessKey: call.AccessKey,
@@ -37,9 +37,13 @@ func (s *Sandbox) route(r *wire.Request) *wire.Response {
 		return wire.Record(s.states, r)
 	case r.Service == "sts" && r.Operation == "GetCallerIdentity":
 		answer := s.backend(r)
-		answer.Header.Set("X-Stackrun-Sandbox", string(wire.Marshal(map[string]any{"simulate": s.options.Simulate, "standIn": s.standIn})))
+		about := map[string]any{"simulate": s.options.Simulate, "standIn": s.standIn}
+		if s.playsHandlers() {
+			about["handlers"] = true
+		}
+		answer.Header.Set("X-Stackrun-Sandbox", string(wire.Marshal(about)))
 		return answer
-	case r.Service == "lambda" && s.options.Functions != nil:
+	case r.Service == "lambda":
 		return s.hosted(r)
 	case (r.Service == "ssm" || r.Service == "secretsmanager") && s.options.Simulate:
 		return s.placeholders.fill(r, s.backend(r))

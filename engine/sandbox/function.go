@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 
+	"github.com/stackrun/stackrun/engine/sandbox/internal/realism"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/wire"
 )
 
@@ -29,10 +30,13 @@ var invocation = regexp.MustCompile(`^POST /2015-03-31/functions/(?:.*:function:
 
 // hosted serves a call to Lambda, with one of Options.Functions if it invokes that.
 func (s *Sandbox) hosted(r *wire.Request) *wire.Response {
-	if m := invocation.FindStringSubmatch(r.Operation); m != nil {
+	if m := invocation.FindStringSubmatch(r.Operation); m != nil && s.options.Functions != nil {
 		if function := s.options.Functions(m[1]); function != nil {
 			return wire.Record(function, r)
 		}
+	}
+	if s.playsHandlers() && realism.IsHandlerRequest(r) {
+		return realism.AnswerHandlerRequest(s.backend, r, "")
 	}
 	return s.backend(r)
 }

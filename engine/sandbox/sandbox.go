@@ -24,6 +24,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/control"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/kumo"
+	"github.com/stackrun/stackrun/engine/sandbox/internal/realism"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/wire"
 )
 
@@ -37,6 +38,8 @@ type Options struct {
 	Listen   string // default 127.0.0.1:0
 	Backend  string // the URL of moto or another emulator; empty is kumo in process
 	Simulate bool   // accept what AWS would refuse for want of something outside the assembly
+	// Realistic, if set, has the sandbox lag and refuse as AWS does.
+	Realistic *Realism
 
 	// StepFunctions wraps the calls to Step Functions.
 	StepFunctions func(next http.Handler) http.Handler
@@ -67,6 +70,8 @@ type Sandbox struct {
 	url       string
 	server    *http.Server
 	transport *http.Transport
+	door      wire.Handler // answers the calls from outside
+	model     *realism.Model
 	backend   wire.Handler
 	states    http.Handler
 	control   *control.Service
@@ -90,6 +95,10 @@ func Start(options Options) (*Sandbox, error) {
 	s := &Sandbox{options: options, url: urlOf(listener), transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}, standIn: []string{}}
 	s.sequencer.Store(time.Now().UnixNano())
 	s.connect(target)
+	s.door = s.route
+	if options.Realistic != nil {
+		s.startModel(*options.Realistic)
+	}
 	if options.StepFunctions != nil {
 		s.states = options.StepFunctions(s.backend)
 	}

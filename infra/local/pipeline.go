@@ -5,9 +5,11 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
@@ -19,6 +21,9 @@ import (
 
 // Inbox is the inbox bucket of a local pipeline.
 const Inbox = "stackrun-inbox"
+
+// installerKey signs the calls that install the pipeline. On AWS, those were made long before a run.
+const installerKey = "sandbox-installer"
 
 // handlerTimeout is that of the longest-running function on AWS.
 const handlerTimeout = 15 * time.Minute
@@ -57,6 +62,9 @@ func Start(ctx context.Context, options Options) (*Pipeline, error) {
 	p.States.OnEnd(trigger)
 	options.Sandbox.Watch, options.Sandbox.OnObject = []string{Inbox}, func(_ string, event []byte) { trigger(event) }
 	options.Sandbox.StepFunctions = func(next http.Handler) http.Handler { return p.States.Handler(next) }
+	if options.Sandbox.Realistic != nil {
+		options.Sandbox.Realistic = wired(*options.Sandbox.Realistic, options.Engine.Clock)
+	}
 	var err error
 	if p.Sandbox, err = sandbox.Start(options.Sandbox); err != nil {
 		return nil, err
@@ -68,9 +76,19 @@ func Start(ctx context.Context, options Options) (*Pipeline, error) {
 	return p, nil
 }
 
+// wired puts the model on the engine's clock, and lets the installation pass it.
+func wired(realism sandbox.Realism, clock engine.Clock) *sandbox.Realism {
+	if realism.Now == nil && clock != nil {
+		realism.Now = clock.Now
+	}
+	realism.Trusted = append(slices.Clone(realism.Trusted), installerKey)
+	return &realism
+}
+
 func (p *Pipeline) install(ctx context.Context, options Options) error {
 	config := options.Engine
 	config.AWS = p.Config()
+	config.AWS.Credentials = credentials.NewStaticCredentialsProvider(installerKey, installerKey, "")
 	made, err := engine.Bootstrap(ctx, config)
 	if err != nil {
 		return err
@@ -96,6 +114,8 @@ func (p *Pipeline) install(ctx context.Context, options Options) error {
 	if err := p.installNight(); err != nil {
 		return err
 	}
+	config.AWS = p.Config()
+	config.AWS.APIOptions = options.Engine.AWS.APIOptions
 	if p.Engine, err = engine.New(ctx, config); err != nil {
 		return err
 	}

@@ -55,6 +55,12 @@ func RealTime(o *local.Options) { o.Engine.Clock = nil }
 // Simulate has the sandbox accept what lies outside an assembly.
 func Simulate(o *local.Options) { o.Sandbox.Simulate = true }
 
+// Realistic has the sandbox lag and refuse as AWS does, on the engine's clock. The test's own
+// calls see the truth at once. Refusals tells what the run met.
+func Realistic(seed uint64) Option {
+	return func(o *local.Options) { o.Sandbox.Realistic = &sandbox.Realism{Seed: seed, Trusted: []string{testKey}} }
+}
+
 // Approval sets the approval policy. The default is never.
 func Approval(policy engine.Approval) Option {
 	return func(o *local.Options) { o.Engine.Approval = policy }
@@ -79,6 +85,10 @@ func New(t testing.TB, options ...Option) *Rig {
 		option(&o)
 	}
 	o.Sandbox.Intercept = r.see
+	if o.Sandbox.Realistic != nil {
+		r.Clock.careful = true
+		o.Engine.AWS.APIOptions = append(o.Engine.AWS.APIOptions, r.Clock.holdDuringCalls)
+	}
 	var err error
 	if r.Pipeline, err = local.Start(t.Context(), o); err != nil {
 		t.Fatal(err)

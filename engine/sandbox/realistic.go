@@ -1,0 +1,43 @@
+package sandbox
+
+import (
+	"time"
+
+	"github.com/stackrun/stackrun/engine/sandbox/internal/realism"
+)
+
+// Realism has a sandbox play AWS as its documentation and others' records describe it: slow,
+// stale, busy and strict. It is a model, and proves nothing about AWS itself.
+type Realism struct {
+	// Seed picks each lag and provisioning time from its range.
+	Seed uint64
+	// Now is the clock on which those pass. The default is real time.
+	Now func() time.Time
+	// Trusted lists the access keys whose calls meet none of it.
+	Trusted []string
+}
+
+func (s *Sandbox) startModel(o Realism) {
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	s.model = realism.New(s.route, o.Seed, o.Now, o.Trusted)
+	s.door = s.model.Serve
+}
+
+// playsHandlers reports whether the sandbox answers custom resources' requests itself. A
+// deploy then sends them, and so meets the lag of their handlers' policies.
+func (s *Sandbox) playsHandlers() bool { return s.options.Simulate && s.model != nil }
+
+// Refusals counts the calls that Options.Realistic has refused or whose answers it has changed, by
+// cause: "IAM lag", "unseen", "still listed", "provisioning", "conflict", "throttle", "held name",
+// "dependency", "repeat", "validation" and "read model".
+func (s *Sandbox) Refusals() map[string]int {
+	counts := map[string]int{}
+	if s.model != nil {
+		for cause, n := range s.model.Refusals() {
+			counts[string(cause)] = n
+		}
+	}
+	return counts
+}
