@@ -6,10 +6,13 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-// sentOnce holds the write-only properties that act each time a handler receives them:
-// resending these would overwrite a secret's current value.
+// sentOnce holds the write-only properties that a handler takes for a change each time that
+// Cloud Control gives them to it. It would overwrite a secret or a password, or refuse to
+// restore a database that exists. Without them, it leaves those as they are.
 var sentOnce = map[string][]string{
 	"SecretsManager::Secret": {"GenerateSecretString", "SecretString"},
+	"RDS::DBCluster":         {"MasterUserPassword"},
+	"RDS::DBInstance":        {"MasterUserPassword", "DBSnapshotIdentifier", "DBClusterSnapshotIdentifier", "RestoreTime", "UseLatestRestorableTime"},
 }
 
 // SentOnce reports whether a write-only property must be sent only when it changes.

@@ -136,9 +136,9 @@ func TestPatchesHoldWhatChanged(t *testing.T) {
 // D70
 func TestWriteOnlyValuesAreSentAgainAndNeverReadBack(t *testing.T) {
 	e := start(t)
-	const props = `{"DBInstanceIdentifier": "db", "MasterUserPassword": "hunter22", "BackupRetentionPeriod": %d}`
+	const props = `{"DBInstanceIdentifier": "db", "MasterUserPassword": "hunter22", "AllowMajorVersionUpgrade": true, "BackupRetentionPeriod": %d}`
 	r := e.create(database, fmt.Sprintf(props, 1))
-	equal(t, "a change", e.patch(r, fmt.Sprintf(props, 2)), `add /BackupRetentionPeriod 2; add /MasterUserPassword "hunter22"`)
+	equal(t, "a change", e.patch(r, fmt.Sprintf(props, 2)), `add /BackupRetentionPeriod 2; add /AllowMajorVersionUpgrade true`)
 	equal(t, "no change", e.patch(r, fmt.Sprintf(props, 2)), "")
 
 	e.Stub("GetResource", &cc.GetResourceOutput{ResourceDescription: &types.ResourceDescription{Properties: new(fmt.Sprintf(props, 2))}})

@@ -27,10 +27,8 @@ func failure(event *types.ProgressEvent) error {
 	case types.OperationStatusCancelComplete:
 		return &smithy.GenericAPIError{Code: "Cancelled", Message: "the request was cancelled in Cloud Control"}
 	default:
-		return &smithy.GenericAPIError{
-			Code:    cmp.Or(string(event.ErrorCode), string(types.HandlerErrorCodeInternalFailure)),
-			Message: aws.ToString(event.StatusMessage),
-		}
+		code, message := cmp.Or(event.ErrorCode, types.HandlerErrorCodeInternalFailure), aws.ToString(event.StatusMessage)
+		return &smithy.GenericAPIError{Code: causeCode(event.Operation, code, message), Message: message}
 	}
 }
 

@@ -15,12 +15,13 @@ import (
 // Cloud Control applies a patch to what it reads from the service, where lists may be in
 // another order and write-only values are absent. So a changed property is written whole
 // with "add", which holds whatever is there. Only removals, and properties with a part that
-// must not be touched, are worked out against the live model.
+// must not be touched, are worked out against the live model. Beside the changes, the patch
+// takes the rest of the model towards the template, as handlers are written for that.
 type diff struct {
 	facts *catalog.Type
 	after value.Object
-	keys  []string     // the top-level properties to bring in line
-	live  value.Object // nil if it was not read
+	keys  []string // the top-level properties to bring in line
+	live  value.Object
 	// replaces holds the properties whose create-only parts do change, for AWS to refuse.
 	replaces []string
 }
@@ -62,30 +63,39 @@ func (d *diff) pinned(key string) [][]string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path []string) bool { return len(path) == 1 || path[0] != key })
 }
 
-// resent leaves out what the record holds only as a mask or a reference.
-func (d *diff) resent() []string {
-	return slices.DeleteFunc(d.facts.Resent(d.after), func(key string) bool {
-		return slices.Contains(d.keys, key) || masked(d.after[key]) || value.Any(d.after[key], func(leaf any) bool {
+// unchanged lists the properties that go with any update, but for what the record holds only
+// as a mask or a reference.
+func (d *diff) unchanged() []string {
+	keys := slices.Concat(d.facts.Resent(d.after), d.facts.Restated(d.after, d.live))
+	return slices.DeleteFunc(keys, func(key string) bool {
+		unresolved := value.Any(d.after[key], func(leaf any) bool {
 			s, _ := leaf.(string)
 			return value.HasReference(s)
 		})
+		return slices.Contains(d.keys, key) || masked(d.after[key]) || unresolved
 	})
 }
 
-func (d *diff) needsLive() bool {
-	return slices.ContainsFunc(slices.Concat(d.keys, d.resent()), func(key string) bool {
-		return d.after[key] == nil || len(d.pinned(key)) > 0
-	})
-}
-
-// patch is empty if nothing differs. Otherwise it also carries the write-only values.
+// patch is empty if nothing differs.
 func (d *diff) patch() (jsondiff.Patch, error) {
 	changes, err := d.operations(d.keys)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	resent, err := d.operations(d.resent())
-	return append(changes, resent...), err
+	unchanged := d.unchanged()
+	restated, err := d.operations(unchanged)
+	return slices.Concat(changes, restated, d.removals(slices.Concat(d.keys, unchanged))), err
+}
+
+// removals drops what the handler would refuse from the properties that are not written anyway.
+func (d *diff) removals(written []string) jsondiff.Patch {
+	var patch jsondiff.Patch
+	for _, path := range d.facts.RefusedReadBacks(d.after, d.live) {
+		if !slices.Contains(written, path[0]) {
+			patch = append(patch, jsondiff.Operation{Type: jsondiff.OperationRemove, Path: "/" + strings.Join(path, "/")})
+		}
+	}
+	return patch
 }
 
 var pointerEscape = strings.NewReplacer("~", "~0", "/", "~1")

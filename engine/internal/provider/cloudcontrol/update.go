@@ -55,11 +55,9 @@ func (c call) updateEvent(ctx context.Context, id string) (*types.ProgressEvent,
 	if len(d.keys) == 0 {
 		return nil, nil
 	}
-	if resend || d.needsLive() {
-		var err error
-		if d.live, err = c.get(ctx, id); err != nil {
-			return nil, err
-		}
+	var err error
+	if d.live, err = c.get(ctx, id); err != nil {
+		return nil, err
 	}
 	patch, err := d.patch()
 	if err != nil || len(patch) == 0 {
