@@ -149,6 +149,7 @@ func (s *survey) plan() (*plan.Plan, error) {
 	}
 	noted, _ := s.world.Notes()
 	s.warnings = append(s.warnings, noted...)
+	p.Incidental = lookup.Incidental(noted)
 	slices.SortFunc(s.warnings, func(a, b events.Problem) int { return strings.Compare(a.Error(), b.Error()) }) // for a stable digest
 	p.Review.Warnings = append(p.Review.Warnings, s.warnings...)
 	if slices.ContainsFunc(p.Stacks(), func(id state.ID) bool { return slices.Contains(s.unowned, id) }) {

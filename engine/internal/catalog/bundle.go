@@ -97,6 +97,8 @@ func (t *Type) load(document []byte) error {
 		CreateOnlyProperties            []string
 		WriteOnlyProperties             []string
 		ConditionalCreateOnlyProperties []string
+		ReplacementStrategy             string
+		PropertyTransform               map[string]string
 		Tagging                         struct{ TagProperty string }
 	}
 	if err := json.Unmarshal(document, &s); err != nil {
@@ -113,6 +115,8 @@ func (t *Type) load(document []byte) error {
 	t.immutable = t.CloudControl && s.Handlers["update"] == nil
 	t.ReadOnly, t.CreateOnly = paths(s.ReadOnlyProperties), paths(s.CreateOnlyProperties)
 	t.WriteOnly, t.conditional = paths(s.WriteOnlyProperties), paths(s.ConditionalCreateOnlyProperties)
+	t.DeleteThenCreate = s.ReplacementStrategy == "delete_then_create"
+	t.transforms = newTransforms(s.PropertyTransform)
 	t.Identifier = nil
 	for _, path := range paths(s.PrimaryIdentifier) {
 		t.Identifier = append(t.Identifier, strings.Join(path, "."))
@@ -129,7 +133,7 @@ func (t *Type) load(document []byte) error {
 func paths(pointers []string) [][]string {
 	var out [][]string
 	for _, pointer := range pointers {
-		out = append(out, strings.Split(strings.TrimPrefix(pointer, "/properties/"), "/"))
+		out = append(out, strings.Split(strings.TrimPrefix(strings.TrimPrefix(pointer, "/"), "properties/"), "/"))
 	}
 	return out
 }

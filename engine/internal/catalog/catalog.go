@@ -24,6 +24,8 @@ type Type struct {
 	Security     bool // any change alters who may do what
 	Stateful     Statefulness
 	Snapshot     SnapshotKind
+	// DeleteThenCreate says that a replacement cannot exist beside the resource that it replaces.
+	DeleteThenCreate bool
 
 	Properties []string // top-level and writable, sorted
 	Required   []string
@@ -41,6 +43,7 @@ type Type struct {
 	conditional [][]string // create-only under conditions that the schema does not state
 	immutable   bool       // the registry has no update handler for it
 	naming      naming
+	transforms  map[string]*transform // by path, joined with "/"
 }
 
 // Instance is a recorded resource.

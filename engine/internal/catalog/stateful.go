@@ -59,6 +59,19 @@ var snapshots = map[string]SnapshotKind{
 	"ElastiCache::ReplicationGroup": SnapshotFirst,
 }
 
+// snapshotByDefault holds the types whose policy is Snapshot unless a template says otherwise.
+// Each has the properties that make it a part or a copy of another database, which has the data.
+var snapshotByDefault = map[string][]string{
+	"RDS::DBInstance": {"DBClusterIdentifier", "SourceDBInstanceIdentifier", "SourceDBClusterIdentifier"},
+	"RDS::DBCluster":  {"GlobalClusterIdentifier", "ReplicationSourceIdentifier"},
+}
+
+// SnapshotByDefault reports whether a resource with no policy gets a final snapshot.
+func (t *Type) SnapshotByDefault(props value.Object) bool {
+	links, listed := snapshotByDefault[t.key]
+	return listed && !slices.ContainsFunc(links, func(property string) bool { return props[property] != nil && props[property] != "" })
+}
+
 // protection is a property that blocks a delete, and the value that lifts the block.
 type protection struct {
 	path []string

@@ -14,13 +14,22 @@ type comparer struct {
 	// observed says that the baseline was read from AWS, so a key that only AWS has is new.
 	// Against a template's properties, such a key may be a default.
 	observed bool
+	root     value.Object // the baseline
 }
 
 // differing lists the top-level keys that have drifted.
 func (c comparer) differing(baseline, declared, live value.Object) []string {
+	c.root = baseline
 	return slices.DeleteFunc(value.Keys(baseline), func(key string) bool {
-		return declared[key] == nil && empty(baseline[key]) || c.same(baseline[key], live[key], []string{key})
+		return declared[key] == nil && empty(baseline[key]) || c.sameMember(baseline, live, []string{key})
 	})
+}
+
+// sameMember compares the member of two objects that the path ends in. AWS may hold a
+// template's value in another form, which the type's schema states.
+func (c comparer) sameMember(want, got value.Object, path []string) bool {
+	key := path[len(path)-1]
+	return c.same(want[key], got[key], path) || !c.observed && c.t.ReadsBackAs(c.root, want, path, got[key])
 }
 
 func (c comparer) same(want, got any, path []string) bool {
@@ -38,7 +47,7 @@ func (c comparer) same(want, got any, path []string) bool {
 			keys = value.Keys(want, got)
 		}
 		return ok && !slices.ContainsFunc(keys, func(key string) bool {
-			return !strings.HasPrefix(key, reservedTag) && !c.same(want[key], got[key], append(slices.Clip(path), key))
+			return !strings.HasPrefix(key, reservedTag) && !c.sameMember(want, got, append(slices.Clip(path), key))
 		})
 	case []any:
 		got, _ := got.([]any)

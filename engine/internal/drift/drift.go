@@ -94,7 +94,7 @@ func (f *finding) compare(world *lookup.World, answered value.Object) {
 		f.baseline = storable(readable(r.Observed), declared)
 	}
 	// Another tool may have observed keys that this one's provider does not read.
-	f.keys = slices.DeleteFunc(comparer{t, r.Observed != nil}.differing(f.baseline, declared, f.live), func(key string) bool {
+	f.keys = slices.DeleteFunc(comparer{t: t, observed: r.Observed != nil}.differing(f.baseline, declared, f.live), func(key string) bool {
 		gaps, _ := world.Gaps(r.Type, value.Object{key: f.baseline[key]})
 		return f.live[key] == nil && r.ProvisionedBy == events.SDK && slices.Contains(gaps, key)
 	})

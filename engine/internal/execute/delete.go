@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 )
@@ -81,7 +82,7 @@ func (t *turn) beginDelete(part state.Part, slot string, r *state.Record, policy
 		Action: remove, Part: part, Slot: slot, Recreating: recreating, RemoveProtection: request.RemoveProtection,
 		Empty: r.Facts().EmptiedOnDelete(r.Properties) || request.ForceStatefulRecreation && (recreating || part == state.Leftovers && !t.Undo),
 	}
-	if policy == state.Snapshot && !request.SkipFinalSnapshot {
+	if plan.WantsSnapshot(r, policy) && !request.SkipFinalSnapshot {
 		if !t.World.CanSnapshot(r) {
 			return fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Change the policy, or pass --skip-final-snapshot.",
 				"its policy is Snapshot, and this %s cannot have a final snapshot", r.Type)

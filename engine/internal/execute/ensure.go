@@ -62,7 +62,7 @@ func (t *turn) ensure() error {
 	case t.Replacement == events.Recreated || rejected:
 		return t.replace(now, want, true, "an update that AWS rejects")
 	case t.Forced || len(diff.Replacing) > 0 && (t.Replacement != "" || t.Part == state.Pending):
-		return t.replace(now, want, t.Part == state.Pending, "changing "+strings.Join(diff.Replacing, ", "))
+		return t.replace(now, want, t.DeleteFirst || t.Part == state.Pending, "changing "+strings.Join(diff.Replacing, ", "))
 	}
 
 	next := plan.Desired(u.declared[t.LogicalID], diff.After, t.Dependencies, now)
@@ -71,7 +71,7 @@ func (t *turn) ensure() error {
 	case len(diff.Changed) == 0 && !now.Own.Incomplete && sameRecord(now, next):
 		t.finish(t.count())
 	case len(diff.Changed) == 0 && !now.Own.Incomplete:
-		t.note(record, policyCount(now, next), next, state.Put(t.Stack, state.Resources, t.LogicalID, next))
+		t.rewrite(now, next)
 	case route == "":
 		return exceeded("its properties differ in " + strings.Join(diff.Changed, ", "))
 	default:
@@ -105,12 +105,20 @@ func (t *turn) count() string {
 	return updated
 }
 
-func policyCount(before, after *state.Record) string {
-	if cmp.Or(before.DeletionPolicy, "Delete") == cmp.Or(after.DeletionPolicy, "Delete") &&
-		cmp.Or(before.UpdateReplacePolicy, "Delete") == cmp.Or(after.UpdateReplacePolicy, "Delete") {
-		return ""
+// rewrite changes a record and nothing in AWS. A new policy counts as an update, and a new
+// DependsOn is no operation at all.
+func (t *turn) rewrite(now, next *state.Record) {
+	put := state.Put(t.Stack, state.Resources, t.LogicalID, next)
+	samePolicies := cmp.Or(now.DeletionPolicy, "Delete") == cmp.Or(next.DeletionPolicy, "Delete") &&
+		cmp.Or(now.UpdateReplacePolicy, "Delete") == cmp.Or(next.UpdateReplacePolicy, "Delete")
+	switch {
+	case !samePolicies:
+		t.note(record, updated, next, put)
+	case !value.Equal(now.Properties, next.Properties): // it has dropped a value that AWS was never given
+		t.note(record, "", next, put)
+	default:
+		t.finish("", put)
 	}
-	return updated
 }
 
 const nextDeployCreates = "State lists it as missing, and the next deploy without a recreate flag creates it."
@@ -120,7 +128,7 @@ const nextDeployCreates = "State lists it as missing, and the next deploy withou
 func (t *turn) cleanUp(problem *events.Problem, missing bool) error {
 	slot := t.history[len(t.history)-1].HalfMade
 	if r := t.get(t.Stack, state.Leftovers, slot); r != nil && r.DeletionPolicy != state.Retain {
-		return t.beginDelete(state.Leftovers, slot, r, "", false)
+		return t.beginDelete(state.Leftovers, slot, r, "Delete", false)
 	}
 	if missing {
 		return fault.New(problem.Code, problem.Next+" "+nextDeployCreates, "%s", problem.Message)

@@ -30,7 +30,7 @@ func (t *turn) restore() error {
 	want := was.Copy()
 	want.Properties = t.Refresh(was.Properties, t.current)
 	switch parent := t.missingParent(); {
-	case t.did(create) && t.Replacement == events.Recreated:
+	case t.did(create) && t.Replacement == events.Recreated && !t.DeleteFirst:
 		t.caution(fault.New("RESTORED_EMPTY", "", "it had been deleted, and was made again on its old route (%s): whatever it held is gone", was.ProvisionedBy))
 		fallthrough
 	case t.did(create) || t.did(update) && !now.Own.Incomplete:
@@ -39,6 +39,8 @@ func (t *turn) restore() error {
 		return fault.New("RESOURCE_MISSING", nextDeployCreates, "it cannot be restored without %s", parent)
 	case now == nil:
 		return t.remake(want)
+	case t.DeleteFirst && !t.did(remove):
+		return t.beginDelete(state.Resources, t.LogicalID, now, now.DeletionPolicy, true)
 	case t.get(t.Stack, state.Leftovers, t.Slot).Same(was):
 		t.swap(now, was, want)
 	default:
@@ -113,7 +115,7 @@ func (t *turn) revert(now, was, want *state.Record) {
 	case sameRecord(now, next):
 		t.finish("")
 	default:
-		t.note(record, policyCount(now, next), next, state.Put(t.Stack, state.Resources, t.LogicalID, next))
+		t.rewrite(now, next)
 	}
 }
 

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
@@ -100,6 +102,13 @@ func (w *World) Notes() (warnings []events.Problem, simulated []string) {
 	return slices.Clone(w.warnings), slices.Clone(w.simulated)
 }
 
+const codeSchemaBundled = "SCHEMA_BUNDLED"
+
+// Incidental picks the warnings that the same questions may not raise a second time.
+func Incidental(warnings []events.Problem) []events.Problem {
+	return slices.DeleteFunc(slices.Clone(warnings), func(p events.Problem) bool { return p.Code != codeSchemaBundled })
+}
+
 // Simulated implements plan.Facts.
 func (w *World) Simulated() bool { return w.Simulate }
 
@@ -110,21 +119,44 @@ func (w *World) Type(region, name string) *catalog.Type {
 		if bundled.Custom || bundled.Nested {
 			return bundled, nil
 		}
-		out, err := cloud.Client(w.Cloud.In(region), cloudformation.NewFromConfig).DescribeType(w.ctx,
-			&cloudformation.DescribeTypeInput{Type: types.RegistryTypeResource, TypeName: &name},
-			func(o *cloudformation.Options) { o.Retryer = aws.NopRetryer{} }) // the bundle is at hand
+		schema, err := w.describe(region, name)
 		if err == nil {
 			var t *catalog.Type
-			if t, err = bundled.WithSchema([]byte(aws.ToString(out.Schema))); err == nil {
+			if t, err = bundled.WithSchema(schema); err == nil {
 				return t, nil
 			}
 		}
 		if bundled.Known && cloud.Code(err) != "TypeNotFoundException" {
-			w.warn(fault.New("SCHEMA_BUNDLED", "Allow cloudformation:DescribeType to use the newest.", "the registry did not describe %s, so the bundled schema is used", name))
+			next := "Allow cloudformation:DescribeType to use the newest."
+			if cloud.Throttled(err) {
+				next = "The registry was busy. Run again to use the newest."
+			}
+			w.warn(fault.New(codeSchemaBundled, next, "the registry did not describe %s, so the bundled schema is used", name))
 		}
 		return bundled, nil
 	})
 	return t
+}
+
+// describePatience is how long a throttled DescribeType is asked again.
+const describePatience = 15 * time.Second
+
+// describe gives a type's schema in the registry. Only a throttle is worth waiting out, as the bundle is at hand.
+func (w *World) describe(region, name string) ([]byte, error) {
+	client := cloud.Client(w.Cloud.In(region), cloudformation.NewFromConfig)
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval = 200 * time.Millisecond
+	return backoff.Retry(w.ctx, func() ([]byte, error) {
+		out, err := client.DescribeType(w.ctx, &cloudformation.DescribeTypeInput{Type: types.RegistryTypeResource, TypeName: &name},
+			func(o *cloudformation.Options) { o.Retryer = aws.NopRetryer{} })
+		switch {
+		case err == nil:
+			return []byte(aws.ToString(out.Schema)), nil
+		case cloud.Throttled(err):
+			return nil, err
+		}
+		return nil, backoff.Permanent(err)
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(describePatience))
 }
 
 // States implements plan.Facts.

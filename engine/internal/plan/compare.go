@@ -13,7 +13,8 @@ import (
 // Comparison is how a record differs from the properties that it should have. The planner
 // and the executor both use it, so they cannot disagree.
 type Comparison struct {
-	// Before and After are the two sides of an update in place.
+	// Before and After are the two sides of an update in place. Where they spell one value
+	// in two ways, After has the recorded spelling.
 	Before, After value.Object
 	Changed       []string
 	// Replacing are the changes that need a new resource.
@@ -24,7 +25,8 @@ type Comparison struct {
 
 // Compare compares a record with desired properties. facts is only asked if they differ.
 func Compare(old *state.Record, props value.Object, facts func() *catalog.Type) Comparison {
-	c := Comparison{Before: old.Properties, After: props}
+	// The bundle alone says what is equal, so that the answer is the same whether or not the registry is asked.
+	c := Comparison{Before: old.Properties, After: old.Facts().SpelledLike(old.Properties, props)}
 	for _, key := range old.Own.Withheld {
 		if props[key] == nil { // AWS never had it
 			c.Before = value.Without(c.Before, key)
@@ -111,6 +113,13 @@ func policies(r *state.Record) value.Object {
 func policyChanges(old, want *state.Record) []events.PropertyChange {
 	before, after := policies(old), policies(want)
 	return Differences(before, after, value.ChangedKeys(before, after), nil)
+}
+
+// sameSnapshots reports whether two records agree on final snapshots. For a type that has
+// them by default, no policy and Delete differ in that alone.
+func sameSnapshots(a, b *state.Record) bool {
+	return WantsSnapshot(a, a.DeletionPolicy) == WantsSnapshot(a, b.DeletionPolicy) &&
+		WantsSnapshot(a, a.UpdateReplacePolicy) == WantsSnapshot(a, b.UpdateReplacePolicy)
 }
 
 func sameDependencies(a, b *state.Record) bool {

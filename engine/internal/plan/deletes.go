@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -40,6 +41,10 @@ func (p *planner) doom(rows *events.StackPlan, id state.ID, part state.Part, slo
 		p.checkSnapshot(id, logicalID, r, r.DeletionPolicy)
 	}
 	switch part {
+	case state.Resources:
+		if r.DeletionPolicy == "" && WantsSnapshot(r, "") && !p.Request.SkipFinalSnapshot {
+			row.Note = "after a final snapshot, the default for its type"
+		}
 	case state.Leftovers:
 		row.Note = "left by an earlier run"
 	case state.Pending:
@@ -63,6 +68,13 @@ func Unconfirmed(r *state.Record) *events.Problem {
 		"a create of this %s was begun at %s, and AWS cannot confirm whether it happened", r.Type, r.Own.Started.UTC().Format("2006-01-02 15:04:05 MST"))
 }
 
+// WantsSnapshot reports whether a resource that is deleted under a policy is to get a final
+// snapshot. Without a policy its type decides, unless its create never finished.
+func WantsSnapshot(r *state.Record, policy string) bool {
+	halfMade := r.Own.LogicalID != "" && r.Own.Incomplete && r.Own.Attempted == nil
+	return policy == state.Snapshot || policy == "" && !halfMade && r.Facts().SnapshotByDefault(r.Properties)
+}
+
 func (p *planner) checkSnapshot(id state.ID, logicalID string, r *state.Record, policy string) {
 	if policy == state.Snapshot && !p.Request.SkipFinalSnapshot && !p.Facts.CanSnapshot(r) {
 		p.refuse(fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Change the policy, or pass --skip-final-snapshot.",
@@ -70,25 +82,36 @@ func (p *planner) checkSnapshot(id state.ID, logicalID string, r *state.Record, 
 	}
 }
 
-// reverse orders the deletes of one stack against their recorded dependencies. It gives a
-// gate that follows them all.
-func (g *Graph) reverse(id state.ID, all []doomed, after *Node) *Node {
-	done := g.gate(id, "deleted", after)
+// reverse orders the deletes of one stack against their dependencies, recorded and implied.
+// It gives a gate that follows them all.
+func (p *planner) reverse(id state.ID, all []doomed, after *Node) *Node {
+	done := p.gate(id, "deleted", after)
+	if len(all) == 0 {
+		return done
+	}
+	records := map[string]*state.Record{}
+	if s := p.old(id); s != nil {
+		maps.Copy(records, s.Resources)
+	}
 	byID, byType := map[string][]doomed{}, map[string][]doomed{}
 	for _, d := range all {
 		byID[d.logicalID], byType[d.record.Type] = append(byID[d.logicalID], d), append(byType[d.record.Type], d)
+		records[d.logicalID] = d.record
 	}
+	implied := impliedNeeds(recordedMembers(records))
 	for _, d := range all {
 		d.first.Follows(after)
 		done.Follows(d.last)
-		for _, dependency := range d.record.Dependencies {
+		for _, dependency := range slices.Concat(d.record.Dependencies, implied[d.logicalID]) {
 			for _, other := range byID[dependency] {
 				other.first.Follows(d.last)
 			}
 		}
-		for _, typ := range d.record.Facts().DeletedAfter() {
+		t := d.record.Facts()
+		for _, typ := range t.DeletedAfter() {
 			for _, other := range byType[typ] {
-				if !slices.Contains(d.record.Dependencies, other.logicalID) && d.record.Facts().DeleteWaitsFor(d.record.Instance(), other.record.Facts(), other.record.Instance()) {
+				needsOther := slices.Contains(d.record.Dependencies, other.logicalID)
+				if !needsOther && t.DeleteWaitsFor(d.record.Instance(), other.record.Facts(), other.record.Instance()) {
 					d.first.Follows(other.last)
 				}
 			}

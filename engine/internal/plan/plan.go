@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -41,6 +42,9 @@ type Plan struct {
 	// Inputs has the ETag of each state file that was read. The digest leaves it out, so
 	// that a rewrite which changes no step keeps its approval.
 	Inputs []Seen `json:"inputs,omitempty"`
+	// Incidental are those of the review's warnings that tell how AWS answered this time, as
+	// when it was too busy to describe a type. The digest leaves them out too.
+	Incidental []events.Problem `json:"incidental,omitempty"`
 }
 
 // Seen is a state file as the plan read it.
@@ -100,6 +104,8 @@ type Step struct {
 	NewRoute events.Route `json:"newRoute,omitempty"`
 	// Replacement is the most that may happen to an existing resource.
 	Replacement events.Replacement `json:"replacement,omitempty"`
+	// DeleteFirst says that a replacement begins by deleting the resource, as its type requires.
+	DeleteFirst bool `json:"deleteFirst,omitempty"`
 	// Forced says that it is replaced even if no create-only property differs.
 	Forced       bool     `json:"forced,omitempty"`
 	Waived       []string `json:"waived,omitempty"` // gaps that the SDK route leaves out
@@ -150,7 +156,10 @@ func (p *Plan) Stacks() []state.ID {
 // Sum is the plan's digest.
 func (p *Plan) Sum() string {
 	covered := *p
-	covered.Inputs, covered.Review.Digest = nil, ""
+	covered.Inputs, covered.Incidental, covered.Review.Digest = nil, nil, ""
+	covered.Review.Warnings = slices.DeleteFunc(slices.Clone(p.Review.Warnings), func(warning events.Problem) bool {
+		return slices.Contains(p.Incidental, warning)
+	})
 	// Marshal escapes the raw JSON of the review as storing the plan does, so the sum outlasts that.
 	data, err := json.Marshal(covered)
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
+const deletedFirst = "deleted first, as its type requires"
+
 // replacement plans for the resource to be replaced, if it will or may be.
 func (c *change) replacement(diff Comparison) bool {
 	cause := "changing " + strings.Join(diff.Replacing, ", ")
@@ -32,15 +34,26 @@ func (c *change) replacement(diff Comparison) bool {
 	}
 	c.guard(cause)
 	c.retire()
+	c.step.DeleteFirst = c.was.Type == c.want.Type && !c.row.Retained && c.registry().DeleteThenCreate
 	if c.step.Replacement != events.Replaced {
 		c.step.NewRoute, _ = c.fresh(c.Request.AllowUnsupportedTypes)
+		if c.step.DeleteFirst {
+			c.row.Note = "if replaced, " + deletedFirst
+		}
 		return true
 	}
 
 	c.routeNew()
+	sameName := c.was.Type == c.want.Type && c.t.Collides(c.was.Named(c.was.Properties), c.want.Properties)
 	switch mayDelete := c.Request.Replace && !c.row.Retained; {
 	case c.readoptReplacement():
-	case c.was.Type != c.want.Type || !c.t.Collides(c.was.Named(c.was.Properties), c.want.Properties):
+	case c.step.DeleteFirst:
+		c.row.Note = deletedFirst
+		c.deleteFirst(diff)
+		if !sameName && c.t.NamePath() != nil { // without a name, the place that it takes may be its own
+			c.checkName()
+		}
+	case !sameName:
 		if c.checkName(); mayDelete { // AWS may yet find that the names clash
 			c.adoptChildren(false)
 		}

@@ -195,7 +195,7 @@ func (c *change) existing() bool {
 			"%s is create-only and masked in state, so it cannot be compared and is left alone", strings.Join(diff.Unconfirmed, ", ")), c.id, c.logicalID)
 	}
 	if c.row.ChangeType == "" {
-		return !sameDependencies(was, c.want) || len(diff.Before) != len(was.Properties)
+		return !sameDependencies(was, c.want) || !sameSnapshots(was, c.want) || len(diff.Before) != len(was.Properties)
 	}
 	if c.row.Route != "" && c.row.Route != was.ProvisionedBy {
 		c.row.FromRoute = was.ProvisionedBy

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -26,6 +28,7 @@ type reversal struct {
 
 	kept   map[string]bool // left as the run made them
 	stayed map[string]bool // replaced, and not returned to
+	redone map[string]bool // replaced by deleting first, and returned to in the same way
 	rows   events.StackPlan
 	doomed []doomed
 }
@@ -34,6 +37,7 @@ func (u *undo) newReversal(id state.ID) *reversal {
 	r := &reversal{
 		undo: u, id: id, now: cmp.Or(u.tree[id], state.New(id)), rows: NewStackPlan(id), was: map[string]*state.Record{},
 		leftovers: map[string][]string{}, pending: map[string]bool{}, kept: map[string]bool{}, stayed: map[string]bool{},
+		redone: map[string]bool{},
 	}
 	for _, e := range u.before[id] {
 		switch current := r.now.Get(e.Part, e.Key); {
@@ -55,6 +59,9 @@ func (u *undo) newReversal(id state.ID) *reversal {
 	}
 	for logicalID := range u.Recreated[id] {
 		if old, current := r.was[logicalID], r.now.Resources[logicalID]; old != nil && current != nil {
+			if r.redone[logicalID] = r.replacesBack(old, current); r.redone[logicalID] {
+				continue
+			}
 			_, fixed := Revertible(u.Facts, id.Region, current, old.Properties)
 			for _, dependency := range current.Dependencies {
 				if other := r.now.Resources[dependency]; other != nil && slices.ContainsFunc(fixed, func(key string) bool { return mentions(current.Properties[key], other) }) {
@@ -64,6 +71,16 @@ func (u *undo) newReversal(id state.ID) *reversal {
 		}
 	}
 	return r
+}
+
+// replacesBack reports whether a resource that was deleted first, as its type requires, goes
+// back by a second replacement. One that holds data or must be retained stays as it is.
+func (r *reversal) replacesBack(old, current *state.Record) bool {
+	if old.Type != current.Type || dataLoss(current) != "" || current.DeletionPolicy == state.Retain {
+		return false
+	}
+	registry := func() *catalog.Type { return r.Facts.Type(r.id.Region, current.Type) }
+	return len(Compare(current, old.Properties, registry).Replacing) > 0 && registry().DeleteThenCreate
 }
 
 // keep spares a new resource that something which stays cannot do without, and what that needs in turn.
@@ -80,6 +97,15 @@ func (r *reversal) keep(logicalID string) {
 // Needed says why a rollback leaves a resource as the run made it.
 func Needed() *events.Problem {
 	return fault.New("NOT_RESTORED", "Deploy the version that you want.", "it stays, as a resource that was recreated cannot do without it")
+}
+
+// earlier has the record that each resource had before the run.
+func (r *reversal) earlier() map[string]*state.Record {
+	records := map[string]*state.Record{}
+	maps.Copy(records, r.now.Resources)
+	maps.Copy(records, r.was)
+	maps.DeleteFunc(records, func(_ string, record *state.Record) bool { return record == nil })
+	return records
 }
 
 // order lists the resources, each after those that it used to depend on.
@@ -149,7 +175,7 @@ func (r *reversal) restore(logicalID string, old, current *state.Record) *Node {
 		step.Replacement = events.Recreated
 	}
 	step.Followed(func(id state.ID, other string, was *state.Record) {
-		unknown = unknown || r.current(id, other) == nil
+		unknown = unknown || r.current(id, other) == nil || id == r.id && r.redone[other]
 		if step.Replacement != "" && id == r.id && was.Facts().IsParentOf(old.Type) {
 			step.Replacement = events.Restored
 		}
@@ -163,6 +189,14 @@ func (r *reversal) restore(logicalID string, old, current *state.Record) *Node {
 	if old != current && current.Own.Attempted != nil && !r.automatic && !r.Request.RevertFailed {
 		r.keepFailed(logicalID, "the update that failed may be partly applied")
 		return nil
+	}
+
+	if r.redone[logicalID] {
+		step.DeleteFirst = true
+		row.Replacement, row.Route, row.Note = events.Replaced, old.ProvisionedBy, deletedFirst
+		row.Properties = Differences(current.Properties, props, value.ChangedKeys(current.Properties, props), nil)
+		r.show(&r.rows, row, current.Properties, props)
+		return r.add(step, logicalID)
 	}
 
 	props, fixed := r.destination(&step, current, props)

@@ -120,8 +120,9 @@ func (s *stack) plan(unit *Unit, err error) {
 		ids[i], s.declared[r.LogicalID] = r.LogicalID, r
 	}
 	s.findTargets()
-	needs := s.edges(ids)
-	order, cycle := sorted(ids, func(id string) []string { return needs[id] })
+	stated := s.edges(ids)
+	waits := s.withImplied(stated, ids)
+	order, cycle := sorted(ids, waits.of)
 	if cycle != nil {
 		s.fail(cycleError("resources", cycle), s.id, "")
 		s.failed = true
@@ -130,7 +131,7 @@ func (s *stack) plan(unit *Unit, err error) {
 	for _, logicalID := range order {
 		r := s.declared[logicalID]
 		first := s.gate(s.id, logicalID, s.begin)
-		for _, need := range needs[logicalID] {
+		for _, need := range waits[logicalID] {
 			first.Follows(s.fates[need].node)
 		}
 		s.masked, s.reading = nil, first
@@ -140,9 +141,9 @@ func (s *stack) plan(unit *Unit, err error) {
 		case err != nil:
 			s.fail(err, s.id, logicalID)
 		case catalog.Lookup(r.Type).Nested:
-			f = s.nested(r, props, first, s.recorded(r, needs[logicalID]))
+			f = s.nested(r, props, first, s.recorded(r, stated[logicalID]))
 		default:
-			if f = s.resource(r, props, first, s.recorded(r, needs[logicalID])); f.node != first {
+			if f = s.resource(r, props, first, s.recorded(r, stated[logicalID])); f.node != first {
 				s.noteWriter(catalog.Lookup(r.Type), props, f)
 				for _, attribute := range r.Ignored {
 					s.warn(fault.New("POLICY_IGNORED", "", "its %s has no effect without CloudFormation", attribute), s.id, logicalID)
@@ -155,8 +156,8 @@ func (s *stack) plan(unit *Unit, err error) {
 	s.planOutputs()
 }
 
-// edges gives the resources that each must wait for.
-func (s *stack) edges(ids []string) map[string][]string {
+// edges gives the resources that each must wait for, by its template and by what it is made of.
+func (s *stack) edges(ids []string) needs {
 	policies := map[string][]string{} // by role
 	for _, id := range ids {
 		if property := catalog.Lookup(s.declared[id].Type).AttachesToRoles(); property != "" {
@@ -165,26 +166,20 @@ func (s *stack) edges(ids []string) map[string][]string {
 			}
 		}
 	}
-	needs := make(map[string][]string, len(ids))
+	edges := make(needs, len(ids))
 	for _, id := range ids {
 		r := s.declared[id]
 		t := catalog.Lookup(r.Type)
 		all := slices.DeleteFunc(slices.Clone(r.DependsOn), func(other string) bool {
 			return !s.Request.NoAggressiveVpcParallel && t.IgnoresDependsOn(catalog.Lookup(s.declared[other].Type))
 		})
-		needs[id] = slices.DeleteFunc(append(all, r.Reads...), func(other string) bool { _, ok := s.declared[other]; return !ok })
-	}
-	// These edges are ours, so one that would close a cycle is left out.
-	extra := func(id, other string) {
-		if _, ok := s.declared[other]; ok && !slices.Contains(needs[id], other) {
-			if before, _ := sorted([]string{other}, func(n string) []string { return needs[n] }); !slices.Contains(before, id) {
-				needs[id] = append(needs[id], other)
-			}
-		}
+		edges[id] = slices.DeleteFunc(append(all, r.Reads...), func(other string) bool { _, ok := s.declared[other]; return !ok })
 	}
 	for _, id := range ids {
 		for _, parent := range s.parents[id] {
-			extra(id, parent)
+			if _, declared := s.declared[parent]; declared {
+				edges.addUnlessCycle(id, parent)
+			}
 		}
 		if !catalog.Lookup(s.declared[id].Type).Custom {
 			continue
@@ -193,20 +188,40 @@ func (s *stack) edges(ids []string) map[string][]string {
 			if property := catalog.Lookup(s.declared[handler].Type).RoleProperty(); property != "" {
 				for _, role := range s.unit.ReadsIn(handler, property) {
 					for _, policy := range policies[role] {
-						extra(id, policy)
+						edges.addUnlessCycle(id, policy)
 					}
 				}
 			}
 		}
 	}
-	return needs
+	return edges
+}
+
+// withImplied is edges, and those that the catalog implies.
+func (s *stack) withImplied(edges needs, ids []string) needs {
+	members := make(map[string]member, len(ids))
+	all := make(needs, len(ids))
+	for _, id := range ids {
+		r := s.declared[id]
+		sets := func(property string) bool { return s.unit.Writes(id, property) }
+		members[id] = member{catalog.Lookup(r.Type), slices.Concat(r.DependsOn, r.Reads), sets}
+		all[id] = slices.Clone(edges[id])
+	}
+	implied := impliedNeeds(members)
+	for _, id := range ids {
+		for _, other := range implied[id] {
+			all.addUnlessCycle(id, other)
+		}
+	}
+	return all
 }
 
 // recorded gives the dependencies to store. They order deletes, so they keep what a create may ignore.
-func (s *stack) recorded(r template.Resource, needs []string) []string {
+// Implied edges are not stored: they are worked out again from the records.
+func (s *stack) recorded(r template.Resource, waits []string) []string {
 	all := slices.Concat(r.DependsOn, r.Reads)
 	if catalog.Lookup(r.Type).Custom {
-		all = append(all, needs...)
+		all = append(all, waits...)
 	}
 	slices.Sort(all)
 	return append([]string{}, slices.Compact(all)...)

@@ -28,6 +28,8 @@ type undo struct {
 	// remade has the earlier records of the Recreated, and restores each resource's step, by followKey.
 	remade   map[string]*state.Record
 	restores map[string]*Node
+	// implied has each stack's implied edges, among its resources as they are to be again.
+	implied map[state.ID]needs
 	// partial says that a later rollback could undo more.
 	partial bool
 }
@@ -88,6 +90,7 @@ func (p *planner) undo(root state.ID, h History, automatic bool) events.StackPla
 	u := &undo{
 		planner: p, History: h, tree: p.States[root], automatic: automatic,
 		before: map[state.ID][]state.Edit{}, remade: map[string]*state.Record{}, restores: map[string]*Node{},
+		implied: map[state.ID]needs{},
 	}
 	for _, e := range h.Before {
 		u.before[e.Stack] = append(u.before[e.Stack], e)
@@ -102,7 +105,7 @@ func (p *planner) undo(root state.ID, h History, automatic bool) events.StackPla
 		for _, other := range value.Keys(n.Follow) {
 			n.Follows(u.restores[other])
 		}
-		for _, dependency := range n.Dependencies {
+		for _, dependency := range slices.Concat(n.Dependencies, u.implied[n.Stack][n.LogicalID]) {
 			n.Follows(u.restores[followKey(n.Stack, dependency)])
 		}
 	}
@@ -124,6 +127,7 @@ func (u *undo) add(s Step, what string) *Node {
 // restored is made to follow the former; the latter follow deleting.
 func (u *undo) stack(id state.ID, restored, deleting *Node) (events.StackPlan, *Node) {
 	r := u.newReversal(id)
+	u.implied[id] = impliedNeeds(recordedMembers(r.earlier()))
 	for _, logicalID := range r.order() {
 		if n := r.resource(logicalID); n != nil {
 			u.restores[followKey(id, logicalID)] = n

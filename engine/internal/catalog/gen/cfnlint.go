@@ -22,6 +22,8 @@ type schema struct {
 	CreateOnly        []string           `json:"createOnlyProperties,omitempty"`
 	Conditional       []string           `json:"conditionalCreateOnlyProperties,omitempty"`
 	WriteOnly         []string           `json:"writeOnlyProperties,omitempty"`
+	Replacement       string             `json:"replacementStrategy,omitempty"`
+	Transforms        map[string]string  `json:"propertyTransform,omitempty"`
 	Tagging           *tagging           `json:"tagging,omitempty"`
 	Handlers          map[string]handler `json:"handlers,omitempty"`
 }

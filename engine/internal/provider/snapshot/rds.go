@@ -22,6 +22,13 @@ func deleteBackups(r resource.Request) *bool {
 	return props.DeleteAutomatedBackups
 }
 
+func finalName(r resource.Request) *string {
+	if r.FinalSnapshot == "" {
+		return nil
+	}
+	return &r.FinalSnapshot
+}
+
 var dbInstance = source{
 	deletes: true,
 	status: func(ctx context.Context, r resource.Request) (string, error) {
@@ -47,7 +54,8 @@ var dbInstance = source{
 			}
 		}
 		return kit.Err(rdsClient(r).DeleteDBInstance(ctx, &rds.DeleteDBInstanceInput{
-			DBInstanceIdentifier: &r.ID, FinalDBSnapshotIdentifier: &r.FinalSnapshot, SkipFinalSnapshot: new(false), DeleteAutomatedBackups: deleteBackups(r),
+			DBInstanceIdentifier: &r.ID, DeleteAutomatedBackups: deleteBackups(r),
+			FinalDBSnapshotIdentifier: finalName(r), SkipFinalSnapshot: new(r.FinalSnapshot == ""),
 		}))
 	},
 }
@@ -77,7 +85,8 @@ var dbCluster = source{
 			}
 		}
 		return kit.Err(rdsClient(r).DeleteDBCluster(ctx, &rds.DeleteDBClusterInput{
-			DBClusterIdentifier: &r.ID, FinalDBSnapshotIdentifier: &r.FinalSnapshot, SkipFinalSnapshot: new(false), DeleteAutomatedBackups: deleteBackups(r),
+			DBClusterIdentifier: &r.ID, DeleteAutomatedBackups: deleteBackups(r),
+			FinalDBSnapshotIdentifier: finalName(r), SkipFinalSnapshot: new(r.FinalSnapshot == ""),
 		}))
 	},
 }

@@ -1,5 +1,5 @@
 // Package snapshot adds final snapshots to a provider that cannot take them, as Cloud
-// Control cannot.
+// Control cannot. It also leaves out the one that Cloud Control takes of a database unasked.
 package snapshot
 
 import (
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/resource"
@@ -81,7 +82,9 @@ const (
 )
 
 func (w wrapper) Delete(ctx context.Context, r resource.Request) (resource.Result, error) {
-	if r.FinalSnapshot == "" {
+	if r.FinalSnapshot == "" && takenUnasked(r) {
+		return sources[r.Type].discard(ctx, r)
+	} else if r.FinalSnapshot == "" {
 		return w.Provider.Delete(ctx, r)
 	}
 	if !Supported(r.Type, r.Properties) {
@@ -107,6 +110,41 @@ func (w wrapper) Delete(ctx context.Context, r resource.Request) (resource.Resul
 	return result, err
 }
 
+// takenUnasked reports whether Cloud Control's delete would leave a snapshot behind. It cannot
+// be told a policy, so its handlers follow CloudFormation's default. A delete that it has begun goes on.
+func takenUnasked(r resource.Request) bool {
+	ours := r.Handle == "" || r.Handle == busy || r.Handle == started
+	return ours && r.ID != "" && catalog.Lookup(r.Type).SnapshotByDefault(r.Properties)
+}
+
+// discard takes the next step of a delete with no snapshot, through the service itself.
+func (s source) discard(ctx context.Context, r resource.Request) (resource.Result, error) {
+	wait := resource.Result{Handle: started, RetryAfter: 5 * time.Second}
+	status, err := s.status(ctx, r)
+	switch {
+	case cloud.Missing(err) && r.Handle == started:
+		return resource.Result{}, nil
+	case err != nil:
+		return resource.Result{}, err
+	case r.Handle == started || status == "deleting":
+		return wait, nil
+	}
+	if err := s.start(ctx, r); isBusy(err) && isPassing(status) {
+		wait.Handle = busy
+	} else if err != nil {
+		return resource.Result{}, err
+	}
+	return wait, nil
+}
+
+// isPassing goes by how these services name their passing states: "modifying", "backing-up" and so on.
+func isPassing(status string) bool { return strings.Contains(status, "ing") }
+
+// isBusy reports whether RDS refused a call for the state that a database is in just now.
+func isBusy(err error) bool {
+	return strings.HasPrefix(cloud.Code(err), "InvalidDBInstanceState") || strings.HasPrefix(cloud.Code(err), "InvalidDBClusterState")
+}
+
 // advance takes the next step from what AWS holds, so it is safe to repeat. remains says
 // that the snapshot is finished and the resource is still to be deleted.
 func (s source) advance(ctx context.Context, r resource.Request) (result resource.Result, remains bool, err error) {
@@ -120,8 +158,7 @@ func (s source) advance(ctx context.Context, r resource.Request) (result resourc
 	if cloud.IgnoreMissing(err) != nil {
 		return result, false, err
 	}
-	// These services name their passing states "modifying", "backing-up" and so on.
-	passing := strings.Contains(status, "ing")
+	passing := isPassing(status)
 	wait := resource.Result{Handle: started, RetryAfter: 5 * time.Second}
 	switch {
 	case exists && !strings.EqualFold(snap.of, r.ID):

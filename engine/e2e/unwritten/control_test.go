@@ -1,0 +1,55 @@
+package unwritten
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudcontrol"
+
+	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/rig"
+	. "github.com/stackrun/stackrun/engine/internal/rig/scene"
+	"github.com/stackrun/stackrun/engine/sandbox"
+)
+
+// change patches a resource behind stackrun's back.
+func change(s Scene, logicalID, patch string) {
+	r := s.Of(logicalID)
+	rig.Must(cloud.Client(s.Cloud, cloudcontrol.NewFromConfig).UpdateResource(s.T.Context(),
+		&cloudcontrol.UpdateResourceInput{TypeName: &r.Type, Identifier: &r.PhysicalID, PatchDocument: &patch}))
+}
+
+// D70
+func TestAnUpdateLeavesAPasswordAndAnUpgradeAlone(t *testing.T) {
+	s := New(t)
+	database := func(password string, days int) string {
+		return Resource("Db", "RDS::DBInstance", fmt.Sprintf(`"EngineVersion": "8.0.32", "MasterUserPassword": %q, "BackupRetentionPeriod": %d`, password, days))
+	}
+	deploy(s, database("first-word", 1))
+	change(s, "Db", `[{"op": "add", "path": "/EngineVersion", "value": "8.0.36"}]`)
+	deploy(s, database("first-word", 2))
+	Is(s, "the password was sent", slices.ContainsFunc(s.Calls(), Match("UpdateResource", "first-word")), false)
+	Is(s, "the database", s.Holds("Db", "EngineVersion")+" "+s.Holds("Db", "BackupRetentionPeriod"), "8.0.36 2")
+	deploy(s, database("second-word", 2))
+	Is(s, "a new password was sent", slices.ContainsFunc(s.Calls(), Match("UpdateResource", "second-word")), true)
+}
+
+func TestAThrottleInAHandlersMessageIsOutlasted(t *testing.T) {
+	s := New(t)
+	var creates atomic.Int32
+	s.Intercept(func(c sandbox.Call, next http.Handler) http.Handler {
+		if c.Operation != "CreateResource" || creates.Add(1) > 2 {
+			return next
+		}
+		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = w.Write([]byte(`{"ProgressEvent": {"Operation": "CREATE", "OperationStatus": "FAILED", "RequestToken": "t",
+				"ErrorCode": "GeneralServiceException", "StatusMessage": "Rate exceeded (Service: Kinesis, Status Code: 400)"}}`))
+		})
+	})
+	deploy(s, Resource("Stream", "Kinesis::Stream", `"ShardCount": 2`))
+	Is(s, "shards", s.Holds("Stream", "ShardCount"), "2")
+	Is(s, "creates", creates.Load(), 3)
+}
