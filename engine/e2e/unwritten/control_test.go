@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -52,4 +53,38 @@ func TestAThrottleInAHandlersMessageIsOutlasted(t *testing.T) {
 	deploy(s, Resource("Stream", "Kinesis::Stream", `"ShardCount": 2`))
 	Is(s, "shards", s.Holds("Stream", "ShardCount"), "2")
 	Is(s, "creates", creates.Load(), 3)
+}
+
+// The realistic sandbox adds to each of these read models what its handler refuses on AWS.
+func TestUpdatesGetPastWhatHandlersRefuseOfTheirOwnReadModels(t *testing.T) {
+	const visibility = `"VisibilityConfig": {"MetricName": "m", "CloudWatchMetricsEnabled": false, "SampledRequestsEnabled": false}`
+	cases := []struct{ typ, fixed, property, before, after string }{
+		{"ElasticLoadBalancingV2::ListenerRule", `"ListenerArn": "l", "Actions": [{"Type": "fixed-response"}], "Conditions": [
+			{"Field": "path-pattern", "PathPatternConfig": {"Values": ["/a"]}}]`, "Priority", "1", "2"},
+		{"WAFv2::WebACL", `"Scope": "REGIONAL", "DefaultAction": {"Allow": {}}, ` + visibility + `, "Rules": [{"Name": "r", "Priority": 0, ` +
+			visibility + `, "Statement": {"ByteMatchStatement": {"SearchString": "/login"}}}]`, "TokenDomains", `["a.com"]`, `["b.com"]`},
+		{"OpenSearchService::Domain", `"EngineVersion": "OpenSearch_2.19"`, "IPAddressType", `"ipv4"`, `"dualstack"`},
+		{"Cognito::UserPool", `"AdminCreateUserConfig": {"AllowAdminCreateUserOnly": true},
+			"Policies": {"PasswordPolicy": {"TemporaryPasswordValidityDays": 7}}`, "EmailVerificationSubject", `"a"`, `"b"`},
+		{"GuardDuty::Detector", `"Features": [{"Name": "S3_DATA_EVENTS", "Status": "ENABLED"}]`, "Enable", "true", "false"},
+		{"DataSync::Task", `"SourceLocationArn": "a", "DestinationLocationArn": "b"`, "Options", `{"VerifyMode":"NONE"}`, `{"Atime":"NONE"}`},
+		{"ImageBuilder::InfrastructureConfiguration", `"Name": "n", "InstanceProfileName": "p"`, "Description", `"a"`, `"b"`},
+		{"Bedrock::Flow", `"Name": "f", "ExecutionRoleArn": "r", "DefinitionString": "{}"`, "Description", `"a"`, `"b"`},
+		{"Connect::User", `"InstanceArn": "i", "PhoneConfig": {"PhoneType": "SOFT_PHONE"}, "RoutingProfileArn": "r",
+			"SecurityProfileArns": ["s"]`, "Username", `"a"`, `"b"`},
+		{"StepFunctions::StateMachineAlias", `"Name": "live",
+			"DeploymentPreference": {"Type": "ALL_AT_ONCE", "StateMachineVersionArn": "v"}`, "Description", `"a"`, `"b"`},
+	}
+	s := New(t, rig.Realistic(1))
+	var before, after []string
+	for i, c := range cases {
+		before = append(before, Resource(fmt.Sprint("R", i), c.typ, fmt.Sprintf("%s, %q: %s", c.fixed, c.property, c.before)))
+		after = append(after, Resource(fmt.Sprint("R", i), c.typ, fmt.Sprintf("%s, %q: %s", c.fixed, c.property, c.after)))
+	}
+	deploy(s, before...)
+	run := deploy(s, after...)
+	for i, c := range cases {
+		s.Ran(run, fmt.Sprint("R", i), "update cc-api")
+		Is(s, c.typ, s.Holds(fmt.Sprint("R", i), c.property), strings.Trim(c.after, `"`))
+	}
 }

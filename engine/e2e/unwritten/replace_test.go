@@ -54,6 +54,12 @@ func TestARollbackReturnsToWhatWasDeletedFirst(t *testing.T) {
 	usesTable(s, "Table")
 	Is(s, "state lists the new table", s.Lists("Other"), false)
 
+	s.Failed(s.Try(events.Request{NoRollback: true}, append(linkedTo("Other"), Broken("Reader"))...), "RESOURCE_FAILED")
+	usesTable(s, "Other")
+	run = s.With(events.Request{Command: events.Rollback}, linkedTo("Other")...)
+	Is(s, "the rollback's review", s.Row(run, "Link").Replacement, events.Replaced)
+	usesTable(s, "Table")
+
 	var refused atomic.Bool
 	s.Deny("", func(c sandbox.Call) bool {
 		return (Match("CreateResource", association)(c) || c.Operation == "AssociateRouteTable") && !refused.Swap(true)
