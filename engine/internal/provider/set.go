@@ -21,7 +21,8 @@ import (
 // Sandbox is what a sandbox says of itself. It is zero on AWS.
 type Sandbox struct {
 	Simulate bool     `json:"simulate"`
-	StandIn  []string `json:"standIn"` // types that only its Cloud Control stand-in serves
+	Handlers bool     `json:"handlers"` // it answers custom resources' requests itself, so they are really sent
+	StandIn  []string `json:"standIn"`  // types that only its Cloud Control stand-in serves
 }
 
 // Set picks the provider of a type on a route.
@@ -34,7 +35,7 @@ type Set struct {
 // NewSet has all providers. schema gives the facts of a type that the bundle lacks.
 func NewSet(scratch custom.Scratch, sandbox Sandbox, schema func(context.Context, *cloud.Session, string) *catalog.Type) *Set {
 	s := &Set{Sandbox: sandbox, sdk: SDK(), general: snapshot.Wrap(cloudcontrol.New(schema)), custom: custom.New(scratch)}
-	if sandbox.Simulate {
+	if sandbox.Simulate && !sandbox.Handlers {
 		s.custom = custom.Simulated()
 	}
 	return s
