@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/resource"
@@ -20,6 +21,8 @@ type AttachedPolicy[P any] struct {
 	// Get gives "" for an empty slot, and Put takes it to restore the default.
 	Get func(ctx context.Context, s *cloud.Session, target string) (Document, error)
 	Put func(ctx context.Context, s *cloud.Session, target string, policy Document) error
+	// TooEarly, if set, reports that Put was refused only because a change to the target has yet to apply.
+	TooEarly func(resource.Request, error) bool
 }
 
 // Provider adapts the policy to the contract.
@@ -34,22 +37,23 @@ func (a AttachedPolicy[P]) apply(ctx context.Context, c *Call[P]) (resource.Resu
 	}
 	var done resource.Result
 	for _, target := range targets {
-		if err := a.Put(ctx, c.Cloud, target, policy); err != nil {
+		err := a.Put(ctx, c.Cloud, target, policy)
+		if err != nil && a.TooEarly != nil && a.TooEarly(c.Request, err) {
+			done.Handle, done.RetryAfter = "awaiting the target", time.Second
+			return done, nil
+		}
+		if err != nil {
 			return done, err
 		}
 		done = a.Identify(targets)
 	}
 	old, _ := a.Split(c.Old)
-	return done, a.clear(ctx, c, slices.DeleteFunc(old, func(target string) bool { return slices.Contains(targets, target) }))
+	dropped := slices.DeleteFunc(old, func(target string) bool { return slices.Contains(targets, target) })
+	return done, cloud.IgnoreMissing(a.clear(ctx, c, dropped))
 }
 
 func (a AttachedPolicy[P]) clear(ctx context.Context, c *Call[P], targets []string) error {
-	for _, target := range targets {
-		if err := cloud.IgnoreMissing(a.Put(ctx, c.Cloud, target, "")); err != nil {
-			return err
-		}
-	}
-	return nil
+	return RemoveEach(targets, func(target string) error { return a.Put(ctx, c.Cloud, target, "") })
 }
 
 // recorded prefers the properties, as the id may name only the first target.

@@ -38,6 +38,8 @@ type Env struct {
 	calls  []Call
 	stubs  map[string]any
 	loseIn int // mutating calls to go until one's response is lost
+
+	interfere func(Call) error
 }
 
 func endpoint(t *testing.T) string {
@@ -137,8 +139,18 @@ func (e *Env) Request(typ, props string) resource.Request {
 	}
 }
 
+// Method is one method of a provider.
+type Method = func(context.Context, resource.Request) (resource.Result, error)
+
 // Do calls a provider's method until it returns no Handle. Time passes only in Request.Now.
-func (e *Env) Do(method func(context.Context, resource.Request) (resource.Result, error), r resource.Request) (resource.Result, error) {
+func (e *Env) Do(method Method, r resource.Request) (resource.Result, error) {
+	e.T.Helper()
+	_, result, err := e.poll(method, r)
+	return result, err
+}
+
+// poll is Do that also gives the last request, with what the results have named.
+func (e *Env) poll(method Method, r resource.Request) (resource.Request, resource.Result, error) {
 	e.T.Helper()
 	var warnings []string
 	for range maxPolls {
@@ -147,12 +159,12 @@ func (e *Env) Do(method func(context.Context, resource.Request) (resource.Result
 		warnings = append(warnings, result.Warnings...)
 		if err != nil || result.Handle == "" {
 			result.ID, result.Attributes, result.Warnings = r.ID, r.Attributes, warnings
-			return result, err
+			return r, result, err
 		}
 		r.Handle, r.Now = result.Handle, r.Now.Add(max(result.RetryAfter, time.Second))
 	}
 	e.T.Fatalf("%s is still under way after %d polls, at %q", r.Type, maxPolls, r.Handle)
-	return resource.Result{}, nil
+	return r, resource.Result{}, nil
 }
 
 func merged(r resource.Request, result resource.Result) resource.Request {
@@ -168,6 +180,8 @@ func merged(r resource.Request, result resource.Result) resource.Request {
 // Resource is a live resource with its record. The embedded Request addresses it.
 type Resource struct {
 	resource.Request
+	Warnings []string // of the last update
+
 	env      *Env
 	provider resource.Provider
 }
@@ -184,7 +198,7 @@ func (e *Env) Create(providers map[string]resource.Provider, typ, props string) 
 }
 
 func (e *Env) track(provider resource.Provider, r resource.Request) *Resource {
-	res := &Resource{r, e, provider}
+	res := &Resource{Request: r, env: e, provider: provider}
 	e.T.Cleanup(func() {
 		res.Empty, res.RemoveProtection = true, true
 		_ = res.Delete() // only keeps the shared moto small
@@ -208,7 +222,7 @@ func (r *Resource) update(props value.Object) error {
 	result, err := r.env.Do(r.provider.Update, next)
 	if err == nil {
 		r.Request = merged(r.Request, result)
-		r.Properties = props
+		r.Properties, r.Warnings = props, result.Warnings
 	}
 	return err
 }

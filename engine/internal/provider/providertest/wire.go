@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/smithy-go/middleware"
 
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
@@ -17,11 +18,14 @@ import (
 
 // Call is one request, with the SDK's input as JSON.
 type Call struct {
+	Service   string // as the SDK names it: "API Gateway"
 	Operation string
 	Input     value.Object
 
 	sdk any // the input itself, which tells an empty field from an absent one
 }
+
+func (c Call) name() string { return c.Service + ":" + c.Operation }
 
 // Mutates reports whether the call can change anything.
 func (c Call) Mutates() bool {
@@ -89,7 +93,7 @@ func (e *Env) observe(stack *middleware.Stack) error {
 		return next.HandleInitialize(ctx, in)
 	})
 	stub := middleware.FinalizeMiddlewareFunc("stub", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
-		answer, lose := e.record(Call{stack.ID(), kit.Unbind(input), input})
+		answer, lose := e.record(Call{awsmiddleware.GetServiceID(ctx), stack.ID(), kit.Unbind(input), input})
 		if f, ok := answer.(func(*Env, any) any); ok {
 			answer = f(e, input)
 		}
@@ -105,10 +109,22 @@ func (e *Env) observe(stack *middleware.Stack) error {
 	return errors.Join(stack.Initialize.Add(keep, middleware.After), stack.Finalize.Add(stub, middleware.After))
 }
 
+// during lets interfere refuse any call, ahead of the stubs, until it is set to nil.
+func (e *Env) during(interfere func(Call) error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.interfere = interfere
+}
+
 func (e *Env) record(call Call) (stub any, lose bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.calls = append(e.calls, call)
+	if e.interfere != nil {
+		if err := e.interfere(call); err != nil {
+			return err, false
+		}
+	}
 	if call.Mutates() && e.loseIn > 0 {
 		e.loseIn--
 		lose = e.loseIn == 0

@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -37,6 +38,20 @@ func grant(ctx context.Context, api *s3.Client, c *call) error {
 		return nil
 	}
 	return kit.Err(api.PutBucketAcl(ctx, &s3.PutBucketAclInput{Bucket: &c.ID, ACL: c.New.cannedACL()}))
+}
+
+// opensWithin bounds how long S3 may go on applying an ownership or a public access block that was lifted.
+const opensWithin = 30 * time.Second
+
+func blockedBy(err error, setting string) bool {
+	return cloud.Code(err) == "AccessDenied" && strings.Contains(err.Error(), setting)
+}
+
+// grantTooEarly reports whether S3 refused an access list because of a setting that this operation has just lifted.
+func grantTooEarly(c *call, err error) bool {
+	byOwnership := cloud.Code(err) == "AccessControlListNotSupported" && c.Changed("OwnershipControls")
+	byBlock := blockedBy(err, "BlockPublicAcls") && c.Changed("PublicAccessBlockConfiguration")
+	return (byOwnership || byBlock) && c.Now.Sub(c.Started) < opensWithin
 }
 
 // putAccessBlock never deletes the block: that would leave the bucket more open than a new one.

@@ -18,6 +18,12 @@ import (
 // visibleWithin bounds how long S3 may deny that a bucket it has just created exists.
 const visibleWithin = 2 * time.Minute
 
+// configuring is the handle with which all changed sections are sent again.
+const configuring = "configuring"
+
+// noBucket tells a missing bucket from a missing part of its configuration.
+func noBucket(err error) bool { return cloud.Code(err) == "NoSuchBucket" }
+
 type bucket struct {
 	BucketName                     string
 	AccelerateConfiguration        struct{ AccelerationStatus types.BucketAccelerateStatus }
@@ -96,6 +102,10 @@ func create(ctx context.Context, c *call) (resource.Result, error) {
 		if c.New.ObjectLockEnabled {
 			in.ObjectLockEnabledForBucket = new(true)
 		}
+		// A later call would take a moment to apply, and until then S3 refuses an access list.
+		if o := c.New.OwnershipControls; o != nil && len(o.Rules) > 0 {
+			in.ObjectOwnership = o.Rules[0].ObjectOwnership
+		}
 		if _, err := c.Cloud.S3().CreateBucket(ctx, in); err != nil {
 			return resource.Result{}, err
 		}
@@ -107,8 +117,8 @@ func create(ctx context.Context, c *call) (resource.Result, error) {
 		}
 	}
 	done, err := result(c.Cloud, c.ID), configure(ctx, c)
-	if cloud.Code(err) == "NoSuchBucket" && c.Now.Sub(c.Started) < visibleWithin {
-		done.Handle, err = "configuring", nil
+	if unseen := noBucket(err) && c.Now.Sub(c.Started) < visibleWithin; unseen || grantTooEarly(c, err) {
+		done.Handle, err = configuring, nil
 	}
 	return done, err
 }
@@ -129,10 +139,14 @@ func update(ctx context.Context, c *call) (resource.Result, error) {
 		return resource.Result{}, resource.NotUpdatable("Object Lock cannot be switched off on bucket %s", c.ID)
 	}
 	err := configure(ctx, c)
-	if err == nil && c.Changed("Tags") {
+	if err == nil && (c.Changed("Tags") || mayLackOwnerTag(c)) {
 		err = retag(ctx, c)
 	}
-	return result(c.Cloud, c.ID), err
+	done := result(c.Cloud, c.ID)
+	if grantTooEarly(c, err) {
+		done.Handle, err = configuring, nil
+	}
+	return done, err
 }
 
 func read(ctx context.Context, c *call) (resource.Result, error) {
@@ -145,7 +159,7 @@ func read(ctx context.Context, c *call) (resource.Result, error) {
 			continue
 		}
 		// Some regions lack a feature altogether, such as acceleration.
-		err := cloud.IgnoreMissing(s.get(ctx, c.Cloud.S3(), &c.ID, &live))
+		err := unlessUnset(s.get(ctx, c.Cloud.S3(), &c.ID, &live))
 		if err != nil && !slices.Contains([]string{"MethodNotAllowed", "NotImplemented", "UnsupportedArgument"}, cloud.Code(err)) {
 			return resource.Result{}, err
 		}
@@ -153,6 +167,14 @@ func read(ctx context.Context, c *call) (resource.Result, error) {
 	var err error
 	live.Tags, err = tags(ctx, c.Cloud, c.ID)
 	return kit.Observed(result(c.Cloud, c.ID), live), err
+}
+
+// unlessUnset drops the error with which S3 says that a bucket lacks a section.
+func unlessUnset(err error) error {
+	if noBucket(err) {
+		return err
+	}
+	return cloud.IgnoreMissing(err)
 }
 
 func head(ctx context.Context, s *cloud.Session, name string) error {

@@ -3,12 +3,15 @@ package s3
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
+	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
 type (
@@ -132,4 +135,43 @@ func TestRetaggingKeepsTagsThatOthersSet(t *testing.T) {
 	b.Properties = e.Object(`{"BucketName": "${name}", "Tags": [{"Key": "ours", "Value": "a"}]}`)
 	e.Check(b.Update(`{"BucketName": "${name}"}`))
 	b.Expect(`{"Tags": [{"Key": "theirs", "Value": "x"}]}`)
+}
+
+func TestOwnershipGoesWithTheCreateAndAnEarlyGrantIsSentAgain(t *testing.T) {
+	e := providertest.New(t)
+	e.Stub("PutBucketAcl", func(e *providertest.Env, _ any) any {
+		e.Stub("PutBucketAcl", &s3.PutBucketAclOutput{})
+		return &smithy.GenericAPIError{Code: "AccessControlListNotSupported"}
+	})
+	b := e.Create(Providers, bucketType, `{"BucketName": "${name}", "AccessControl": "LogDeliveryWrite",
+		"OwnershipControls": {"Rules": [{"ObjectOwnership": "ObjectWriter"}]}}`)
+	e.Sent(e.Calls(), `CreateBucket {"ObjectOwnership": "ObjectWriter"}`)
+
+	e.Stub("PutBucketAcl", &smithy.GenericAPIError{Code: "AccessControlListNotSupported"})
+	r := b.Request
+	r.Previous, r.Properties = r.Properties, value.With(r.Properties, "PublicRead", "AccessControl")
+	if result, err := Providers[bucketType].Update(e.Ctx, r); err == nil {
+		t.Errorf("with no change of ownership to wait for: got %+v, want the refusal", result)
+	}
+}
+
+func TestAPublicPolicyWaitsAWhileForTheBlockToLift(t *testing.T) {
+	e := providertest.New(t)
+	e.Stub("PutBucketPolicy", &smithy.GenericAPIError{Code: "AccessDenied", Message: "blocked by the BlockPublicPolicy setting"})
+	for elapsed, waits := range map[time.Duration]bool{0: true, opensWithin: false} {
+		r := e.Request("AWS::S3::BucketPolicy", `{"Bucket": "${name}", "PolicyDocument": `+providertest.Policy("s3:GetObject")+`}`)
+		r.Now = r.Now.Add(elapsed)
+		if result, err := Providers[r.Type].Create(e.Ctx, r); (result.Handle != "") != waits || (err == nil) != waits {
+			t.Errorf("after %s: got %+v, %v", elapsed, result, err)
+		}
+	}
+}
+
+func TestABucketWhoseTagsDoNotShowYetIsNotSomeoneElses(t *testing.T) {
+	e := providertest.New(t)
+	r := e.Create(Providers, bucketType, `{"BucketName": "${name}"}`).Request
+	e.Stub("GetBucketTagging", &smithy.GenericAPIError{Code: "NoSuchBucket"})
+	if found, err := Providers[bucketType].Find(e.Ctx, r); !cloud.Missing(err) {
+		t.Errorf("got %+v, %v; want it not found yet", found, err)
+	}
 }

@@ -21,6 +21,9 @@ var policies = kit.AttachedPolicy[bucketPolicy]{
 	Split:    func(p bucketPolicy) ([]string, kit.Document) { return strings.Fields(p.Bucket), p.PolicyDocument }, // none if it is unset
 	Join:     func(names []string, policy kit.Document) bucketPolicy { return bucketPolicy{names[0], policy} },
 	Identify: func(names []string) resource.Result { return resource.Result{ID: names[0]} },
+	TooEarly: func(r resource.Request, err error) bool {
+		return blockedBy(err, "BlockPublicPolicy") && r.Now.Sub(r.Started) < opensWithin
+	},
 	Get: func(ctx context.Context, s *cloud.Session, name string) (kit.Document, error) {
 		out, err := s.S3().GetBucketPolicy(ctx, &s3.GetBucketPolicyInput{Bucket: &name})
 		if err != nil {

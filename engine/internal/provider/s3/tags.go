@@ -18,7 +18,7 @@ func tag(key, val *string) types.Tag { return types.Tag{Key: key, Value: val} }
 func tags(ctx context.Context, s *cloud.Session, name string) (kit.Tags, error) {
 	out, err := s.S3().GetBucketTagging(ctx, &s3.GetBucketTaggingInput{Bucket: &name})
 	if err != nil {
-		return kit.Tags{}, cloud.IgnoreMissing(err)
+		return kit.Tags{}, unlessUnset(err)
 	}
 	return kit.TagMap(out.TagSet, func(t types.Tag) (key, val *string) { return t.Key, t.Value }), nil
 }
@@ -28,6 +28,9 @@ func retag(ctx context.Context, c *call) error {
 	all, err := tags(ctx, c.Cloud, c.ID)
 	if err != nil {
 		return err
+	}
+	if mayLackOwnerTag(c) {
+		maps.Copy(all, c.Owned(nil))
 	}
 	for key := range c.Old.Tags {
 		delete(all, key)
@@ -45,6 +48,9 @@ func putTags(ctx context.Context, c *call, all kit.Tags) error {
 // tagsLate reports whether a new bucket's tags take a call of their own. S3 applies the tags
 // in CreateBucket, but the servers that imitate it drop them without a word.
 func tagsLate(s *cloud.Session) bool { return s.S3().Options().BaseEndpoint != nil }
+
+// mayLackOwnerTag reports whether an update finishes a create that may have stopped before its tags.
+func mayLackOwnerTag(c *call) bool { return c.Previous == nil && !c.Generated && tagsLate(c.Cloud) }
 
 // ownerTags is the tags that decide whose the bucket is. Where they come late, a bucket with
 // none is ours if it was made after this create began.
