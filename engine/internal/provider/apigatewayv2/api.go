@@ -58,7 +58,8 @@ func updateAPI(ctx context.Context, c *kit.Call[api]) (resource.Result, error) {
 		}
 	}
 	if c.Removed("CorsConfiguration") {
-		if _, err := client(c.Cloud).DeleteCorsConfiguration(ctx, &apigatewayv2.DeleteCorsConfigurationInput{ApiId: &c.ID}); err != nil {
+		_, err := client(c.Cloud).DeleteCorsConfiguration(ctx, &apigatewayv2.DeleteCorsConfigurationInput{ApiId: &c.ID})
+		if cloud.IgnoreMissing(err) != nil {
 			return result, err
 		}
 	}

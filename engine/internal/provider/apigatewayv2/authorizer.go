@@ -18,7 +18,7 @@ type authorizer struct {
 
 var authorizerDefaults = value.Object{
 	"AuthorizerCredentialsArn": "", "AuthorizerPayloadFormatVersion": "", "AuthorizerResultTtlInSeconds": "0", "AuthorizerUri": "",
-	"EnableSimpleResponses": false, "IdentitySource": []any{}, "IdentityValidationExpression": "", "JwtConfiguration": value.Object{"Audience": []any{}},
+	"EnableSimpleResponses": false, "IdentityValidationExpression": "", "JwtConfiguration": value.Object{"Audience": []any{}},
 }
 
 func createAuthorizer(ctx context.Context, c *kit.Call[authorizer]) (resource.Result, error) {
@@ -38,7 +38,15 @@ func updateAuthorizer(ctx context.Context, c *kit.Call[authorizer]) (resource.Re
 	if err := kit.Bind(c.Delta(authorizerDefaults), &in); err != nil {
 		return resource.Result{}, err
 	}
-	return identified("AuthorizerId", &c.ID), kit.Err(client(c.Cloud).UpdateAuthorizer(ctx, &in))
+	if c.Removed("JwtConfiguration") { // refused when empty
+		in.JwtConfiguration = nil
+	}
+	if c.Removed("EnableSimpleResponses") && c.New.AuthorizerType != types.AuthorizerTypeRequest { // refused even when false
+		in.EnableSimpleResponses = nil
+	}
+	result := identified("AuthorizerId", &c.ID)
+	result.Warnings = c.Kept("IdentitySource", "JwtConfiguration")
+	return result, kit.Err(client(c.Cloud).UpdateAuthorizer(ctx, &in))
 }
 
 func deleteAuthorizer(ctx context.Context, c *kit.Call[authorizer]) (resource.Result, error) {

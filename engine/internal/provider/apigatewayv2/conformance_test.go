@@ -29,6 +29,9 @@ func httpAPI(e *env) {
 
 func text(name string) prop { return prop{Name: name, A: `"a"`, B: `"b"`, Default: `""`} }
 
+// kept is a text that API Gateway cannot reset.
+func kept(name string) prop { return prop{Name: name, A: `"a"`, B: `"b"`, Default: `"b"`} }
+
 func TestConformance(t *testing.T) {
 	onAPI := func(p prop) prop { return p.Sent("CreateApi", "UpdateApi") }
 	onStage := func(p prop) prop { return p.Sent("CreateStage", "UpdateStage") }
@@ -58,8 +61,8 @@ func TestConformance(t *testing.T) {
 				{Name: "AuthorizerPayloadFormatVersion", A: `"1.0"`, B: `"2.0"`, Required: true},
 				{Name: "AuthorizerResultTtlInSeconds", A: `60`, B: `"120"`, Default: `0`},
 				{Name: "EnableSimpleResponses", A: `false`, B: `true`, Default: `false`},
-				{Name: "IdentitySource", A: `["$request.header.a"]`, B: `["$request.header.b"]`},
-				{Name: "JwtConfiguration", A: `{"Audience": ["a"], "Issuer": "https://a.example"}`, B: `{"Audience": ["b"], "Issuer": "https://b.example"}`},
+				{Name: "IdentitySource", A: `["$request.header.a"]`, B: `["$request.header.b"]`, Default: `["$request.header.b"]`},
+				{Name: "JwtConfiguration", A: `{"Audience": ["a"], "Issuer": "https://a.example"}`, B: `{"Audience": ["b"], "Issuer": "https://b.example"}`, Default: `{"Audience": ["b"]}`},
 				text("AuthorizerCredentialsArn"), text("AuthorizerUri"), text("IdentityValidationExpression"),
 			},
 		},
@@ -79,7 +82,7 @@ func TestConformance(t *testing.T) {
 				},
 				{Name: "TimeoutInMillis", A: `1000`, B: `"2000"`, Default: `30000`},
 				{Name: "TlsConfig", A: `{"ServerNameToVerify": "a.example"}`, B: `{"ServerNameToVerify": "b.example"}`},
-				text("ConnectionId"), text("CredentialsArn"), text("IntegrationMethod"), text("IntegrationUri"), text("TemplateSelectionExpression"),
+				text("ConnectionId"), text("CredentialsArn"), kept("IntegrationMethod"), kept("IntegrationUri"), text("TemplateSelectionExpression"),
 			},
 		},
 		providertest.Case{
@@ -97,7 +100,7 @@ func TestConformance(t *testing.T) {
 				{Name: "RequestModels", A: `{"default": "a"}`, B: `{"default": "b"}`},
 				{Name: "RequestParameters", A: `{"route.request.header.a": {"Required": true}}`, B: `{"route.request.header.b": {"Required": true}}`},
 				text("AuthorizerId"), text("ModelSelectionExpression").ResetBy("UpdateRoute"),
-				text("OperationName"), text("RouteResponseSelectionExpression"), text("Target").ResetBy("UpdateRoute"),
+				text("OperationName"), text("RouteResponseSelectionExpression"), kept("Target"),
 			},
 		},
 		providertest.Case{
@@ -119,7 +122,7 @@ func TestConformance(t *testing.T) {
 				onStage(prop{Name: "DefaultRouteSettings", A: `{"ThrottlingRateLimit": 1}`, B: `{"ThrottlingRateLimit": 2}`, Default: `{"ThrottlingRateLimit": 10000, "LoggingLevel": null}`}),
 				onStage(prop{Name: "DeploymentId", A: `"a"`, B: `"b"`, Required: true}),
 				onStage(prop{Name: "StageVariables", A: `{"v": "a"}`, B: `{"v": "b"}`, Default: `{"v": ""}`}),
-				onStage(text("ClientCertificateId")), onStage(text("Description")),
+				onStage(text("ClientCertificateId")), onStage(prop{Name: "Description", A: `"a"`, B: `"b"`, Required: true}),
 				{Name: "Tags", A: providertest.TagMap.A, B: providertest.TagMap.B, Wire: &wire{
 					A:       `CreateStage {"Tags": {"team": "a"}}`,
 					B:       `TagResource {"ResourceArn": "arn:aws:apigateway:${region}::/apis/${api}/stages/$default", "Tags": {"team": "b", "new": "y"}}`,
@@ -146,5 +149,32 @@ func listedAuthorizers() map[string]any {
 			return nil
 		},
 		"GetAuthorizers": func(e *env, _ any) any { return &apigatewayv2.GetAuthorizersOutput{Items: last[e]} },
+	}
+}
+
+func TestAResetThatAPIGatewayRefusesIsNotSent(t *testing.T) {
+	e := providertest.New(t)
+	httpAPI(e)
+	e.Stub("UpdateStage", &apigatewayv2.UpdateStageOutput{})
+	for _, c := range []struct{ kind, base, removed string }{
+		{"Route", `"RouteKey": "GET /"`, `"Target": "integrations/a"`},
+		{"Integration", `"IntegrationType": "HTTP_PROXY"`, `"IntegrationUri": "https://a.example", "IntegrationMethod": "GET"`},
+		{"Authorizer", `"Name": "a", "AuthorizerType": "JWT"`, `"EnableSimpleResponses": false, "IdentitySource": ["$request.header.a"]`},
+		{"Stage", `"StageName": "a"`, `"Description": "a"`},
+	} {
+		base := `{"ApiId": "${api}", ` + c.base
+		part := e.Create(Providers, "AWS::ApiGatewayV2::"+c.kind, base+`, `+c.removed+`}`)
+		e.Calls()
+		e.Check(part.Update(base + `}`))
+		for _, call := range e.Calls() {
+			for name := range e.Object(`{` + c.removed + `}`) {
+				if v, sent := call.Input[name]; sent {
+					t.Errorf("%s has %s = %v", call.Operation, name, v)
+				}
+			}
+		}
+		if len(part.Warnings) == 0 {
+			t.Errorf("%s: no warning says that a value stays", c.kind)
+		}
 	}
 }

@@ -28,7 +28,7 @@ type responseMapping struct{ Destination, Source string }
 const markPrefix = kit.OwnerTag + " "
 
 var integrationDefaults = value.Object{
-	"ConnectionId": "", "ConnectionType": "INTERNET", "CredentialsArn": "", "Description": "", "IntegrationMethod": "", "IntegrationUri": "",
+	"ConnectionId": "", "ConnectionType": "INTERNET", "CredentialsArn": "", "Description": "",
 	"PassthroughBehavior": "WHEN_NO_MATCH", "PayloadFormatVersion": "1.0", "RequestParameters": blankKeys, "RequestTemplates": blankKeys,
 	"TemplateSelectionExpression": "", "TlsConfig": value.Object{},
 }
@@ -85,7 +85,9 @@ func updateIntegration(ctx context.Context, c *kit.Call[integration]) (resource.
 		}
 		in.TimeoutInMillis = new(map[types.ProtocolType]int32{types.ProtocolTypeHttp: 30000, types.ProtocolTypeWebsocket: 29000}[parent.ProtocolType])
 	}
-	return identified("IntegrationId", &c.ID), kit.Err(client(c.Cloud).UpdateIntegration(ctx, &in))
+	result := identified("IntegrationId", &c.ID)
+	result.Warnings = c.Kept("IntegrationMethod", "IntegrationUri")
+	return result, kit.Err(client(c.Cloud).UpdateIntegration(ctx, &in))
 }
 
 func deleteIntegration(ctx context.Context, c *kit.Call[integration]) (resource.Result, error) {

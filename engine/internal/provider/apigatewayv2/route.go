@@ -17,7 +17,7 @@ type route struct{ apigatewayv2.CreateRouteInput }
 
 var routeDefaults = value.Object{
 	"ApiKeyRequired": false, "AuthorizationScopes": []any{}, "AuthorizationType": "NONE", "AuthorizerId": "", "ModelSelectionExpression": "",
-	"OperationName": "", "RequestModels": blankKeys, "RouteResponseSelectionExpression": "", "Target": "",
+	"OperationName": "", "RequestModels": blankKeys, "RouteResponseSelectionExpression": "",
 }
 
 func createRoute(ctx context.Context, c *kit.Call[route]) (resource.Result, error) {
@@ -30,6 +30,7 @@ func createRoute(ctx context.Context, c *kit.Call[route]) (resource.Result, erro
 
 func updateRoute(ctx context.Context, c *kit.Call[route]) (resource.Result, error) {
 	result := identified("RouteId", &c.ID)
+	result.Warnings = c.Kept("Target")
 	for _, key := range value.Keys(c.Old.RequestParameters) {
 		if _, kept := c.New.RequestParameters[key]; !kept {
 			_, err := client(c.Cloud).DeleteRouteRequestParameter(ctx, &apigatewayv2.DeleteRouteRequestParameterInput{ApiId: c.New.ApiId, RouteId: &c.ID, RequestParameterKey: &key})

@@ -20,7 +20,7 @@ type stage struct {
 
 // A throttle cannot be unset, and 0 refuses every request, so it returns to the default quota.
 var stageDefaults = value.Object{
-	"AutoDeploy": false, "ClientCertificateId": "", "Description": "", "StageVariables": blankKeys,
+	"AutoDeploy": false, "ClientCertificateId": "", "StageVariables": blankKeys,
 	"DefaultRouteSettings": value.Object{
 		"DataTraceEnabled": false, "DetailedMetricsEnabled": false, "LoggingLevel": "OFF", "ThrottlingBurstLimit": "5000", "ThrottlingRateLimit": "10000",
 	},
@@ -44,7 +44,7 @@ func createStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, erro
 }
 
 func updateStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error) {
-	result := resource.Result{ID: c.ID}
+	result := resource.Result{ID: c.ID, Warnings: c.Kept("Description")}
 	if err := clearStage(ctx, c); err != nil {
 		return result, err
 	}
@@ -78,7 +78,8 @@ func clearStage(ctx context.Context, c *kit.Call[stage]) error {
 	if !c.Removed("AccessLogSettings") {
 		return nil
 	}
-	return kit.Err(client(c.Cloud).DeleteAccessLogSettings(ctx, &apigatewayv2.DeleteAccessLogSettingsInput{ApiId: c.New.ApiId, StageName: &c.ID}))
+	_, err := client(c.Cloud).DeleteAccessLogSettings(ctx, &apigatewayv2.DeleteAccessLogSettingsInput{ApiId: c.New.ApiId, StageName: &c.ID})
+	return cloud.IgnoreMissing(err)
 }
 
 func deleteStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error) {

@@ -1,6 +1,7 @@
 package sqs
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
@@ -40,7 +41,7 @@ func TestConformance(t *testing.T) {
 				{Name: "DelaySeconds", A: `5`, B: `"10"`, Default: `0`},
 				{Name: "KmsMasterKeyId", A: `"alias/a"`, B: `"alias/b"`},
 				{Name: "KmsDataKeyReusePeriodSeconds", A: `60`, B: `120`, Reset: `SetQueueAttributes {"Attributes": {"KmsDataKeyReusePeriodSeconds": 300}}`},
-				{Name: "MaximumMessageSize", A: `1024`, B: `2048`, Default: `1048576`},
+				{Name: "MaximumMessageSize", A: `1024`, B: `2048`, Default: `262144`},
 				{Name: "MessageRetentionPeriod", A: `60`, B: `120`, Default: `345600`},
 				{Name: "ReceiveMessageWaitTimeSeconds", A: `20`, B: `0`, Default: `0`},
 				{Name: "VisibilityTimeout", A: `0`, B: `60`, Default: `30`},
@@ -53,9 +54,9 @@ func TestConformance(t *testing.T) {
 			Type: queueType, Variant: "fifo", Named: true, Base: `{"QueueName": "${name}.fifo", "FifoQueue": "true"}`,
 			Props: []prop{
 				{Name: "ContentBasedDeduplication", A: `true`, B: `"false"`, Default: `false`},
-				{Name: "DeduplicationScope", A: `"queue"`, B: `"messageGroup"`, Default: `"queue"`},
-				{Name: "FifoThroughputLimit", A: `"perQueue"`, B: `"perMessageGroupId"`, Default: `"perQueue"`},
-				{Name: "SqsManagedSseEnabled", A: `true`, B: `false`, Default: `true`},
+				{Name: "DeduplicationScope", A: `"queue"`, B: `"messageGroup"`, Default: `"messageGroup"`},
+				{Name: "FifoThroughputLimit", A: `"perQueue"`, B: `"perMessageGroupId"`, Default: `"perMessageGroupId"`},
+				{Name: "SqsManagedSseEnabled", A: `true`, B: `false`, Default: `false`},
 			},
 		},
 		providertest.Case{
@@ -85,4 +86,15 @@ func TestADeleteByNameIsRefusedAndNotTakenForDone(t *testing.T) {
 	damaged.ID = e.Name
 	e.Refused(damaged.Delete(), resource.CodeUnaddressable)
 	q.Expect(`{"QueueName": "${name}"}`)
+}
+
+func TestARemovedSettingThatKeepsItsValueIsWarnedAbout(t *testing.T) {
+	e := providertest.New(t)
+	const fifo = `{"QueueName": "${name}.fifo", "FifoQueue": true`
+	q := e.Create(Providers, queueType, fifo+`, "DeduplicationScope": "messageGroup", "DelaySeconds": 1}`)
+	e.Check(q.Update(fifo + `}`))
+	q.Expect(`{"DeduplicationScope": "messageGroup", "DelaySeconds": 0}`)
+	if len(q.Warnings) != 1 || !strings.Contains(q.Warnings[0], "DeduplicationScope") {
+		t.Errorf("the warnings are %q", q.Warnings)
+	}
 }

@@ -1,6 +1,7 @@
 package sqs
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strconv"
@@ -39,18 +40,19 @@ type settings struct {
 	VisibilityTimeout             *int32
 }
 
+// defaults is what CloudFormation sends for a removed setting. Its MaximumMessageSize is less than a new queue's.
 var defaults = map[string]string{
 	"ContentBasedDeduplication":     "false",
-	"DeduplicationScope":            "queue",
 	"DelaySeconds":                  "0",
-	"FifoThroughputLimit":           "perQueue",
 	"KmsDataKeyReusePeriodSeconds":  "300",
-	"MaximumMessageSize":            "1048576",
+	"MaximumMessageSize":            "262144",
 	"MessageRetentionPeriod":        "345600",
 	"ReceiveMessageWaitTimeSeconds": "0",
-	"SqsManagedSseEnabled":          "true",
 	"VisibilityTimeout":             "30",
 }
+
+// kept holds the settings that CloudFormation does not reset.
+var kept = []string{"DeduplicationScope", "FifoThroughputLimit", "SqsManagedSseEnabled"}
 
 func (q queue) attributes() map[string]string {
 	if !q.FifoQueue && !aws.ToBool(q.ContentBasedDeduplication) {
@@ -82,19 +84,27 @@ func createQueue(ctx context.Context, c *kit.Call[queue]) (resource.Result, erro
 func updateQueue(ctx context.Context, c *kit.Call[queue]) (resource.Result, error) {
 	api := client(c.Cloud)
 	changed := c.ChangedSettings(c.Old.attributes(), c.New.attributes(), defaults)
-	// A queue has one kind of encryption. It gets SQS's own when the template names neither.
-	switch {
-	case c.New.KmsMasterKeyID != "" && c.New.SqsManagedSseEnabled == nil:
-		delete(changed, "SqsManagedSseEnabled")
-	case c.New.KmsMasterKeyID == "" && c.Old.KmsMasterKeyID != "":
-		changed["SqsManagedSseEnabled"] = strconv.FormatBool(c.New.SqsManagedSseEnabled == nil || *c.New.SqsManagedSseEnabled)
+	result := queueResult(c.Cloud, c.ID)
+	for _, name := range kept {
+		if c.Removed(name) {
+			delete(changed, name)
+		}
+	}
+	if c.New.KmsMasterKeyID == "" {
+		result.Warnings = c.Kept(kept...)
+	} else { // the key displaces SQS's own encryption
+		result.Warnings = c.Kept("DeduplicationScope", "FifoThroughputLimit")
+	}
+	// A queue that loses its key gets SQS's own encryption, unless a template has turned that off.
+	if c.New.KmsMasterKeyID == "" && c.Old.KmsMasterKeyID != "" {
+		changed["SqsManagedSseEnabled"] = strconv.FormatBool(*cmp.Or(c.New.SqsManagedSseEnabled, c.Old.SqsManagedSseEnabled, new(true)))
 	}
 	if len(changed) > 0 {
 		if _, err := api.SetQueueAttributes(ctx, &sqs.SetQueueAttributesInput{QueueUrl: &c.ID, Attributes: changed}); err != nil {
 			return resource.Result{}, err
 		}
 	}
-	return queueResult(c.Cloud, c.ID), c.Retag(c.Old.Tags, c.New.Tags, func(tags kit.Tags) error {
+	return result, c.Retag(c.Old.Tags, c.New.Tags, func(tags kit.Tags) error {
 		return kit.Err(api.TagQueue(ctx, &sqs.TagQueueInput{QueueUrl: &c.ID, Tags: tags}))
 	}, func(keys []string) error {
 		return kit.Err(api.UntagQueue(ctx, &sqs.UntagQueueInput{QueueUrl: &c.ID, TagKeys: keys}))
