@@ -1,6 +1,7 @@
 package ec2
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -148,5 +149,59 @@ func TestDeleteRefusesAnIDOfAnotherForm(t *testing.T) {
 		if err == nil || cloud.Missing(err) {
 			t.Errorf("%s: got %v, want a refusal", kind, err)
 		}
+	}
+}
+
+func TestABlockedDeleteRemovesOnlyTheInterfacesThatLambdaLeft(t *testing.T) {
+	e := providertest.New(t)
+	e.Stub("DeleteSecurityGroup", &smithy.GenericAPIError{Code: "DependencyViolation"})
+	e.Stub("DeleteNetworkInterface", func(e *env, _ any) any {
+		e.Stub("DeleteSecurityGroup", &ec2.DeleteSecurityGroupOutput{})
+		return &ec2.DeleteNetworkInterfaceOutput{}
+	})
+	const free, lambda = types.NetworkInterfaceStatusAvailable, types.NetworkInterfaceTypeLambda
+	e.Stub("DescribeNetworkInterfaces", &ec2.DescribeNetworkInterfacesOutput{NetworkInterfaces: []types.NetworkInterface{
+		{NetworkInterfaceId: new("eni-left"), InterfaceType: lambda, Status: free},
+		{NetworkInterfaceId: new("eni-serving"), InterfaceType: lambda, Status: types.NetworkInterfaceStatusInUse},
+		{NetworkInterfaceId: new("eni-by-hand"), InterfaceType: types.NetworkInterfaceTypeInterface, Status: free},
+	}})
+	r := e.Request("AWS::EC2::SecurityGroup", `{}`)
+	r.ID = "sg-1"
+	_, err := e.Do(Providers[r.Type].Delete, r)
+	e.Check(err)
+	calls := slices.DeleteFunc(e.Calls(), func(c providertest.Call) bool { return c.Operation != "DeleteNetworkInterface" })
+	if len(calls) != 1 || calls[0].Input["NetworkInterfaceId"] != "eni-left" {
+		t.Errorf("the interfaces deleted were %s", value.JSON(calls))
+	}
+}
+
+func TestADetachWaitsForPublicAddressesToGo(t *testing.T) {
+	e := providertest.New(t)
+	e.Stub("DetachInternetGateway", &smithy.GenericAPIError{Code: "DependencyViolation", Message: "Network has some mapped public address(es)"})
+	e.Stub("DescribeNetworkInterfaces", &ec2.DescribeNetworkInterfacesOutput{})
+	for elapsed, waits := range map[time.Duration]bool{0: true, 9 * time.Minute: true, 11 * time.Minute: false} {
+		r := e.Request("AWS::EC2::VPCGatewayAttachment", `{}`)
+		r.ID, r.Now = "igw-1|vpc-1", r.Now.Add(elapsed)
+		if result, err := Providers[r.Type].Delete(e.Ctx, r); (result.Handle != "") != waits || (err == nil) != waits {
+			t.Errorf("after %s: got %+v, %v", elapsed, result, err)
+		}
+	}
+}
+
+func TestAResendIsNotFooledByRulesThatDoNotShowYet(t *testing.T) {
+	e := providertest.New(t)
+	withVPC(e)
+	const base = `{"VpcId": "${vpc}", "GroupName": "${name}", "GroupDescription": "a"`
+	r := add(e, "group", "SecurityGroup", base+`}`).Request
+	e.Stub("DescribeSecurityGroupRules", func(e *env, _ any) any {
+		e.Stub("DescribeSecurityGroupRules", nil)
+		return &ec2.DescribeSecurityGroupRulesOutput{}
+	})
+	r.Resend = true
+	r.Properties = e.Object(base + `, "SecurityGroupEgress": [{"IpProtocol": "tcp", "FromPort": 2, "ToPort": 2, "CidrIp": "10.0.0.0/8"}]}`)
+	_, err := e.Do(Providers[r.Type].Update, r)
+	e.Check(err)
+	if got := strings.Join(value.Keys(liveRules(e)), " "); got != "true|tcp|2|2|10.0.0.0/8" {
+		t.Errorf("the group has %s, want EC2's default rule gone", got)
 	}
 }

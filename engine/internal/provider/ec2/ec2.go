@@ -42,8 +42,6 @@ func client(s *cloud.Session) *ec2.Client { return cloud.Client(s, ec2.NewFromCo
 const (
 	// lag is how long EC2 is given to show what was just made.
 	lag = 30 * time.Second
-	// drain is how long other services are given to let go of their network interfaces.
-	drain = 20 * time.Minute
 	// again is every handle: each method works out from AWS where it is.
 	again = "again"
 )
@@ -63,21 +61,6 @@ func patient[P any](method kit.Method[P]) kit.Method[P] {
 		}
 		return result, err
 	}
-}
-
-// whenReleased turns a delete's DependencyViolation into a wait if network interfaces of
-// AWS's own services are in the way. Those outlive their function or load balancer.
-func whenReleased(ctx context.Context, r resource.Request, filter string, cause error) (resource.Result, error) {
-	if cloud.Code(cause) != "DependencyViolation" || r.Now.Sub(r.Started) > drain {
-		return resource.Result{}, cause
-	}
-	out, err := client(r.Cloud).DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{Filters: where(filter, r.ID)})
-	if err == nil && slices.ContainsFunc(out.NetworkInterfaces, func(n types.NetworkInterface) bool {
-		return aws.ToBool(n.RequesterManaged) || n.InterfaceType == types.NetworkInterfaceTypeLambda
-	}) {
-		return wait(resource.Result{}, 10*time.Second)
-	}
-	return resource.Result{}, cause
 }
 
 // addressable refuses an id of another form. EC2 could answer that there is no such

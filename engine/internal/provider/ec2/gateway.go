@@ -54,10 +54,7 @@ var attachments = kit.Spec[attachment]{
 		if err != nil {
 			return resource.Result{}, err
 		}
-		err = recorded.detach(ctx, c.Cloud)
-		// Public addresses block it, and those of a deleted load balancer take a while to go.
-		c.ID = recorded.VpcID
-		return whenReleased(ctx, c.Request, "vpc-id", err)
+		return whenUnmapped(ctx, c.Request, recorded.VpcID, recorded.detach(ctx, c.Cloud))
 	},
 	Read: func(ctx context.Context, c *kit.Call[attachment]) (resource.Result, error) {
 		recorded, err := recordedAttachment(ctx, c)
@@ -76,7 +73,7 @@ var attachments = kit.Spec[attachment]{
 }
 
 func (a attachment) result() resource.Result {
-	return resource.Result{ID: a.GatewayID + "|" + a.VpcID, Attributes: value.Object{"AttachmentType": "IGW"}}
+	return resource.Result{ID: a.GatewayID + "|" + a.VpcID, Attributes: value.Object{"AttachmentType": "IGW", "Id": "IGW|" + a.VpcID}}
 }
 
 func attachmentOf(ctx context.Context, s *cloud.Session, vpc string) (attachment, error) {
@@ -109,7 +106,7 @@ func attach(ctx context.Context, c *kit.Call[attachment]) (resource.Result, erro
 func (a attachment) detach(ctx context.Context, s *cloud.Session) error {
 	_, err := client(s).DetachInternetGateway(ctx, &ec2.DetachInternetGatewayInput{InternetGatewayId: &a.GatewayID, VpcId: &a.VpcID})
 	if cloud.Code(err) == "Gateway.NotAttached" {
-		return nil
+		return resource.ErrNotFound
 	}
 	return err
 }
@@ -123,7 +120,7 @@ func swapGateway(ctx context.Context, c *kit.Call[attachment]) (resource.Result,
 		err = live.detach(ctx, c.Cloud)
 	}
 	if cloud.IgnoreMissing(err) != nil {
-		return resource.Result{}, err
+		return whenUnmapped(ctx, c.Request, c.New.VpcID, err)
 	}
 	return attach(ctx, c)
 }

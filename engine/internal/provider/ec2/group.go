@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -79,7 +80,7 @@ func configureGroup(ctx context.Context, c *kit.Call[group]) (resource.Result, e
 		return resource.Result{}, err
 	}
 	displace := len(c.New.SecurityGroupEgress) > 0 && len(c.Old.SecurityGroupEgress) == 0
-	if displace && c.Previous == nil && !c.Resend && len(live) == 0 {
+	if displace && c.Previous == nil && len(live) == 0 {
 		return resource.Result{}, resource.ErrNotFound // the defaults do not show yet, and would stay
 	}
 	old, desired, present := byKey(c.Old.rules()), byKey(c.New.rules()), byKey(live)
@@ -100,6 +101,9 @@ func configureGroup(ctx context.Context, c *kit.Call[group]) (resource.Result, e
 		way := func(r rule) bool { return r.outbound == outbound }
 		// Adding first keeps traffic flowing, unless the group has no room for both.
 		_, err := set.authorize(ctx, only(add, way), nil)
+		if listWasStale := cloud.Code(err) == "InvalidPermission.Duplicate"; listWasStale && c.Now.Sub(c.Started) < lag {
+			return wait(resource.Result{}, time.Second)
+		}
 		full := cloud.Code(err) == "RulesPerSecurityGroupLimitExceeded" && len(only(remove, way)) > 0
 		if err != nil && !full {
 			return resource.Result{}, err
