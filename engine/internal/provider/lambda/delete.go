@@ -27,11 +27,16 @@ func deleteFunction(ctx context.Context, c *kit.Call[function]) (result resource
 	if !c.New.inVPC() {
 		return result, kit.Err(api.DeleteFunction(ctx, &lambda.DeleteFunctionInput{FunctionName: &c.ID}))
 	}
+	// A function that Lambda does not find may be too new to show, so its delete is not taken for done.
+	var missing error
+	next := atInterfaces
 	if c.Handle != atInterfaces {
 		if handle, err := detach(ctx, c); handle != "" || err != nil {
 			return resource.Result{Handle: handle}, err
 		}
-		if err := cloud.IgnoreMissing(kit.Err(api.DeleteFunction(ctx, &lambda.DeleteFunctionInput{FunctionName: &c.ID}))); err != nil {
+		if _, err := api.DeleteFunction(ctx, &lambda.DeleteFunctionInput{FunctionName: &c.ID}); cloud.Missing(err) {
+			missing, next = err, atStart
+		} else if err != nil {
 			return result, err
 		}
 	}
@@ -42,11 +47,11 @@ func deleteFunction(ctx context.Context, c *kit.Call[function]) (result resource
 	case err != nil:
 		return result, err
 	case len(held) > 0 && c.Now.Sub(c.Started) < releaseTime:
-		return resource.Result{Handle: atInterfaces, RetryAfter: 10 * time.Second}, nil
+		return resource.Result{Handle: next, RetryAfter: 10 * time.Second}, nil
 	case len(held) > 0:
 		result.Warnings = []string{"Lambda still holds network interfaces " + strings.Join(held, ", ")}
 	}
-	return result, nil
+	return result, missing
 }
 
 // detach gives the handle to wait with, if any. It only speeds up the release, so a function

@@ -77,3 +77,43 @@ func TestInlineCodeBringsTheResponderThatItImports(t *testing.T) {
 		}
 	}
 }
+
+func TestAMappingIsAwaitedUntilEventsFlowAndUntilItIsGone(t *testing.T) {
+	e := providertest.New(t)
+	e.Stub("CreateEventSourceMapping", &lambda.CreateEventSourceMappingOutput{UUID: new("a"), State: new("Creating")})
+	e.Stub("UpdateEventSourceMapping", &lambda.UpdateEventSourceMappingOutput{State: new("Updating")})
+	e.Stub("DeleteEventSourceMapping", &lambda.DeleteEventSourceMappingOutput{State: new("Deleting")})
+	states := []string{"Enabling", "Enabled", "Updating", "Enabled", "Deleting"}
+	e.Stub("GetEventSourceMapping", func(*env, any) any {
+		if len(states) == 0 {
+			return resource.ErrNotFound
+		}
+		state := states[0]
+		states = states[1:]
+		return &lambda.GetEventSourceMappingOutput{State: &state}
+	})
+	m := e.Create(Providers, mappingType, `{"FunctionName": "f"}`)
+	e.Check(m.Update(`{"FunctionName": "f", "BatchSize": 1}`))
+	e.Check(m.Delete())
+	if got := strings.ReplaceAll(operations(e.Calls()), "EventSourceMapping", ""); got != "Create Get Get Update Get Get Delete Get Get" {
+		t.Errorf("the calls were %s", got)
+	}
+
+	hasty := e.Request(mappingType, `{"FunctionName": "f"}`)
+	hasty.NoWait = true
+	if result, err := Providers[mappingType].Create(e.Ctx, hasty); err != nil || result.Handle != "" {
+		t.Errorf("with NoWait: got %+v, %v; want it done", result, err)
+	}
+}
+
+func TestAVersionThatWaitedForItsFunctionIsPublishedOnce(t *testing.T) {
+	e := providertest.New(t)
+	aFunction(e)
+	r := e.Create(Providers, versionType, `{"FunctionName": "${name}"}`).Request
+	r.Handle, r.Resend = atStart, true // a call after the publish failed
+	e.Calls()
+	e.Check(kit.Err(e.Do(Providers[versionType].Create, r)))
+	if got := operations(e.Calls()); strings.Contains(got, "PublishVersion") {
+		t.Errorf("the calls were %s", got)
+	}
+}

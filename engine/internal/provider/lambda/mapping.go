@@ -3,6 +3,7 @@ package lambda
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +28,11 @@ type kafkaCluster struct {
 	Endpoints struct{ KafkaBootstrapServers []string }
 }
 
-const bootstrapServers = string(types.EndPointTypeKafkaBootstrapServers)
+const (
+	bootstrapServers = string(types.EndPointTypeKafkaBootstrapServers)
+	mappingDeleting  = "Deleting"
+	mappingPoll      = time.Second
+)
 
 func mappingARN(s *cloud.Session, id string) string {
 	return s.ARN("lambda", "event-source-mapping:"+id)
@@ -38,6 +43,9 @@ func mappingResult(s *cloud.Session, id string) resource.Result {
 }
 
 func createMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, error) {
+	if c.Handle != "" {
+		return awaitMapping(ctx, c)
+	}
 	in := c.New.CreateEventSourceMappingInput
 	in.Tags = c.Owned(c.New.Tags)
 	if cluster := c.New.SelfManagedEventSource; cluster != nil {
@@ -50,7 +58,25 @@ func createMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, 
 	if err != nil {
 		return resource.Result{}, err
 	}
-	return mappingResult(c.Cloud, aws.ToString(out.UUID)), nil
+	c.ID = aws.ToString(out.UUID)
+	return whileChanging(c, out.State), nil
+}
+
+// whileChanging is the mapping's result, with a handle until Lambda has put the last change into effect.
+func whileChanging(c *kit.Call[mapping], state *string) resource.Result {
+	result := mappingResult(c.Cloud, c.ID)
+	if !c.NoWait && slices.Contains([]string{"Creating", "Enabling", "Disabling", "Updating"}, aws.ToString(state)) {
+		result.Handle, result.RetryAfter = atEnd, mappingPoll
+	}
+	return result
+}
+
+func awaitMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, error) {
+	out, err := client(c.Cloud).GetEventSourceMapping(ctx, &lambda.GetEventSourceMappingInput{UUID: &c.ID})
+	if err != nil {
+		return mappingResult(c.Cloud, c.ID), err
+	}
+	return whileChanging(c, out.State), nil
 }
 
 func mappingDefaults(source string) value.Object {
@@ -73,6 +99,9 @@ func mappingDefaults(source string) value.Object {
 }
 
 func updateMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, error) {
+	if c.Handle == atEnd {
+		return awaitMapping(ctx, c)
+	}
 	result := mappingResult(c.Cloud, c.ID)
 	delta := value.Without(c.Delta(mappingDefaults(aws.ToString(c.New.EventSourceArn))),
 		"Tags", "EventSourceArn", "SelfManagedEventSource", "StartingPosition", "StartingPositionTimestamp", "Queues", "Topics")
@@ -88,24 +117,41 @@ func updateMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, 
 			}
 		}
 	}
+	var state *string
 	if len(delta) > 0 {
 		in := lambda.UpdateEventSourceMappingInput{UUID: &c.ID}
 		if err := kit.Bind(delta, &in); err != nil {
 			return result, err
 		}
-		if _, err := client(c.Cloud).UpdateEventSourceMapping(ctx, &in); busy(err) {
+		out, err := client(c.Cloud).UpdateEventSourceMapping(ctx, &in)
+		if busy(err) {
 			return later(result, atStart)
 		} else if err != nil {
 			return result, err
 		}
+		state = out.State
 	}
-	return result, retag(ctx, c, mappingARN(c.Cloud, c.ID), c.Old.Tags, c.New.Tags)
+	if err := retag(ctx, c, mappingARN(c.Cloud, c.ID), c.Old.Tags, c.New.Tags); err != nil {
+		return result, err
+	}
+	return whileChanging(c, state), nil
 }
 
+// deleteMapping waits even with NoWait: until the mapping is gone, Lambda refuses another like it.
 func deleteMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, error) {
-	_, err := client(c.Cloud).DeleteEventSourceMapping(ctx, &lambda.DeleteEventSourceMappingInput{UUID: &c.ID})
-	if busy(err) {
+	going := resource.Result{Handle: atEnd, RetryAfter: mappingPoll}
+	if c.Handle == atEnd {
+		if _, err := client(c.Cloud).GetEventSourceMapping(ctx, &lambda.GetEventSourceMappingInput{UUID: &c.ID}); err != nil {
+			return resource.Result{}, cloud.IgnoreMissing(err)
+		}
+		return going, nil
+	}
+	out, err := client(c.Cloud).DeleteEventSourceMapping(ctx, &lambda.DeleteEventSourceMappingInput{UUID: &c.ID})
+	switch {
+	case busy(err):
 		return later(resource.Result{}, atStart)
+	case err == nil && aws.ToString(out.State) == mappingDeleting:
+		return going, nil
 	}
 	return resource.Result{}, err
 }
@@ -124,7 +170,7 @@ func readMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, er
 		return resource.Result{}, err
 	}
 	state := aws.ToString(out.State)
-	if state == "Deleting" {
+	if state == mappingDeleting {
 		return resource.Result{}, resource.ErrNotFound
 	}
 	live := kit.Reshape[mapping](out)
@@ -157,7 +203,7 @@ func findMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, er
 		if cloud.IgnoreMissing(err) != nil {
 			return resource.Result{}, err
 		}
-		if c.Owns(tags) {
+		if c.Owns(tags) && aws.ToString(m.State) != mappingDeleting {
 			return mappingResult(c.Cloud, aws.ToString(m.UUID)), nil
 		}
 	}

@@ -32,7 +32,7 @@ func versionResult(arn string) resource.Result {
 // function has not changed. Two resources would share it, and deleting either would delete it.
 func createVersion(ctx context.Context, c *kit.Call[version]) (resource.Result, error) {
 	api := client(c.Cloud)
-	if c.Handle != "" && c.Handle != atStart {
+	if c.ID != "" {
 		return finishVersion(ctx, c)
 	}
 	before, err := versionsOf(ctx, c)
@@ -60,7 +60,7 @@ func createVersion(ctx context.Context, c *kit.Call[version]) (resource.Result, 
 // finishVersion sends what PublishVersion cannot take.
 func finishVersion(ctx context.Context, c *kit.Call[version]) (resource.Result, error) {
 	api, result := client(c.Cloud), versionResult(c.ID)
-	if c.Handle == atEnd || c.Resend && c.Handle == "" {
+	if c.Handle == atEnd || c.Resend && c.Handle != atCapacity {
 		if done, err := settled(ctx, api, c.ID); err != nil {
 			return result, err
 		} else if !done {
