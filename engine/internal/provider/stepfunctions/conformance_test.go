@@ -79,3 +79,15 @@ func TestADefinitionInYAMLIsAGap(t *testing.T) {
 		t.Errorf("the gaps are %v", gaps)
 	}
 }
+
+func TestSubstitutions(t *testing.T) {
+	s := source{DefinitionSubstitutions: map[string]string{"a": "1", "b": "2", "b,a": "whole", "nested": "<${a}>", "loop": "x${loop}"}}
+	for text, want := range map[string]string{
+		"${a} ${b}": "1 2", "[${a,b}]": "[1,2]", "${b,a}": "whole", "${nested}": "<1>", "${loop}": "x${loop}",
+		"${c} ${a,c} ${a, b} $a {a}": "${c} ${a,c} ${a, b} $a {a}",
+	} {
+		if got := s.substitute(text); got != want {
+			t.Errorf("%s gives %s, want %s", text, got, want)
+		}
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -51,13 +53,26 @@ func (s source) definition(ctx context.Context, session *cloud.Session) (string,
 	return s.substitute(stored), err
 }
 
-// substitute makes one pass, so a value that looks like a placeholder stays as it is.
-func (s source) substitute(text string) string {
-	var pairs []string
-	for name, v := range s.DefinitionSubstitutions {
-		pairs = append(pairs, "${"+name+"}", v)
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+var placeholder = regexp.MustCompile(`\$\{[^${}]+\}`)
+
+// substitute fills in ${a}, and ${a,b} as the two values with a comma between them. As under
+// CloudFormation, a value may hold placeholders itself, and an unknown one stays as it is.
+func (s source) substitute(text string, within ...string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(match string) string {
+		names := []string{match[len("${") : len(match)-len("}")]}
+		if _, whole := s.DefinitionSubstitutions[names[0]]; !whole {
+			names = strings.Split(names[0], ",")
+		}
+		var values []string
+		for _, name := range names {
+			v, known := s.DefinitionSubstitutions[name]
+			if !known || slices.Contains(within, name) {
+				return match
+			}
+			values = append(values, s.substitute(v, append(slices.Clone(within), name)...))
+		}
+		return strings.Join(values, ",")
+	})
 }
 
 func (l location) fetch(ctx context.Context, session *cloud.Session) (string, error) {
