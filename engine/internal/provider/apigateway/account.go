@@ -59,7 +59,7 @@ func deleteAccount(ctx context.Context, c *kit.Call[account]) (resource.Result, 
 	role, err := liveRole(ctx, c.Cloud)
 	switch {
 	case err != nil || role == "":
-		return resource.Result{}, err
+		return resource.Result{}, cmp.Or(err, resource.ErrNotFound)
 	case role != c.New.CloudWatchRoleArn:
 		return resource.Result{Warnings: []string{"API Gateway keeps logging through " + role + ", which this stack did not set"}}, nil
 	}

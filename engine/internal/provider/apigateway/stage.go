@@ -79,12 +79,12 @@ func updateStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, erro
 			p.put(types.OpRemove, "/variables/"+escape(name), nil)
 		}
 	}
-	if len(p) > 0 {
-		if _, err := client(c.Cloud).UpdateStage(ctx, &apigateway.UpdateStageInput{RestApiId: c.New.API, StageName: &c.ID, PatchOperations: p}); err != nil {
-			return result, err
-		}
+	// The patch goes last, so that no retry removes anything a second time.
+	err = retag(ctx, c, "/restapis/"+*c.New.API+"/stages/"+c.ID, c.Old.Tags, c.New.Tags)
+	if err == nil && len(p) > 0 {
+		_, err = client(c.Cloud).UpdateStage(ctx, &apigateway.UpdateStageInput{RestApiId: c.New.API, StageName: &c.ID, PatchOperations: p})
 	}
-	return result, retag(ctx, c, "/restapis/"+*c.New.API+"/stages/"+c.ID, c.Old.Tags, c.New.Tags)
+	return result, err
 }
 
 func deleteStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error) {

@@ -58,6 +58,20 @@ func TestConformance(t *testing.T) {
 			},
 		},
 		providertest.Case{
+			Type: tableType, Variant: "slow to become active", Named: true, Base: onDemand(attributes("pk")),
+			Stubs: map[string]any{"CreateTable": func(e *env, in any) any {
+				out, err := dynamodb.NewFromConfig(e.Direct()).CreateTable(e.Ctx, in.(*dynamodb.CreateTableInput))
+				if err == nil {
+					out.TableDescription.TableStatus = types.TableStatusCreating
+				}
+				return providertest.Answer(out, err)
+			}},
+			Props: []prop{
+				{Name: "PointInTimeRecoverySpecification", A: `{"PointInTimeRecoveryEnabled": true}`},
+				{Name: "TimeToLiveSpecification", A: `{"Enabled": true, "AttributeName": "expires"}`},
+			},
+		},
+		providertest.Case{
 			Type: tableType, Variant: "provisioned", Named: true,
 			Base: `{"TableName": "${name}", "KeySchema": [{"AttributeName": "pk", "KeyType": "HASH"}, {"AttributeName": "sk", "KeyType": "RANGE"}], ` + attributes("pk", "sk", "at") + `,
 				"LocalSecondaryIndexes": [{"IndexName": "local", "Projection": {"ProjectionType": "KEYS_ONLY"},
@@ -66,7 +80,7 @@ func TestConformance(t *testing.T) {
 		},
 		providertest.Case{
 			Type: tableType, Variant: "settings that moto keeps fixed", Named: true, Base: onDemand(attributes("pk")),
-			Stubs: map[string]any{"UpdateTable": &dynamodb.UpdateTableOutput{}},
+			Stubs: map[string]any{"UpdateTable": &dynamodb.UpdateTableOutput{}}, Inert: []string{"UpdateTable"},
 			Props: []prop{
 				prop{Name: "OnDemandThroughput", A: `{"MaxReadRequestUnits": 5}`, B: `{"MaxWriteRequestUnits": 6}`, Required: true}.Sent("CreateTable", "UpdateTable"),
 				prop{Name: "TableClass", A: `"STANDARD"`, B: `"STANDARD_INFREQUENT_ACCESS"`, Required: true}.Sent("CreateTable", "UpdateTable"),
@@ -143,4 +157,21 @@ func TestANewViewTypeTakesANewStream(t *testing.T) {
 	e.Check(table.Update(streaming("NEW_IMAGE")))
 	e.Sent(e.Calls(), `UpdateTable {"StreamSpecification": {"StreamViewType": "NEW_IMAGE"}}`)
 	table.Expect(`{"StreamSpecification": null}`)
+}
+
+func TestAHandleMeansTheSameStepWithAndWithoutResend(t *testing.T) {
+	e := providertest.New(t)
+	table := e.Create(Providers, tableType, onDemand(attributes("pk")))
+	e.Stub("UpdateTable", &dynamodb.UpdateTableOutput{TableDescription: &types.TableDescription{TableStatus: types.TableStatusUpdating}})
+	r := table.Request
+	r.Previous, r.Resend = r.Properties, true
+	r.Properties = e.Object(onDemand(attributes("pk") + `, "TableClass": "STANDARD_INFREQUENT_ACCESS", "Tags": [{"Key": "a", "Value": "b"}]`))
+	begun, err := Providers[tableType].Update(e.Ctx, r)
+	if err != nil || begun.Handle == "" {
+		t.Fatalf("got %+v, %v; want a wait", begun, err)
+	}
+	r.Handle, r.Resend = begun.Handle, false
+	_, err = e.Do(Providers[tableType].Update, r)
+	e.Check(err)
+	table.Expect(`{"Tags": [{"Key": "a", "Value": "b"}]}`)
 }

@@ -23,7 +23,8 @@ const visibleWithin = 5 * time.Minute
 // has, since DynamoDB refuses a change to nothing. It returns the table's new description
 // if it has one.
 //
-// An operation's steps follow from its properties alone, so its Handle is a position in them.
+// A Handle is a position in an operation's steps. One that is not needed is nil and keeps its
+// place, since a retry that resends needs more of them than the first try did.
 type step func(ctx context.Context, c *call, live table) (*types.TableDescription, error)
 
 func busy(d *types.TableDescription) bool {
@@ -36,7 +37,7 @@ func busy(d *types.TableDescription) bool {
 
 func resume(ctx context.Context, c *call, steps []step) (resource.Result, error) {
 	d, err := describe(ctx, c)
-	if cloud.Missing(err) && c.Handle == "0" && c.Now.Sub(c.Started) < visibleWithin {
+	if cloud.Missing(err) && c.Handle != "" && c.Previous == nil && c.Now.Sub(c.Started) < visibleWithin {
 		return resource.Result{ID: c.ID, Handle: c.Handle}, nil
 	}
 	if err != nil {
@@ -48,7 +49,13 @@ func resume(ctx context.Context, c *call, steps []step) (resource.Result, error)
 // advance takes steps until the table is busy or all are done.
 func advance(ctx context.Context, c *call, d *types.TableDescription, steps []step) (resource.Result, error) {
 	next, _ := strconv.Atoi(c.Handle)
-	for ; next < len(steps) && !busy(d); next++ {
+	for ; next < len(steps); next++ {
+		if steps[next] == nil {
+			continue
+		}
+		if busy(d) {
+			break
+		}
 		changed, err := steps[next](ctx, c, properties(d))
 		if err != nil {
 			return result(c, d), err
@@ -63,16 +70,20 @@ func advance(ctx context.Context, c *call, d *types.TableDescription, steps []st
 	return done, nil
 }
 
-// extras are the settings that CreateTable does not take.
+func stepIf(needed bool, s step) step {
+	if !needed {
+		return nil
+	}
+	return s
+}
+
+// extras are the settings that CreateTable does not take. The expiry goes last: DynamoDB
+// refuses a repeat of it, and a new table often refuses recovery for a moment.
 func extras(c *call) []step {
-	var steps []step
-	if c.Changed("TimeToLiveSpecification") && (expiry(c.Old) != "" || expiry(c.New) != "") {
-		steps = append(steps, setExpiry)
+	return []step{
+		stepIf(c.Changed("PointInTimeRecoverySpecification") && (recovers(c.Old) || recovers(c.New)), setRecovery),
+		stepIf(c.Changed("TimeToLiveSpecification") && (expiry(c.Old) != "" || expiry(c.New) != ""), setExpiry),
 	}
-	if c.Changed("PointInTimeRecoverySpecification") && (recovers(c.Old) || recovers(c.New)) {
-		steps = append(steps, setRecovery)
-	}
-	return steps
 }
 
 // expiry is the attribute that items expire by, or "".
@@ -88,7 +99,7 @@ func recovers(t table) bool {
 }
 
 func setExpiry(ctx context.Context, c *call, live table) (*types.TableDescription, error) {
-	if c.Previous != nil || c.Resend { // a new table has none
+	if c.Previous != nil || c.Resend || c.Resumed { // a new table has none
 		if err := readExpiry(ctx, c, &live); err != nil || expiry(live) == expiry(c.New) {
 			return nil, err
 		}

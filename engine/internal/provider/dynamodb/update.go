@@ -23,11 +23,7 @@ func update(ctx context.Context, c *call) (resource.Result, error) {
 		return resource.Result{}, err
 	}
 	var steps []step
-	add := func(s step, keys ...string) {
-		if c.Changed(keys...) {
-			steps = append(steps, s)
-		}
-	}
+	add := func(s step, keys ...string) { steps = append(steps, stepIf(c.Changed(keys...), s)) }
 	// Old indexes go first: a switch to provisioned billing needs a capacity for each one left.
 	for _, x := range c.Old.GlobalSecondaryIndexes {
 		if _, kept := c.New.index(x.IndexName); !kept {

@@ -1,6 +1,7 @@
 package emr
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,5 +115,24 @@ func TestChangeThatNeedsANewClusterSendsNothing(t *testing.T) {
 	err := cluster.Update(`{` + base + `, "StepConcurrencyLevel": 2, "Instances": ` + strings.ReplaceAll(groups("1"), "m5", "m6g") + `}`)
 	if calls := e.Calls(); err == nil || !strings.Contains(err.Error(), "CoreInstanceGroup") || len(calls) > 0 {
 		t.Errorf("got %v after %v, want a refusal that names the group", err, calls)
+	}
+}
+
+func TestAResendDoesNotReconfigureAGroupAgain(t *testing.T) {
+	e := providertest.New(t)
+	cluster := e.Create(Providers, kind, `{`+base+`, "Instances": {`+master+`}}`) // moto crashes on a group's Configurations
+	cluster.Properties = e.Object(`{` + base + `, "Instances": {"MasterInstanceGroup": {"InstanceType": "m5.xlarge", "InstanceCount": 1,
+		"Configurations": [{"Classification": "spark", "ConfigurationProperties": {"a": "b"}}]}}}`)
+	e.Stub("ModifyInstanceGroups", &emr.ModifyInstanceGroupsOutput{})
+	for live, want := range map[string]bool{"b": false, "other": true} {
+		e.Stub("ListInstanceGroups", &emr.ListInstanceGroupsOutput{InstanceGroups: []types.InstanceGroup{{
+			Id: new("ig-1"), InstanceGroupType: types.InstanceGroupTypeMaster,
+			Configurations: []types.Configuration{{Classification: new("spark"), Properties: map[string]string{"a": live}}},
+		}}})
+		e.Calls()
+		e.Check(cluster.Resend())
+		if got := slices.ContainsFunc(e.Calls(), providertest.Call.Mutates); got != want {
+			t.Errorf("with the live value %q: reconfigured is %t", live, got)
+		}
 	}
 }

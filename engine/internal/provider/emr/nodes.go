@@ -12,6 +12,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/resource"
+	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
 func listGroups(ctx context.Context, c *kit.Call[cluster]) ([]types.InstanceGroup, error) {
@@ -77,19 +78,25 @@ func updateGroups(ctx context.Context, c *kit.Call[cluster]) error {
 		}
 	}
 	for _, n := range changes {
-		if err := updateGroup(ctx, c, n, n.now.among(live, n.role)[0].Id); err != nil {
+		if err := updateGroup(ctx, c, n, n.now.among(live, n.role)[0]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func updateGroup(ctx context.Context, c *kit.Call[cluster], n nodeChange[group], id *string) error {
+// updateGroup skips what the group has been asked for already: a reconfiguration restarts its applications.
+func updateGroup(ctx context.Context, c *kit.Call[cluster], n nodeChange[group], live types.InstanceGroup) error {
+	id := live.Id
+	sized := aws.ToInt32(live.RequestedInstanceCount) == aws.ToInt32(n.now.InstanceCount)
+	configured := c.Resend && slices.EqualFunc(each(live.Configurations, configurationOf), n.now.Configurations, func(a, b configuration) bool {
+		return value.Equal(kit.Unbind(a), kit.Unbind(b))
+	})
 	api, change := client(c.Cloud), types.InstanceGroupModifyConfig{InstanceGroupId: id}
-	if n.role != "MASTER" && differs(c, n.old.InstanceCount, n.now.InstanceCount) {
+	if n.role != "MASTER" && differs(c, n.old.InstanceCount, n.now.InstanceCount) && !sized {
 		change.InstanceCount = n.now.InstanceCount
 	}
-	if differs(c, n.old.Configurations, n.now.Configurations) {
+	if differs(c, n.old.Configurations, n.now.Configurations) && !configured {
 		change.Configurations = append([]types.Configuration{}, each(n.now.Configurations, configuration.input)...)
 	}
 	var err error

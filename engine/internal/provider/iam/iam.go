@@ -104,12 +104,7 @@ func relink[T comparable](old, desired []T, resend bool, add, remove func(T) err
 
 // unlink removes links, any of which may be gone already.
 func unlink[T any](links []T, remove func(T) error) error {
-	for _, link := range links {
-		if err := cloud.IgnoreMissing(remove(link)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return cloud.IgnoreMissing(kit.RemoveEach(links, remove))
 }
 
 // undeclared is a warning for each live link that is not declared. The format takes the link.
@@ -142,5 +137,10 @@ func Outside(warnings []string, id string, properties value.Object) []string {
 // among is the declared links that are live. Either end can declare a link, so the others
 // may well belong to another resource.
 func among(declared, live []string) []string {
-	return slices.DeleteFunc(slices.Clone(declared), func(link string) bool { return !slices.Contains(live, link) })
+	return slices.DeleteFunc(slices.Clone(declared), func(link string) bool { return !hasName(live, link) })
+}
+
+// hasName compares as IAM does, which ignores case.
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

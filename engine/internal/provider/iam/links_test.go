@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
 )
 
@@ -61,5 +63,17 @@ func TestDeletingAPrincipalNamesTheLinksThatItDidNotDeclare(t *testing.T) {
 	outside := Outside(result.Warnings, inline.ID, inline.Properties)
 	if len(outside) != 2 || strings.Contains(strings.Join(outside, " "), inline.ID) {
 		t.Errorf("with the inline policy in the stack, the warnings are %q", outside)
+	}
+}
+
+func TestRespellingAMemberDoesNotRemoveIt(t *testing.T) {
+	e := providertest.New(t)
+	e.Stub("AddUserToGroup", &iam.AddUserToGroupOutput{}) // moto minds the case, unlike IAM
+	e.Stub("RemoveUserFromGroup", &iam.RemoveUserFromGroupOutput{})
+	m := e.Create(Providers, "AWS::IAM::UserToGroupAddition", `{"GroupName": "team", "Users": ["Kept", "dropped"]}`)
+	e.Check(m.Update(`{"GroupName": "Team", "Users": ["kept"]}`))
+	removals := slices.DeleteFunc(e.Calls(), func(c providertest.Call) bool { return c.Operation != "RemoveUserFromGroup" })
+	if len(removals) != 1 || removals[0].Input["UserName"] != "dropped" {
+		t.Errorf("the removals were %v", removals)
 	}
 }

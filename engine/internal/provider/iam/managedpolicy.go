@@ -57,7 +57,7 @@ func attachManaged(ctx context.Context, c *kit.Call[managedPolicy], arn string) 
 func updateManaged(ctx context.Context, c *kit.Call[managedPolicy]) (resource.Result, error) {
 	api := client(c.Cloud)
 	if c.Changed("PolicyDocument") {
-		if err := publishDocument(ctx, api, c.ID, c.New.PolicyDocument); err != nil {
+		if err := publishDocument(ctx, c); err != nil {
 			return resource.Result{}, err
 		}
 	}
@@ -71,7 +71,14 @@ func updateManaged(ctx context.Context, c *kit.Call[managedPolicy]) (resource.Re
 	return managedResult(out.Policy), nil
 }
 
-func publishDocument(ctx context.Context, api *iam.Client, arn string, doc kit.Document) error {
+// publishDocument looks before it resends: each repeat would push an earlier version out.
+func publishDocument(ctx context.Context, c *kit.Call[managedPolicy]) error {
+	api, arn, doc := client(c.Cloud), c.ID, c.New.PolicyDocument
+	if c.Resend {
+		if _, live, err := getManaged(ctx, api, arn); err != nil || sameDocument(live, doc) {
+			return err
+		}
+	}
 	if err := pruneVersions(ctx, api, arn, maxPolicyVersions-2); err != nil {
 		return err
 	}
@@ -127,22 +134,31 @@ func deleteManaged(ctx context.Context, c *kit.Call[managedPolicy]) (resource.Re
 	return result, kit.Err(api.DeletePolicy(ctx, &iam.DeletePolicyInput{PolicyArn: &c.ID}))
 }
 
+// getManaged is a policy with the document that is in force.
+func getManaged(ctx context.Context, api *iam.Client, arn string) (*types.Policy, kit.Document, error) {
+	out, err := api.GetPolicy(ctx, &iam.GetPolicyInput{PolicyArn: &arn})
+	if err != nil {
+		return nil, "", err
+	}
+	version, err := api.GetPolicyVersion(ctx, &iam.GetPolicyVersionInput{PolicyArn: &arn, VersionId: out.Policy.DefaultVersionId})
+	if err != nil {
+		return nil, "", err
+	}
+	return out.Policy, document(version.PolicyVersion.Document), nil
+}
+
 func readManaged(ctx context.Context, c *kit.Call[managedPolicy]) (resource.Result, error) {
 	api := client(c.Cloud)
-	out, err := api.GetPolicy(ctx, &iam.GetPolicyInput{PolicyArn: &c.ID})
-	if err != nil {
-		return resource.Result{}, err
-	}
-	version, err := api.GetPolicyVersion(ctx, &iam.GetPolicyVersionInput{PolicyArn: &c.ID, VersionId: out.Policy.DefaultVersionId})
+	p, doc, err := getManaged(ctx, api, c.ID)
 	if err != nil {
 		return resource.Result{}, err
 	}
 	live, err := attachedTo(ctx, api, c.ID)
-	result := managedResult(out.Policy)
+	result := managedResult(p)
 	result.Properties = kit.Unbind(managedPolicy{
 		holders:           holders{among(c.New.Roles, live.Roles), among(c.New.Users, live.Users), among(c.New.Groups, live.Groups)},
-		ManagedPolicyName: aws.ToString(out.Policy.PolicyName), Path: out.Policy.Path, Description: cmp.Or(out.Policy.Description, new("")),
-		PolicyDocument: document(version.PolicyVersion.Document),
+		ManagedPolicyName: aws.ToString(p.PolicyName), Path: p.Path, Description: cmp.Or(p.Description, new("")),
+		PolicyDocument: doc,
 	})
 	return result, err
 }

@@ -3,6 +3,7 @@ package iam
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
@@ -55,14 +56,19 @@ func updateMembership(ctx context.Context, c *kit.Call[membership]) (resource.Re
 	api := client(c.Cloud)
 	return membershipResult(c), relink(c.Old.members(), c.New.members(), c.Resend,
 		func(m member) error { return m.join(ctx, api) },
-		func(m member) error { return m.leave(ctx, api) })
+		func(m member) error {
+			if onlyRespelled := strings.EqualFold(m.group, c.New.GroupName) && hasName(c.New.Users, m.user); onlyRespelled {
+				return nil
+			}
+			return m.leave(ctx, api)
+		})
 }
 
 func deleteMembership(ctx context.Context, c *kit.Call[membership]) (resource.Result, error) {
 	if c.New.GroupName == "" && len(c.New.Users) > 0 {
 		return resource.Result{}, resource.Unaddressable("the record of %s names no group", c.ID)
 	}
-	return resource.Result{}, unlink(c.New.members(), func(m member) error { return m.leave(ctx, client(c.Cloud)) })
+	return resource.Result{}, kit.RemoveEach(c.New.members(), func(m member) error { return m.leave(ctx, client(c.Cloud)) })
 }
 
 func readMembership(ctx context.Context, c *kit.Call[membership]) (resource.Result, error) {

@@ -108,7 +108,7 @@ func deletePolicy(ctx context.Context, c *kit.Call[policy]) (resource.Result, er
 	if err != nil {
 		return resource.Result{}, err
 	}
-	return resource.Result{}, unlink(c.New.principals(c.Cloud), func(p principal) error { return p.drop(ctx, name) })
+	return resource.Result{}, kit.RemoveEach(c.New.principals(c.Cloud), func(p principal) error { return p.drop(ctx, name) })
 }
 
 // livePolicy gathers the copies. If any differs from the declared document, it shows that one.

@@ -53,7 +53,12 @@ func equipUser(ctx context.Context, c *kit.Call[user], name string) error {
 	}
 	err := relink(c.Old.Groups, c.New.Groups, c.Resend,
 		func(group string) error { return member{group, name}.join(ctx, api) },
-		func(group string) error { return member{group, name}.leave(ctx, api) })
+		func(group string) error {
+			if onlyRespelled := hasName(c.New.Groups, group); onlyRespelled {
+				return nil
+			}
+			return member{group, name}.leave(ctx, api)
+		})
 	if err != nil || !c.Changed("LoginProfile") {
 		return err
 	}

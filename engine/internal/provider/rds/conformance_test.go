@@ -67,3 +67,15 @@ func TestConformance(t *testing.T) {
 		},
 	)
 }
+
+func TestATargetThatWasRegisteredAfterAWaitIsNotRegisteredAgain(t *testing.T) {
+	e := providertest.New(t)
+	withProxy(e)
+	made := e.Create(Providers, "AWS::RDS::DBProxyTargetGroup", `{"DBProxyName": "${name}", "DBInstanceIdentifiers": ["${name}"]}`)
+	e.Stub("RegisterDBProxyTargets", &types.DBProxyTargetAlreadyRegisteredFault{})
+	r := made.Request
+	r.ID, r.Handle, r.Resumed = "", "busy", true // the answer was lost
+	if result, err := e.Do(Providers[r.Type].Create, r); err != nil || result.ID != made.ID {
+		t.Errorf("got %+v, %v; want %s", result, err, made.ID)
+	}
+}

@@ -106,9 +106,16 @@ func create(ctx context.Context, c *kit.Call[targetGroup]) (resource.Result, err
 	if c.ID != "" {
 		return update(ctx, c)
 	}
-	group, err := describe(ctx, c)
+	var group types.DBProxyTargetGroup
+	var registered targets
+	var err error
+	if c.Handle != "" && c.Resumed { // the try after a wait may have got through, and RDS refuses a repeat
+		group, registered, err = inspect(ctx, c)
+	} else {
+		group, err = describe(ctx, c)
+	}
 	if err == nil {
-		err = register(ctx, c, c.New.targets)
+		err = register(ctx, c, c.New.without(registered))
 	}
 	if err != nil { // with no id, so that nobody else's target is deregistered to clean up
 		return whenReady(c, resource.Result{}, err)
@@ -205,7 +212,11 @@ func remove(ctx context.Context, c *kit.Call[targetGroup]) (resource.Result, err
 	if err != nil {
 		return resource.Result{}, err
 	}
-	return whenReady(c, resource.Result{}, deregister(ctx, c, c.New.among(live)))
+	ours := c.New.among(live)
+	if ours.empty() {
+		return resource.Result{}, resource.ErrNotFound
+	}
+	return whenReady(c, resource.Result{}, deregister(ctx, c, ours))
 }
 
 func read(ctx context.Context, c *kit.Call[targetGroup]) (resource.Result, error) {
