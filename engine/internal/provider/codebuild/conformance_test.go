@@ -91,14 +91,23 @@ func TestConformance(t *testing.T) {
 	)
 }
 
-// showWebhook adds a webhook to moto's projects, which never have one.
+// showWebhook keeps track of the project's webhook, which moto does not.
 func showWebhook(e *providertest.Env) {
 	moto := client(providertest.New(e.T).Cloud)
+	var webhook *types.Webhook
+	e.Stub("CreateWebhook", func(*providertest.Env, any) any {
+		webhook = &types.Webhook{}
+		return &codebuild.CreateWebhookOutput{}
+	})
+	e.Stub("DeleteWebhook", func(*providertest.Env, any) any {
+		webhook = nil
+		return &codebuild.DeleteWebhookOutput{}
+	})
 	e.Stub("BatchGetProjects", func(e *providertest.Env, in any) any {
 		out, err := moto.BatchGetProjects(e.Ctx, in.(*codebuild.BatchGetProjectsInput))
 		e.Check(err)
 		for i := range out.Projects {
-			out.Projects[i].Webhook = &types.Webhook{}
+			out.Projects[i].Webhook = webhook
 		}
 		return out
 	})

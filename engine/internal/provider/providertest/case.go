@@ -36,6 +36,11 @@
 //     them back, delete, delete again.
 //   - lost: for each mutating call of Create in turn, let it take effect but lose its
 //     response, then recover as the executor does, with Find and an Update that resends.
+//   - refused: for each call of the create, of three updates (to every B, to nothing, and
+//     back) and of the delete in turn, throttle it once and retry as the executor does. The
+//     resource must end up right, and only what repeats.go lists may be sent twice.
+//   - unseen: the same for a create whose resource AWS does not find yet. A delete
+//     that finds nothing must say so.
 //
 // Without moto, the cases are still held against the type's schema: each property is
 // exercised by some case, or is a declared gap.
@@ -87,6 +92,9 @@ type Case struct {
 
 	// Stubs answer the operations that moto lacks, by name. See Env.Stub.
 	Stubs map[string]any
+	// Inert names the stubbed operations whose effect no read shows. A provider that looks
+	// before it repeats one cannot see that it succeeded, so its repeats are not judged.
+	Inert []string
 	// Deleted is a request, as in Wire, that Delete must make.
 	Deleted string
 }
@@ -147,6 +155,7 @@ func Run(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
 					ran = true
 					if t.Run("lifecycle", s.lifecycle) {
 						s.loseEachResponse(t)
+						s.refuseEachCall(t)
 					}
 				})
 			}

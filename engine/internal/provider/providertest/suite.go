@@ -97,14 +97,20 @@ func (s suite) lifecycle(t *testing.T) {
 		e.Sent(e.Calls(), s.Deleted)
 	}
 	if !s.Lingers {
-		if _, err := res.readUntil(gone); !cloud.Missing(err) && !errors.Is(err, resource.ErrUnreadable) {
-			t.Errorf("read after the delete: got %v, want it missing", err)
-		}
-		s.absent(e, r, "after the delete")
+		s.deleted(res, r)
 	}
 	if err := res.Delete(); err != nil {
 		t.Errorf("second delete: %v", err)
 	}
+}
+
+// deleted checks that the delete left nothing of what the request created.
+func (s suite) deleted(res *Resource, create resource.Request) {
+	res.env.T.Helper()
+	if _, err := res.readUntil(gone); !cloud.Missing(err) && !errors.Is(err, resource.ErrUnreadable) {
+		res.env.T.Errorf("read after the delete: got %v, want it missing", err)
+	}
+	s.absent(res.env, create, "after the delete")
 }
 
 // absent checks that neither a probe nor Find sees the resource.
