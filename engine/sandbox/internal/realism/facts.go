@@ -15,6 +15,7 @@ const (
 	assumed   = "assumed"
 
 	timeAssumed    = "; the time is assumed"
+	rare           = "; it must be rare, as cdkd does not survive it and deploys on AWS"
 	wordingAssumed = "; the wording is assumed"
 )
 
@@ -28,6 +29,7 @@ const (
 	justDetached    = "policy just detached"
 
 	unseenRole    = "unseen role"
+	unreadRole    = "role unseen by reads"
 	unseenUser    = "unseen user"
 	unseenQueue   = "unseen queue"
 	unseenTable   = "unseen table"
@@ -94,6 +96,7 @@ var (
 	rateExceeded    = bad("ThrottlingException", "Rate exceeded")
 	tooManyRequests = failure{429, "TooManyRequestsException", "Too Many Requests"}
 	apiConflict     = failure{409, "ConflictException", "Unable to complete operation due to concurrent modification. Please try again later."}
+	noRole          = failure{404, "NoSuchEntity", "The role with name {} cannot be found."}
 	noQueue         = bad("AWS.SimpleQueueService.NonExistentQueue", "The specified queue does not exist.")
 )
 
@@ -251,10 +254,11 @@ var facts = []fact{
 		reason: "AccessDenied: User: {} is not authorized to perform this action because no identity-based policy allows it"},
 
 	// New things that are not seen yet.
-	period{name: unseenRole, cause: Unseen, of: "IAM::Role", after: created, oneIn: 8, lasts: seconds(1, 6), from: "IAM's user guide" + timeAssumed},
-	refuse{during: unseenRole, on: "iam:(Get|Put|Attach|Detach|Delete|Tag|Update|List|ListAttached)Role.*", from: reference,
-		with: failure{404, "NoSuchEntity", "The role with name {} cannot be found."}},
-	hide{during: unseenRole, on: "iam:ListRoles", from: assumed},
+	period{name: unseenRole, cause: Unseen, of: "IAM::Role", after: created, oneIn: 32, lasts: seconds(1, 6), from: "IAM's user guide" + timeAssumed + rare},
+	period{name: unreadRole, cause: Unseen, of: "IAM::Role", after: created, oneIn: 4, lasts: seconds(1, 6), from: "IAM's user guide" + timeAssumed},
+	refuse{during: unreadRole, on: "iam:GetRole", with: noRole, from: reference},
+	refuse{during: unseenRole, on: "iam:(Get|Put|Attach|Detach|Delete|Tag|Update|List|ListAttached)Role.*", with: noRole, from: reference},
+	hide{during: unreadRole, on: "iam:ListRoles", from: assumed},
 	period{name: unseenUser, cause: Unseen, of: "IAM::User", after: created, oneIn: 4, lasts: seconds(1, 6), from: cdkd + timeAssumed},
 	refuse{during: unseenUser, on: "iam:(CreateAccessKey|AddUserToGroup|(Get|Put|Attach|Delete)User.*)", from: cdkd,
 		with: failure{404, "NoSuchEntity", "The user with name {} cannot be found."}},
@@ -263,7 +267,7 @@ var facts = []fact{
 	refuse{during: unseenQueue, by: mentioning, on: "sqs:(CreateQueue|SetQueueAttributes)", when: "deadLetterTargetArn", from: "public reports",
 		with: bad("InvalidParameterValue", "Value for parameter RedrivePolicy is invalid. Reason: Dead letter target does not exist.")},
 	hide{during: unseenQueue, on: "sqs:ListQueues", from: reference},
-	period{name: unseenTable, cause: Unseen, of: "DynamoDB::Table", after: created, oneIn: 4, lasts: seconds(1, 4), from: reference + timeAssumed},
+	period{name: unseenTable, cause: Unseen, of: "DynamoDB::Table", after: created, oneIn: 50, lasts: seconds(1, 4), from: reference + timeAssumed + rare},
 	refuse{during: unseenTable, on: "dynamodb:(Describe.*|ListTagsOfResource)", from: reference,
 		with: bad("ResourceNotFoundException", "Requested resource not found: Table: {} not found")},
 	period{name: unseenBucket, cause: Unseen, of: "S3::Bucket", after: created, oneIn: 8, lasts: seconds(1, 3), from: "S3's user guide" + timeAssumed},
