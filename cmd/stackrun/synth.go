@@ -59,6 +59,8 @@ func (a *app) resolve(cmd *cobra.Command) (err error) {
 		return nil
 	case err == nil && extension == ".json":
 		return problem("APP_MISSING", "Pass the folder that cdk synth wrote, such as --app cdk.out.", "%s is neither an assembly nor a command", a.source)
+	case err == nil && (extension == ".yaml" || extension == ".yml"):
+		return problem("APP_MISSING", "Pass the folder that cdk synth wrote, such as --app cdk.out.", "%s is a YAML template, not an assembly", a.source)
 	case err == nil && extension == ".js" && (info.Mode()&0o111 == 0 || runtime.GOOS == "windows"):
 		a.source = "node " + quoted(a.source)
 	case err == nil && strings.Contains(a.source, " "):

@@ -54,6 +54,8 @@ func TestAFailedSynthesisDeploysNoEarlierAssembly(t *testing.T) {
 	u.run(1, "deploy", "-a", "echo it broke; exit 3").says("it broke", "SYNTH_FAILED", "exit status 3")
 	u.run(1, "deploy", "-a", "cdk.uot").says("APP_MISSING", "cdk.uot")
 	u.run(1, "deploy", "-a", "cdk.out/App.json").says("APP_MISSING")
+	u.write("template.yaml", "Resources: {}")
+	u.run(1, "deploy", "-a", "template.yaml").says("APP_MISSING", "YAML template")
 	u.run(1, "deploy", "-c", "a=b").says("already synthesized")
 	u.greets(absent)
 }

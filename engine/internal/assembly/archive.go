@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -63,7 +62,7 @@ func newArchiveFS(archive *zip.Reader) (*archiveFS, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix, err := wrapper(entries)
+	prefix, err := rootFolder(entries)
 	if err != nil {
 		return nil, err
 	}
@@ -142,49 +141,6 @@ func (l layout) add(name string, folder bool) (repeated bool, err error) {
 		}
 	}
 	return repeated, nil
-}
-
-// wrapper gives the folder of the one topmost manifest, with its slash.
-func wrapper(entries []*zip.File) (string, error) {
-	var tops, requests []string
-	for _, f := range entries {
-		switch dir, base := path.Split(f.Name); {
-		case looksLikeRequest(base):
-			requests = append(requests, f.Name)
-		case base != manifestFile:
-		case len(tops) == 0 || strings.Count(dir, "/") < strings.Count(tops[0], "/"):
-			tops = []string{dir}
-		case strings.Count(dir, "/") == strings.Count(tops[0], "/"):
-			tops = append(tops, dir)
-		}
-	}
-	if len(tops) == 0 {
-		return "", fault.New(codeMissing, zipAgain, "the archive has no %s", manifestFile)
-	}
-	if slices.Sort(tops); len(tops) > 1 {
-		return "", fault.New(codeArchive, zipAgain, "the archive has no %s at its top, but one in both %q and %q", manifestFile, tops[0], tops[1])
-	}
-	top := tops[0]
-	if isPart(top, entries) {
-		return "", fault.New(codeMissing, zipAgain, "the archive has no %s above the one in %q", manifestFile, top)
-	}
-	for _, name := range requests {
-		// Ignoring it would turn a dry run or a destroy into a deploy.
-		if dir, _ := path.Split(name); dir != top && strings.HasPrefix(top, dir) {
-			return "", fault.New(codeRequest, "Move it into that folder.", "%q is not beside %q", name, top+manifestFile)
-		}
-	}
-	return top, nil
-}
-
-// isPart reports whether a folder is named as CDK names a stage or an asset, and has files
-// around it. Taking it for the app would deploy a part as the whole.
-func isPart(folder string, entries []*zip.File) bool {
-	base := path.Base(folder)
-	return (strings.HasPrefix(base, "assembly-") || strings.HasPrefix(base, "asset.")) &&
-		slices.ContainsFunc(entries, func(f *zip.File) bool {
-			return !strings.HasPrefix(f.Name, folder) && !strings.HasSuffix(f.Name, "/")
-		})
 }
 
 func (z *archiveFS) Open(name string) (fs.File, error) { return z.archive.Open(name) }

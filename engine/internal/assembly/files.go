@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/template"
 	"github.com/stackrun/stackrun/engine/internal/template/jsonfile"
 )
 
@@ -18,6 +19,9 @@ const (
 )
 
 var absolutePath = regexp.MustCompile(`^(/|[A-Za-z]:/)`)
+
+// yamlResources is the one section that every template has, as only YAML can spell it.
+var yamlResources = regexp.MustCompile(`(?m)^Resources:`)
 
 // inside gives the path from the assembly's root of a name written relative to dir.
 func inside(dir, name string) (string, error) {
@@ -100,6 +104,24 @@ func (a *Assembly) readJSON(name string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	return jsonfile.Clean(name, data)
+}
+
+// readTemplate is readJSON for a template, which CloudFormation would also take as YAML.
+func (a *Assembly) readTemplate(name string) ([]byte, error) {
+	data, err := a.read(name, template.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	text, err := jsonfile.UTF8(name, data)
+	if err != nil {
+		return nil, err
+	}
+	clean, err := jsonfile.Clean(name, text)
+	if err != nil && yamlResources.Match(text) {
+		return nil, fault.New("INVALID_JSON", "Keep the JSON that cdk synth writes to cdk.out; what it prints is YAML. Bring in a YAML template with CfnInclude.",
+			"%s is a YAML template, and stackrun reads only JSON ones", name)
+	}
+	return clean, err
 }
 
 // copyFile streams a file. The writer's errors are passed on as they are.

@@ -128,7 +128,7 @@ func (l *loader) tree(name string, trail []string) (*subtree, error) {
 	if known != nil {
 		return known, nil
 	}
-	data, err := l.stack.assembly.readJSON(name, template.MaxBytes)
+	data, err := l.stack.assembly.readTemplate(name)
 	if err != nil {
 		return nil, err
 	}
