@@ -26,7 +26,6 @@ const (
 	// maxTries keeps a queued execution well inside the limit on its history.
 	maxTries       = 1500
 	longestQueuing = 30 // seconds between two tries
-	defaultLanes   = 20
 )
 
 // Lock takes the lease of every stack that the plan changes, and checks that the plan still holds.
@@ -200,6 +199,9 @@ func (l *locking) show(status events.Status, holder string) error {
 func (l *locking) start() (events.Payload, error) {
 	out := l.answer(events.NextApply, "")
 	out.Concurrency = cmp.Or(l.plan.Request.StackConcurrency, defaultLanes)
+	if l.direct == nil && l.plan.Request.StackConcurrency == 0 {
+		out.Concurrency = l.pipelineLanes(l.ctx, len(l.plan.Lanes))
+	}
 	for i, lane := range l.plan.Lanes {
 		first := events.NextApply
 		if at := slices.IndexFunc(lane.Steps, func(s plan.Step) bool { return s.Kind != "" }); at >= 0 {

@@ -21,8 +21,8 @@ const (
 	// A slice adds 9 events to the execution's history, and a lane that is throttled and fails about 50. With
 	// these bounds that stays under Step Functions' 25,000, however many apps there are.
 	nightLanes  = 100
-	nightSlices = 2000 // of all lanes together
-	nightAtOnce = 10
+	nightSlices = 2000               // of all lanes together
+	nightAtOnce = lanesOfANewAccount // nobody waits for the night
 	// nightMark is in the id of each nightly run, and of no other.
 	nightMark = "night-"
 )

@@ -51,7 +51,7 @@ func (e *Engine) app(ctx context.Context, run *events.Run) (*plan.App, error) {
 	} else if run.App == "" {
 		return nil, fault.New("UPLOAD_KEY_INVALID", "Upload to <app>/<anything>.zip.", "the key %q names no app", run.Upload.Key)
 	}
-	opened, err := assembly.OpenZip(&objectReader{ctx, e.own, *run.Upload}, run.Upload.Size)
+	opened, err := assembly.OpenZip(&objectReader{ctx, e.config.Clock, e.own, *run.Upload}, run.Upload.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +72,7 @@ func (e *Engine) newApp(a *assembly.Assembly, request events.Request) *plan.App 
 // objectReader reads one version of an upload by range.
 type objectReader struct {
 	ctx     context.Context
+	clock   Clock
 	session *cloud.Session
 	upload  events.Upload
 }
@@ -87,7 +88,7 @@ func (r *objectReader) ReadAt(p []byte, offset int64) (int, error) {
 	} else {
 		in.IfMatch = &r.upload.ETag
 	}
-	out, err := r.session.S3().GetObject(r.ctx, in)
+	out, err := untilFound(r.ctx, r.clock, func() (*s3.GetObjectOutput, error) { return r.session.S3().GetObject(r.ctx, in) })
 	if cloud.Missing(err) || cloud.Code(err) == "PreconditionFailed" {
 		return 0, fault.New("UPLOAD_GONE", "Upload again.", "the uploaded object has been deleted or overwritten")
 	} else if err != nil {

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -19,12 +21,16 @@ import (
 
 // Trigger starts the run of an upload, as its event describes it, and gives the run's id.
 // The id derives from the object's identity, so a repeated event starts nothing. It is empty
-// for an object that is no archive, or is gone.
+// for an object that is no archive, or that a later upload has overwritten. One that S3 does not find
+// is an error, so that Lambda sends the event again, and in the end to the dead-letter queue.
 func (e *Engine) Trigger(ctx context.Context, upload events.Upload, uploader string) (string, error) {
-	if !strings.HasSuffix(upload.Key, ".zip") {
+	if !strings.HasSuffix(strings.ToLower(upload.Key), ".zip") {
 		return "", nil
 	}
-	head, err := e.locate(ctx, &upload)
+	head, err := untilFound(ctx, e.config.Clock, func() (*s3.HeadObjectOutput, error) { return e.locate(ctx, &upload) })
+	if cloud.Missing(err) {
+		return "", fault.New("UPLOAD_GONE", "Upload again.", "S3 does not find the upload %q", upload.Key)
+	}
 	if err != nil || head == nil {
 		return "", err
 	}
@@ -57,8 +63,29 @@ func (e *Engine) Trigger(ctx context.Context, upload events.Upload, uploader str
 	return run.ID, err
 }
 
-// locate finds the object, and corrects the upload by what S3 says. Events encode keys as
-// forms do, but AWS documents that only for classic ones, so the key as sent is tried too.
+// uploadLag is how long an upload that S3 does not find is looked for. For 15 minutes after a bucket
+// gets versioning, S3 may now and then answer that a new object does not exist.
+const uploadLag = time.Minute
+
+// untilFound repeats a read of an upload while S3 says that it is missing, for uploadLag at most.
+func untilFound[T any](ctx context.Context, clock Clock, read func() (T, error)) (T, error) {
+	pauses, deadline := backoff.NewExponentialBackOff(), clock.Now().Add(uploadLag)
+	pauses.MaxInterval = uploadLag / 6
+	for {
+		out, err := read()
+		if !cloud.Missing(err) || clock.Now().After(deadline) {
+			return out, err
+		}
+		select {
+		case <-ctx.Done():
+			return out, ctx.Err()
+		case <-clock.After(pauses.NextBackOff()):
+		}
+	}
+}
+
+// locate finds the object, and corrects the upload by what S3 says. It gives nil for one that has been overwritten.
+// Events encode keys as forms do, but AWS documents that only for classic ones, so the key as sent is tried too.
 func (e *Engine) locate(ctx context.Context, upload *events.Upload) (*s3.HeadObjectOutput, error) {
 	keys := []string{upload.Key}
 	if decoded, err := url.QueryUnescape(upload.Key); err == nil && decoded != upload.Key {
@@ -67,21 +94,30 @@ func (e *Engine) locate(ctx context.Context, upload *events.Upload) (*s3.HeadObj
 	if upload.Version == "null" { // written while versioning was off, so it can be overwritten
 		upload.Version = ""
 	}
+	var missing error
+	overwritten := false
 	for _, key := range keys {
 		in := &s3.HeadObjectInput{Bucket: &upload.Bucket, Key: &key}
 		if upload.Version != "" {
 			in.VersionId = &upload.Version
 		}
 		head, err := e.own.S3().HeadObject(ctx, in)
-		if cloud.IgnoreMissing(err) != nil {
+		switch {
+		case cloud.Missing(err):
+			missing = err
+		case err != nil:
 			return nil, fmt.Errorf("looking at the upload %q: %w", key, err)
-		}
-		if err == nil && (upload.ETag == "" || strings.Trim(aws.ToString(head.ETag), `"`) == strings.Trim(upload.ETag, `"`)) {
+		case upload.ETag != "" && strings.Trim(aws.ToString(head.ETag), `"`) != strings.Trim(upload.ETag, `"`):
+			overwritten = true
+		default:
 			upload.Key, upload.ETag, upload.Size = key, aws.ToString(head.ETag), aws.ToInt64(head.ContentLength)
 			return head, nil
 		}
 	}
-	return nil, nil
+	if overwritten {
+		return nil, nil
+	}
+	return nil, missing
 }
 
 // machine is the Step Functions client for the region of an ARN.

@@ -60,6 +60,11 @@ Parameters:
     Description: The ARN of the Secrets Manager secret with Slack's settings. Empty means no Slack
     AllowedPattern: "(arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:[A-Za-z0-9/_+=.@-]+-[A-Za-z0-9]{6})?"
     ConstraintDescription: must be empty or a secret's whole ARN, which ends in a hyphen and six characters
+  SlackConcurrency:
+    Type: Number
+    Default: 0
+    Description: The most calls that the public Slack URL serves at once. 0 means no cap, as a new account cannot reserve any
+    MinValue: 0
   ScrubMode:
     Type: String
     Default: audit
@@ -97,6 +102,7 @@ Conditions:
   CreateTable: !Not [!Equals [!Ref ExistingState, bucket-and-table]]
   CreateDeployRole: !Equals [!Ref DeployRoleArn, ""]
   UseSlack: !Not [!Equals [!Ref SlackSecret, ""]]
+  CapSlack: !Not [!Equals [!Ref SlackConcurrency, "0"]]
   NotifyAlarms: !Not [!Equals [!Ref AlarmTopicArn, ""]]
 
 Globals:
@@ -324,6 +330,7 @@ Resources:
       Role: !GetAtt SlackRole.Arn
       Timeout: 10
       MemorySize: 1024
+      ReservedConcurrentExecutions: !If [CapSlack, !Ref SlackConcurrency, !Ref AWS::NoValue]
 
   SlackUrl:
     Type: AWS::Lambda::Url
@@ -498,7 +505,7 @@ Resources:
           bucket:
             name: [!Ref InboxBucket]
           object:
-            key: [{suffix: .zip}]
+            key: [{suffix: {equals-ignore-case: .zip}}]
       Targets:
         - Id: trigger
           Arn: !GetAtt TriggerFunction.Arn
@@ -642,13 +649,18 @@ Resources:
             Action: sts:AssumeRole
             Principal:
               AWS:
-                - !GetAtt PlanRole.Arn
                 - !GetAtt ApplyRole.Arn
                 - !GetAtt RecreateRole.Arn
                 - !GetAtt ChildrenRole.Arn
                 - !GetAtt RollbackRole.Arn
                 - !GetAtt ImportRole.Arn
-                - !GetAtt ScrubRole.Arn
+          # Within one account this statement alone admits a role, so a condition on the caller would not bind it.
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Principal:
+              AWS: [!GetAtt PlanRole.Arn, !GetAtt ScrubRole.Arn]
+            Condition:
+              StringEquals: {sts:RoleSessionName: stackrun-read-only}
 
   TriggerRole:
     Type: AWS::IAM::Role
@@ -1119,6 +1131,19 @@ Resources:
             Action: states:DescribeExecution
             Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:*
 
+  CountLanesPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: count-lanes
+      Roles: [!Ref LockRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # It gives the limit on concurrent functions, and has no resource-level permissions.
+          - Effect: Allow
+            Action: lambda:GetAccountSettings
+            Resource: "*"
+
   ReadSlackSettingsPolicy:
     Type: AWS::IAM::Policy
     Condition: UseSlack
@@ -1170,7 +1195,15 @@ Resources:
         Statement:
           - Effect: Allow
             Action: [s3:PutObject, s3:AbortMultipartUpload]
-            Resource: !Sub ${InboxBucket.Arn}/*.zip
+            Resource: # IAM has no way to ignore case
+              - !Sub ${InboxBucket.Arn}/*.zip
+              - !Sub ${InboxBucket.Arn}/*.ziP
+              - !Sub ${InboxBucket.Arn}/*.zIp
+              - !Sub ${InboxBucket.Arn}/*.zIP
+              - !Sub ${InboxBucket.Arn}/*.Zip
+              - !Sub ${InboxBucket.Arn}/*.ZiP
+              - !Sub ${InboxBucket.Arn}/*.ZIp
+              - !Sub ${InboxBucket.Arn}/*.ZIP
           - Effect: Allow
             Action: states:ListTagsForResource
             Resource: !Ref StateMachine
@@ -1230,6 +1263,9 @@ Outputs:
   DeployRolePrincipals:
     Description: The roles that a deploy role of your own must trust
     Value: !Sub ${PlanRole.Arn},${ApplyRole.Arn},${RecreateRole.Arn},${ChildrenRole.Arn},${RollbackRole.Arn},${ImportRole.Arn},${ScrubRole.Arn}
+  ReadOnlyPrincipals:
+    Description: Those among them that it should trust only for the session name stackrun-read-only
+    Value: !Sub ${PlanRole.Arn},${ScrubRole.Arn}
   UploaderPolicyArn:
     Description: Attach to whoever may upload
     Value: !Ref UploaderPolicy

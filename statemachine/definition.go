@@ -51,6 +51,7 @@ type retrier struct {
 	IntervalSeconds, MaxAttempts int
 	MaxDelaySeconds              int
 	BackoffRate                  float64
+	JitterStrategy               string
 }
 
 type catcher struct {
@@ -158,13 +159,16 @@ func (c *choice) UnmarshalJSON(text []byte) error {
 
 func (r *retrier) UnmarshalJSON(text []byte) error {
 	type plain retrier
-	*r = retrier{IntervalSeconds: 1, MaxAttempts: 3, BackoffRate: 2, MaxDelaySeconds: maxSeconds}
-	allowed := fields{"ErrorEquals", "IntervalSeconds MaxAttempts BackoffRate MaxDelaySeconds"}
+	*r = retrier{IntervalSeconds: 1, MaxAttempts: 3, BackoffRate: 2, MaxDelaySeconds: maxSeconds, JitterStrategy: "NONE"}
+	allowed := fields{"ErrorEquals", "IntervalSeconds MaxAttempts BackoffRate MaxDelaySeconds JitterStrategy"}
 	if err := allowed.unmarshal(text, (*plain)(r)); err != nil {
 		return err
 	}
 	if r.IntervalSeconds < 1 || r.BackoffRate < 1 || r.MaxDelaySeconds < 1 || r.MaxAttempts < 0 {
 		return errors.New("a retrier's interval, rate and delay must be at least 1, and its attempts at least 0")
+	}
+	if r.JitterStrategy != "NONE" && r.JitterStrategy != "FULL" {
+		return errors.New("a retrier's JitterStrategy must be NONE or FULL")
 	}
 	return nil
 }

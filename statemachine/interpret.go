@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -142,7 +143,11 @@ func (e *Execution) retry(ctx context.Context, s *state, input any) (any, error)
 
 func (r retrier) delay(used int) time.Duration {
 	seconds := float64(r.IntervalSeconds) * math.Pow(r.BackoffRate, float64(used))
-	return time.Duration(min(seconds, float64(r.MaxDelaySeconds)) * float64(time.Second))
+	longest := time.Duration(min(seconds, float64(r.MaxDelaySeconds)) * float64(time.Second))
+	if r.JitterStrategy == "FULL" {
+		return rand.N(longest) + 1
+	}
+	return longest
 }
 
 func (e *Execution) catch(s *state, input any, err error) (any, string, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -80,6 +81,16 @@ func TestEachRetrierCountsItsOwnAttempts(t *testing.T) {
 	r.wantOutput(e, `{"Cause":"why","Error":"A"}`)
 	r.wantWaits(2*time.Second, time.Second, 6*time.Second, 10*time.Second, 2*time.Second)
 	wantEvents(t, e, 2+2+6*3+2)
+}
+
+func TestFullJitterSpreadsRetriesWithinTheirInterval(t *testing.T) {
+	r := newRig(t, single(task+`,"Retry":[{"ErrorEquals":["A"],"IntervalSeconds":4,"BackoffRate":1,"MaxAttempts":20,"JitterStrategy":"FULL"}]`+catchAll),
+		handlers{"F": fails("A")})
+	r.wantOutput(r.start(`{}`), `{"Cause":"why","Error":"A"}`)
+	waits := slices.Compact(slices.Sorted(slices.Values(r.clock.waits)))
+	if len(waits) < 10 || waits[0] <= 0 || waits[len(waits)-1] > 4*time.Second {
+		t.Errorf("waited %v, want different times of up to 4s", r.clock.waits)
+	}
 }
 
 func TestWhichErrorsACatcherTakes(t *testing.T) {

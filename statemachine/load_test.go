@@ -17,7 +17,7 @@ func TestLoadRefusesWhatItWouldNotHonour(t *testing.T) {
 		"state A: the field InputPath":   single(task + `,"InputPath":"$.a"`),
 		"field ItemsPath is not":         single(task + `,"ItemsPath":"$.a"`),
 		"field retry is not":             single(task + `,"retry":[]`),
-		"field JitterStrategy is not":    single(task + `,"Retry":[{"ErrorEquals":["E"],"JitterStrategy":"FULL"}]`),
+		"must be NONE or FULL":           single(task + `,"Retry":[{"ErrorEquals":["E"],"JitterStrategy":"HALF"}]`),
 		"field Assign is not":            single(task + `,"Catch":[{"ErrorEquals":["E"],"Next":"Z","Assign":{}}]`),
 		"field IsPresent is not":         choice(`{"Variable":"$.a","IsPresent":true,"Next":"Z"}`),
 		"exactly one comparison":         choice(`{"Variable":"$.a","Next":"Z"}`),

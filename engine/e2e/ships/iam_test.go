@@ -93,6 +93,8 @@ func like(pattern, text string) bool {
 	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(text)
 }
 
+// allows is our own evaluator, for the few forms that the template uses. With it `make test` needs only Go, and
+// can tell which grant is unused. The TestOnIAM tests hold its verdicts against an independent one's.
 func (g grant) allows(n need) bool {
 	if !like(g.action, n.action) || !like(g.resource, n.resource) {
 		return false
@@ -140,6 +142,8 @@ func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []nee
 		return needsOfS3(r, sealed)
 	case call.Service == "dynamodb":
 		return []need{{action, arn("dynamodb", "table/"+in.TableName), in.Key.PK.S}}
+	case asksForAccountSettings(call):
+		return []need{{action: "lambda:GetAccountSettings", resource: "*"}}
 	case action == "sts:GetCallerIdentity":
 		return nil
 	case action == "sts:AssumeRole":
@@ -147,6 +151,10 @@ func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []nee
 		return []need{{action, form.Get("RoleArn"), form.Get("RoleSessionName")}}
 	}
 	return []need{{action: action, resource: cmp.Or(in.SecretID, in.StateMachineArn, in.ExecutionArn, in.ResourceArn, "*")}}
+}
+
+func asksForAccountSettings(call sandbox.Call) bool {
+	return call.Service == "lambda" && strings.Contains(call.Path, "/account-settings")
 }
 
 func needsOfS3(r *http.Request, sealed map[string]string) (needs []need) {

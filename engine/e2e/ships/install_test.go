@@ -45,18 +45,21 @@ type installation struct {
 	start func(function) lambda.Handler
 	// rewrite, if set, comes between a caller and a handler.
 	rewrite func(handler string, payload []byte) []byte
+	// functionLimit is how many functions the account may run at once.
+	functionLimit int
 
 	mu       sync.Mutex
 	handlers map[string]func() lambda.Handler
 	before   map[string]func() error
 	needs    map[string]map[need]bool // by access key
 	sealed   map[string]string
+	readOnly url.Values // the last request for a read-only session
 }
 
 func install(t testing.TB, options ...rig.Option) *installation {
 	in := &installation{
 		slack: slacktest.New(), handlers: map[string]func() lambda.Handler{}, before: map[string]func() error{},
-		needs: map[string]map[need]bool{}, sealed: map[string]string{},
+		needs: map[string]map[need]bool{}, sealed: map[string]string{}, functionLimit: 10,
 	}
 	t.Cleanup(in.slack.Close)
 	in.Rig = rig.New(t, append(options, func(o *local.Options) {
@@ -125,6 +128,10 @@ func (in *installation) record(call sandbox.Call, next http.Handler) http.Handle
 			in.needs[call.AccessKey][n] = true
 		}
 		in.mu.Unlock()
+		if asksForAccountSettings(call) {
+			_, _ = fmt.Fprintf(w, `{"AccountLimit": {"UnreservedConcurrentExecutions": %d}}`, in.functionLimit)
+			return
+		}
 		if call.Operation != "AssumeRole" {
 			next.ServeHTTP(w, r)
 			return
@@ -132,6 +139,9 @@ func (in *installation) record(call sandbox.Call, next http.Handler) http.Handle
 		key, form := call.AccessKey+asDeployer, rig.Must(url.ParseQuery(string(call.Body)))
 		if form.Get("PolicyArns.member.1.arn") == "arn:aws:iam::aws:policy/ReadOnlyAccess" {
 			key = call.AccessKey + asReader
+			in.mu.Lock()
+			in.readOnly = form
+			in.mu.Unlock()
 		}
 		_, _ = fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>test</SecretAccessKey>`+
 			`<SessionToken>%s</SessionToken><Expiration>%s</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`,
@@ -140,6 +150,12 @@ func (in *installation) record(call sandbox.Call, next http.Handler) http.Handle
 }
 
 const sessionToken = "token-of-the-deploy-role"
+
+func (in *installation) readOnlySession() url.Values {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.readOnly
+}
 
 // needed gives what the calls so far under some access keys have needed.
 func (in *installation) needed(keys ...string) []need {

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/stackrun/stackrun/events"
 )
 
 // executor has the handlers that are one executor with different kinds of step. Any of them may
@@ -17,12 +15,7 @@ var executor = []string{"apply", "recreate", "children", "rollback", "import"}
 func TestEachRoleAllowsWhatItsHandlerCallsAndNoMore(t *testing.T) {
 	t.Parallel()
 	in := install(t)
-	tourApprovals(in)
-	tourLanes(in)
-	tourInterruptions(in)
-	tourImport(in)
-	tourScrubs(in)
-	in.carryOut(shop(), events.Request{Command: events.Destroy})
+	tourEverything(in)
 
 	for name, f := range in.functions {
 		peers := []string{name}
@@ -72,11 +65,34 @@ func TestOnlyTheHandlersThatWorkOnResourcesCanReachTheDeployRole(t *testing.T) {
 				t.Errorf("%s may assume the deploy role: %t, and read-only: %t", name, may("stackrun"), may("stackrun-read-only"))
 			}
 			if own, created := all[role](s, "AWS::IAM::Role")["DeployRole"]; created {
-				if trusted := strings.Contains(string(own.AssumeRolePolicyDocument.Statement[0].Principal), `"`+f.Role+`"`); trusted != looks {
-					t.Errorf("the deploy role trusts %s: %t", name, trusted)
+				trust := own.AssumeRolePolicyDocument
+				if trust.admits(f.Role, "stackrun") != changes || trust.admits(f.Role, "stackrun-read-only") != looks {
+					t.Errorf("the deploy role must trust %s in full: %t, and read-only: %t", name, changes, looks)
 				}
 			}
 		}
+	}
+}
+
+// admits reports whether a trust policy lets a role of the same account in. That needs no permission of the role's own.
+func (d document) admits(role, session string) bool {
+	return slices.ContainsFunc(d.Statement, func(s statement) bool {
+		assume := grant{"the trust policy", "sts:AssumeRole", "*", s.Condition}
+		return strings.Contains(string(s.Principal), `"`+role+`"`) && assume.allows(need{"sts:AssumeRole", "*", session})
+	})
+}
+
+// offLimits is what would let a caller decide what is applied, or read a secret.
+func offLimits(s *sam) []need {
+	bucket := "arn:aws:s3:::" + s.ref("Bucket.Value")
+	return []need{
+		{action: "s3:PutObject", resource: bucket + "/stackrun/runs/1/plans/2.json"},
+		{action: "s3:PutObject", resource: bucket + "/stackrun/stacks/Shop/us-east-1/journal/1/00000000.json"},
+		{action: "s3:PutObject", resource: bucket + "/cdkd/Shop/us-east-1/state.json"},
+		{action: "s3:PutObject", resource: s.ref("InboxBucket.Arn") + "/app/cdk.out.zip"},
+		{action: "s3:GetObject", resource: bucket + "/stackrun/stacks/Shop/us-east-1/vault.json"},
+		{action: "lambda:InvokeFunction", resource: s.ref("ApplyFunction.Arn")},
+		{"dynamodb:UpdateItem", arn("dynamodb", "table/"+s.ref("Bucket.Value")+"-locks"), "stack#cdkd/Shop/us-east-1"},
 	}
 }
 
@@ -84,18 +100,8 @@ func TestOnlyTheHandlersThatWorkOnResourcesCanReachTheDeployRole(t *testing.T) {
 func TestTheTriggerAndTheCallbackCannotWriteWhatIsApplied(t *testing.T) {
 	t.Parallel()
 	s := loadTemplate("SlackSecret", arn("secretsmanager", "secret:slack-AbCdEf"))
-	bucket := "arn:aws:s3:::" + s.ref("Bucket.Value")
-	forbidden := []need{
-		{action: "s3:PutObject", resource: bucket + "/stackrun/runs/1/plans/2.json"},
-		{action: "s3:PutObject", resource: bucket + "/stackrun/stacks/Shop/us-east-1/journal/1/00000000.json"},
-		{action: "s3:PutObject", resource: bucket + "/cdkd/Shop/us-east-1/state.json"},
-		{action: "s3:PutObject", resource: s.ref("InboxBucket.Arn") + "/app/cdk.out.zip"},
-		{action: "s3:GetObject", resource: bucket + "/stackrun/stacks/Shop/us-east-1/vault.json"},
-		{action: "lambda:InvokeFunction", resource: "ApplyFunction"},
-		{"dynamodb:UpdateItem", arn("dynamodb", "table/"+s.ref("Bucket.Value")+"-locks"), "stack#cdkd/Shop/us-east-1"},
-	}
 	for _, name := range []string{"trigger", "slack"} {
-		for _, n := range forbidden {
+		for _, n := range offLimits(s) {
 			if len(missing(s.grants(s.functions()[name].Role), []need{n})) == 0 {
 				t.Errorf("%s may %s", name, n)
 			}

@@ -25,6 +25,17 @@ func (in *installation) ends(id string, want events.Status) {
 	}
 }
 
+// tourEverything has each handler, and each kind of person, make every call that it can.
+func tourEverything(in *installation) {
+	tourApprovals(in)
+	tourLanes(in)
+	tourInterruptions(in)
+	tourImport(in)
+	tourScrubs(in)
+	in.carryOut(shop(), events.Request{Command: events.Destroy})
+	tourManyLanes(in, events.Request{})
+}
+
 // tourApprovals ends a wait in each way, and has each handler that shows a run in Slack be the first to.
 func tourApprovals(in *installation) {
 	ctx, request := in.T.Context(), events.Request{Parameters: withPassword}
@@ -52,8 +63,10 @@ func tourApprovals(in *installation) {
 	}
 	// `aws s3 cp` sends a large file in parts, and cleans up if it is interrupted.
 	buckets := cloud.NewSession(in.as("uploader"), sandbox.Account).S3()
-	parts := rig.Must(buckets.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: new(local.Inbox), Key: new("app/large.zip")}))
-	rig.Must(buckets.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: parts.Bucket, Key: parts.Key, UploadId: parts.UploadId}))
+	for _, extension := range zipSpellings {
+		parts := rig.Must(buckets.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: new(local.Inbox), Key: new("app/large" + extension)}))
+		rig.Must(buckets.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: parts.Bucket, Key: parts.Key, UploadId: parts.UploadId}))
+	}
 }
 
 // tourLanes runs each kind of step.
