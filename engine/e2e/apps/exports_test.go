@@ -59,7 +59,7 @@ func TestReadsOrderStacksAndAreRecorded(t *testing.T) {
 }
 
 // T14
-func TestEachOutputIsReportedOnceAndAClashingExportIsSkipped(t *testing.T) {
+func TestEachOutputIsReportedOnceAndAnExportNamedBySecretIsSkipped(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	app := rig.App(stack("App", queue("Queue"), export("Same", "Same", quoted("v")), output("Twin", quoted("v")), export("Aliased", "alias", quoted("v")),
@@ -72,7 +72,7 @@ func TestEachOutputIsReportedOnceAndAClashingExportIsSkipped(t *testing.T) {
 			t.Errorf("the run reports the outputs %v", got)
 		}
 	}
-	if s := r.State("App"); !slices.Equal(s.ExportNames, []string{"Same", "alias"}) || s.Outputs["Twin"] != "v" {
+	if s := r.State("App"); !slices.Equal(s.Exports(), []string{"Same", "Twin", "alias"}) || s.Outputs["Twin"] != "v" {
 		t.Errorf("state exports %v of %v", s.ExportNames, s.Outputs)
 	}
 }

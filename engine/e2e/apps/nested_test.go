@@ -7,7 +7,6 @@ import (
 	"testing/fstest"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
-	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -31,14 +30,15 @@ func TestValuesPassThroughNestedStacksAtAnyDepth(t *testing.T) {
 	r := rig.New(t)
 	r.Succeeded(upload(r, tower("-1"), events.Request{}))
 	name := attribute(r, "App", "Queue", "QueueName")
-	holds(r, map[string]string{"Top": name + "-1", "Bottom": name + " in App~Db~Replica~Deep"})
+	holds(r, map[string]string{"Top": name + "-1"})
+	matches(r, "Bottom", name+` in App-Db-\w+-Replica-\w+-Deep-\w+`)
 	if got := stateNames(r); !slices.Equal(got, []string{"App", "App~Db", "App~Db~Replica", "App~Db~Replica~Deep"}) {
 		t.Errorf("state has %v", got)
 	}
 	if s := r.State("App~Db~Replica"); s.ParentStack != "App~Db" || s.ParentLogicalID != "Replica" || s.ParentRegion != rig.Region {
 		t.Errorf("the child's state is %+v", s)
 	}
-	if row := r.Record("App~Db", "Replica"); row.PhysicalID != "arn:cdkd-local:us-east-1:"+sandbox.Account+":nested-stack/App~Db/Replica" || row.Attributes["Outputs.Out"] != name+"-1" {
+	if row := r.Record("App~Db", "Replica"); !strings.HasPrefix(row.PhysicalID, stackARNs+"App-Db-") || row.Attributes["Outputs.Out"] != name+"-1" {
 		t.Errorf("the row is %+v", row)
 	}
 	unchanged(r, tower("-1"), events.Request{})

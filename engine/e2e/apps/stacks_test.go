@@ -3,6 +3,7 @@ package apps
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -74,8 +75,8 @@ func TestOneRunSpansRegionsThatShareNothing(t *testing.T) {
 	app := rig.App(stacks...)
 	r.Deploy(app)
 	for _, region := range regions {
-		want := fmt.Sprintf("%s arn:aws:cloudformation:%s:%s:stack/Base/cdkd", region, region, sandbox.Account)
-		if where, zone := live(r, region, "Where"), live(r, region, "Zone"); where != want || zone != region+"b" {
+		want := fmt.Sprintf("%s arn:aws:cloudformation:%s:%s:stack/Base/", region, region, sandbox.Account)
+		if where, zone := live(r, region, "Where"), live(r, region, "Zone"); !strings.HasPrefix(where, want) || zone != region+"b" {
 			t.Errorf("%s has %q and %q", region, where, zone)
 		}
 		if s := rig.Must(r.Store.State(t.Context(), state.ID{Name: "Base", Region: region})); s == nil {

@@ -74,10 +74,13 @@ func (f *formation) intercept(c sandbox.Call, next http.Handler) http.Handler {
 	})
 }
 
-const stackARN = "arn:aws:cloudformation:us-east-1:123456789012:stack/"
+const (
+	stackARN  = "arn:aws:cloudformation:us-east-1:123456789012:stack/"
+	stackUUID = "/5b9e7c10-3f21-11f1-8a6c-0a1b2c3d4e5f"
+)
 
 func (f *formation) serve(operation string, in url.Values) (result, refusal string) {
-	name, byID := strings.CutPrefix(in.Get("StackName"), stackARN)
+	name, byID := strings.CutPrefix(strings.TrimSuffix(in.Get("StackName"), stackUUID), stackARN)
 	s := f.stacks[name]
 	if s == nil || s.status == "DELETE_COMPLETE" && !byID {
 		return "", "Stack with id " + name + " does not exist"
@@ -87,7 +90,7 @@ func (f *formation) serve(operation string, in url.Values) (result, refusal stri
 		if s.polls--; s.polls == 0 {
 			s.finish()
 		}
-		return fmt.Sprintf("<Stacks><member><StackId>%s</StackId><StackName>%s</StackName><StackStatus>%s</StackStatus>%s</member></Stacks>", stackARN+name, name, s.status, s.details), ""
+		return fmt.Sprintf("<Stacks><member><StackId>%s</StackId><StackName>%s</StackName><StackStatus>%s</StackStatus>%s</member></Stacks>", stackARN+name+stackUUID, name, s.status, s.details), ""
 	case "DescribeStackResources":
 		return "<StackResources>" + s.page(0) + "</StackResources>", ""
 	case "ListStackResources":

@@ -30,7 +30,7 @@ func newFamily(t *testing.T, options ...rig.Option) *family {
 	}
 	fact := func(v string) string { return member("Fact", "SSM::Parameter", `"Type": "String", "Value": %s`, v) }
 	leaf := template(member("Queue", "SQS::Queue", ""))
-	child := `{"Parameters": {"Name": {"Type": "String"}}, "Outputs": {"Fact": {"Value": {"Ref": "Fact"}}},
+	child := `{"Parameters": {"Name": {"Type": "String"}}, "Outputs": {"Fact": {"Value": {"Ref": "Fact"}}, "Self": {"Value": {"Fn::Sub": "${AWS::StackName} ${AWS::StackId}"}}},
 		"Resources": {` + fact(`{"Ref": "Name"}`) + "," + nested("Leaf", "leaf.json", "") + "}}"
 	root := `{"Parameters": {"Delay": {"Type": "Number", "Default": 1}}, "Outputs": {"Url": {"Value": {"Ref": "Queue"}, "Export": {"Name": "url"}}}, "Resources": {` +
 		member("Queue", "SQS::Queue", `"DelaySeconds": {"Ref": "Delay"}`) + "," + fact(`{"Fn::GetAtt": ["Child", "Outputs.Fact"]}`) + "," +
@@ -80,7 +80,8 @@ func TestAMigrationRetainsEverythingBeforeItDeletesTheSource(t *testing.T) {
 	same(t, "the parameter", []string{f.updates[0].Get("Parameters.member.1.ParameterKey"), f.updates[0].Get("Parameters.member.1.UsePreviousValue")}, []string{"Delay", "true"})
 	same(t, "policy", declared(f.leaf.template, "Queue", "UpdateReplacePolicy"), "Retain")
 	row := f.r.Record("App", "Child")
-	same(t, "the row", []any{row.PhysicalID, row.Attributes}, []any{"arn:cdkd-local:us-east-1:123456789012:nested-stack/App/Child", value.Object{"Outputs.Fact": "inner"}})
+	childID := stackARN + "App-Child" + stackUUID // resources may be named from CloudFormation's name and id
+	same(t, "the row", []any{row.PhysicalID, row.Attributes}, []any{childID, value.Object{"Outputs.Fact": "inner", "Outputs.Self": "App-Child " + childID}})
 	same(t, "the deepest id", out.row("Child~Leaf~Queue", events.Imported).MappingID, f.ids["Deep"])
 	contains(t, strings.Join(out.plan.Destructive, ";"), "deletes the CloudFormation stack App")
 

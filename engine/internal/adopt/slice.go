@@ -63,7 +63,7 @@ func lookAgain(ctx context.Context, env execute.Env, root state.ID) (*survey, er
 	again := *app
 	// The plan has judged what state held. By now that may be this run's own records.
 	again.Request.Force = again.Request.Force || !again.Request.MigrateFromCloudformation.On
-	s, err := look(ctx, env.World, &again, root, tree)
+	s, err := look(ctx, env.World, &again, env.Plan.Run, root, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -98,8 +98,7 @@ func (s *stack) edits() []state.Edit {
 	drop := func(part state.Part, key string) { edits = append(edits, state.Put(s.id, part, key, nil)) }
 	if s.tree[s.id] == nil {
 		slices.SortFunc(s.reads, func(a, b state.Read) int { return strings.Compare(value.JSON(a), value.JSON(b)) })
-		outputs, exports := s.published()
-		edits = append(edits, state.SetOutputs(s.id, outputs, exports), state.SetReads(s.id, s.reads))
+		edits = append(edits, s.published().Edit(s.id), state.SetReads(s.id, s.reads), state.SetIdentity(s.id, s.unit.Identity))
 	}
 	for _, logicalID := range s.dropped() {
 		drop(state.Resources, logicalID)
@@ -124,17 +123,15 @@ func (s *stack) edits() []state.Edit {
 }
 
 // published leaves out the exports that another stack has. The next deploy reports those.
-func (s *stack) published() (outputs value.Object, exports []string) {
+func (s *stack) published() plan.Published {
 	others, _ := s.world.States() // the survey has read them
-	outputs = s.outputs.All
-	for _, name := range s.outputs.Exports {
-		if !slices.ContainsFunc(others, func(other *state.Stack) bool { _, has := other.Export(name); return has && other.Region == s.id.Region }) {
-			exports = append(exports, name)
-		} else if s.outputs.Named[name] == nil {
-			outputs = value.Without(outputs, name)
+	published := s.outputs
+	for _, other := range others {
+		if other.Region == s.id.Region {
+			published.Exported = value.Without(published.Exported, other.Exports()...)
 		}
 	}
-	return outputs, exports
+	return published
 }
 
 // retire runs one phase of the source's retirement.

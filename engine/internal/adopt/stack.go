@@ -61,6 +61,15 @@ func (s *survey) newStack(id state.ID, source *cfn.Stack) *stack {
 	return &stack{survey: s, id: id, prefix: prefix, was: cmp.Or(s.tree[id], state.New(id)), source: source, byID: map[string]*finding{}}
 }
 
+// identity is that of the CloudFormation stack, as the resources may be named from it.
+// A stack that has state already, or no source, has the one that a deploy would use.
+func (s *stack) identity(ofDeploy state.Identity) state.Identity {
+	if s.tree[s.id] != nil || s.source == nil {
+		return ofDeploy
+	}
+	return state.IdentityFromARN(s.source.ID)
+}
+
 // bind lists the template's resources, and holds them against the ids given and the source.
 func (s *stack) bind(unit *plan.Unit, err error) error {
 	var resources []template.Resource
@@ -153,14 +162,15 @@ func (f *finding) examine() error {
 func (f *finding) descend() error {
 	s := f.stack
 	f.nested = s.newStack(s.id.Child(f.LogicalID), s.source.Resource(f.LogicalID).Nested)
-	err := f.nested.bind(s.unit.Nested(f.LogicalID, f.props, f.nested.env()))
+	identity := f.nested.identity(s.unit.NestedIdentity(s.run, f.LogicalID, s.tree[f.nested.id], s.was.Resources[f.LogicalID]))
+	err := f.nested.bind(s.unit.Nested(f.LogicalID, identity, f.props, f.nested.env()))
 	if err == nil {
 		err = f.nested.examine()
 	}
 	if err == nil {
 		props, _ := resolved(f.props, nil)
 		r := plan.Desired(f.Resource, props, f.dependencies(), nil)
-		r.PhysicalID, r.Attributes = plan.NestedID(s.id, s.app.Account, f.LogicalID), plan.RowAttributes(f.nested.outputs.Named)
+		r.PhysicalID, r.Attributes = plan.NestedID(f.nested.id, identity, s.app.Account), plan.RowAttributes(f.nested.outputs.Named)
 		f.keep(r)
 		f.row.MappingID = ""
 	}

@@ -30,6 +30,7 @@ type survey struct {
 	ctx   context.Context
 	world *lookup.World
 	app   plan.App
+	run   string
 	root  state.ID
 	tree  state.Tree
 
@@ -46,9 +47,9 @@ type survey struct {
 var errMigrated = errors.New("nothing is left to migrate")
 
 // look finds the resources of a top-level stack. It changes nothing.
-func look(ctx context.Context, world *lookup.World, app *plan.App, root state.ID, tree state.Tree) (*survey, error) {
+func look(ctx context.Context, world *lookup.World, app *plan.App, run string, root state.ID, tree state.Tree) (*survey, error) {
 	r := app.Request
-	s := &survey{ctx: ctx, world: world, app: *app, root: root, tree: tree, migrating: r.MigrateFromCloudformation.On, turns: make(chan struct{}, atOnce)}
+	s := &survey{ctx: ctx, world: world, app: *app, run: run, root: root, tree: tree, migrating: r.MigrateFromCloudformation.On, turns: make(chan struct{}, atOnce)}
 	s.selective = r.Resource != nil && !r.Auto && !s.migrating
 	var err error
 	if s.given, err = tidied(r.Resource); err != nil {
@@ -67,7 +68,8 @@ func look(ctx context.Context, world *lookup.World, app *plan.App, root state.ID
 		return s, err
 	}
 	top := s.newStack(root, s.source)
-	if err := top.bind(s.app.Bind(s.app.Stack(root), top.env())); err != nil {
+	identity := top.identity(plan.TopIdentity(run, root, tree[root]))
+	if err := top.bind(s.app.Bind(s.app.Stack(root), identity, top.env())); err != nil {
 		return nil, err
 	}
 	if err := top.examine(); err != nil {

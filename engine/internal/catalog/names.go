@@ -25,7 +25,7 @@ const (
 	lowerHyphens                  // the same in lower case
 	underscores                   // letters, digits and underscores
 	lowerUnderscores              // the same in lower case
-	secretPath                    // hyphens, keeping "/" and "_"
+	twoParts                      // letters and digits, with one hyphen before the suffix
 )
 
 var arnVariable = regexp.MustCompile(`\$\{(\w+)\}`)
@@ -104,27 +104,24 @@ func parentName(v any) any {
 	return v
 }
 
-var (
-	notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]+`)
-	notInSecretName = regexp.MustCompile(`[^A-Za-z0-9/_]+`)
-)
+var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
 // GenerateName is "<stack>-<logicalID>-<suffix>", fitted to the type's alphabet and length
-// with the suffix whole. It is "" if props has a name or the type gets none.
+// with the suffix whole; a secret's leaves out the stack. It is "" if props has a name or the type gets none.
 func (t *Type) GenerateName(stack, logicalID, suffix string, props value.Object) string {
 	n := t.naming
 	if n.limit == 0 || t.named(props) {
 		return ""
 	}
-	separator, foreign := "-", notAlphanumeric
+	separator := "-"
 	switch n.style {
 	case underscores, lowerUnderscores:
 		separator = "_"
-	case secretPath:
-		foreign = notInSecretName
+	case twoParts:
+		return twoPartName(logicalID, suffix, n.limit)
 	case hyphens, lowerHyphens:
 	}
-	clean := func(s string) string { return strings.Trim(foreign.ReplaceAllString(s, separator), separator) }
+	clean := func(s string) string { return strings.Trim(notAlphanumeric.ReplaceAllString(s, separator), separator) }
 	stack, logicalID = clean(stack), clean(logicalID)
 	if t.startsBadly(stack) {
 		stack = "x" + stack
@@ -143,6 +140,16 @@ func (t *Type) GenerateName(stack, logicalID, suffix string, props value.Object)
 		return strings.ToLower(name)
 	}
 	return name
+}
+
+// twoPartName is CloudFormation's name for a secret. The CDK's secretName relies on the shape:
+// it takes the name out of the ARN as the first two parts between hyphens.
+func twoPartName(logicalID, suffix string, limit int) string {
+	stem := notAlphanumeric.ReplaceAllString(logicalID, "")
+	if stem == "" || stem[0] <= '9' {
+		stem = "x" + stem
+	}
+	return stem[:min(len(stem), limit-len(suffix)-1)] + "-" + suffix
 }
 
 // named reports whether props leaves no room for a generated name.

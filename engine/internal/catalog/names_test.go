@@ -18,7 +18,7 @@ func TestAMissingNameIsGenerated(t *testing.T) {
 		{"SQS::Queue", "Shop", `{"FifoQueue": "true"}`, "Shop-Jobs-" + suffix + ".fifo"},
 		{"SNS::Topic", "Shop", `{"FifoTopic": true}`, "Shop-Jobs-" + suffix + ".fifo"},
 		{"S3::Bucket", "Shop~Child", `{}`, "shop-child-jobs-" + suffix},
-		{"SecretsManager::Secret", "a/b_c", `{}`, "a/b_c-Jobs-" + suffix},
+		{"SecretsManager::Secret", "my-app", `{}`, "Jobs-" + suffix},
 		{"SSM::Parameter", "AwsShop", `{}`, "xAwsShop-Jobs-" + suffix},
 		{"Glue::Table", "My-Shop", `{"TableInput": {}}`, "my_shop_jobs_" + suffix},
 		{"SQS::Queue", "Shop", `{"QueueName": "mine"}`, ""},
@@ -69,7 +69,7 @@ var fitName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*[-_]` 
 func checkGeneratedNames(t *testing.T, stack, logicalID string) {
 	t.Helper()
 	for key, n := range namings {
-		if n.limit == 0 || n.style == secretPath {
+		if n.limit == 0 {
 			continue
 		}
 		props := value.With(value.Object{"FifoQueue": key == "SQS::Queue"}, nil, of(key).NamePath()...)

@@ -26,6 +26,7 @@ var (
 		"CodeCommit::Repository":    "RepositoryId",
 		"EC2::SecurityGroupIngress": "Id",
 		"EC2::SecurityGroupEgress":  "Id",
+		"EC2::VPCGatewayAttachment": "Id", // an older record lacks it, and keeps its physical id as its Ref
 	}
 
 	refIsComputed = map[string]func(Instance) string{

@@ -38,6 +38,7 @@ func (l *lane) bind(id state.ID) (*plan.Unit, error) {
 		Stack: id, Outside: laneOutside{&plan.Freezer{Live: l.World, Frozen: l.Plan.Frozen}, l}, Read: l.World.Attribute,
 		Record: func(logicalID string) *state.Record { return l.get(id, state.Resources, logicalID) },
 	}
+	identity := l.snapshot(id).Identity() // the stack's first step has stored a new one
 	if parentID, row, nested := id.Parent(); nested {
 		parent, err := l.unit(parentID)
 		if err != nil {
@@ -47,13 +48,13 @@ func (l *lane) bind(id state.ID) (*plan.Unit, error) {
 		if err != nil {
 			return nil, err
 		}
-		return parent.Nested(row, props, env)
+		return parent.Nested(row, identity, props, env)
 	}
 	app, err := l.App()
 	if err != nil {
 		return nil, err
 	}
-	return app.Bind(app.Stack(id), env)
+	return app.Bind(app.Stack(id), identity, env)
 }
 
 // desired evaluates a resource.
@@ -121,11 +122,21 @@ func (t *turn) row(final bool) (state.Edit, error) {
 	old := t.get(parent, state.Resources, logicalID)
 	r, _, err := t.desired(parent, logicalID, t.Dependencies, old)
 	if err == nil && old == nil {
-		r.PhysicalID = plan.NestedID(parent, t.Cloud.Account, logicalID)
+		r.PhysicalID = plan.NestedID(t.Stack, t.identity(), t.Cloud.Account)
 	} else if err == nil && !final {
 		r = old.HiddenLike(r)
 	}
 	return state.Put(parent, state.Resources, logicalID, r), err
+}
+
+// identity is the one that the step gives its stack, or else the one that the stack has.
+func (t *turn) identity() state.Identity {
+	for _, e := range t.Edits {
+		if e.Identity != nil {
+			return *e.Identity
+		}
+	}
+	return t.snapshot(t.Stack).Identity()
 }
 
 // outputs records a stack's outputs, and for a nested stack its row.
@@ -140,7 +151,7 @@ func (t *turn) outputs() error {
 	}
 	published, now := plan.PublishOutputs(outputs), t.snapshot(t.Stack)
 	for _, name := range t.Keep {
-		published.All[name], published.Exports = now.Outputs[name], append(published.Exports, name)
+		published.Exported[name], _ = now.Export(name)
 	}
 	edits := []state.Edit{published.Edit(t.Stack)}
 	t.World.MendIndex(slices.DeleteFunc(slices.Clone(now.Imports), func(r state.Read) bool { return slices.Contains(t.stacks, r.Source().Root()) }), t.Clock.Now())

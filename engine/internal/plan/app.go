@@ -147,24 +147,25 @@ func templates(s *assembly.Stack) []*template.Template {
 // Unit is a top-level or nested stack whose template is bound to its parameters.
 type Unit struct {
 	*template.Scope
-	ID   state.ID
-	Tags map[string]string
+	ID       state.ID
+	Identity state.Identity
+	Tags     map[string]string
 
 	app  *App
 	tree *assembly.Tree
 }
 
 // Bind binds a top-level stack.
-func (a *App) Bind(s *assembly.Stack, env template.Env) (*Unit, error) {
+func (a *App) Bind(s *assembly.Stack, identity state.Identity, env template.Env) (*Unit, error) {
 	contents, err := s.Load()
 	if err != nil {
 		return nil, err
 	}
-	return a.bind(a.ID(s), contents.Tree, s.Tags, a.Parameters(s, contents.Tree.Template), env)
+	return a.bind(a.ID(s), identity, contents.Tree, s.Tags, a.Parameters(s, contents.Tree.Template), env)
 }
 
 // Nested binds the nested stack of a row whose properties are props.
-func (u *Unit) Nested(logicalID string, props value.Object, env template.Env) (*Unit, error) {
+func (u *Unit) Nested(logicalID string, identity state.Identity, props value.Object, env template.Env) (*Unit, error) {
 	tree := u.tree.Nested[logicalID]
 	if tree == nil {
 		return nil, fault.New("NESTED_TEMPLATE_MISSING", "Synthesize with asset metadata on, as the CDK CLI does by default.",
@@ -182,19 +183,23 @@ func (u *Unit) Nested(logicalID string, props value.Object, env template.Env) (*
 			tags[key] = text
 		}
 	}
-	return u.app.bind(u.ID.Child(logicalID), tree, tags, params, env)
+	return u.app.bind(u.ID.Child(logicalID), identity, tree, tags, params, env)
 }
 
-func (a *App) bind(id state.ID, tree *assembly.Tree, tags map[string]string, params value.Object, env template.Env) (*Unit, error) {
+func (a *App) bind(
+	id state.ID, identity state.Identity, tree *assembly.Tree, tags map[string]string, params value.Object, env template.Env,
+) (*Unit, error) {
 	t := tree.Template
 	if a.AssetBuckets[id.Region] != "" {
 		t = t.Rewrite(func(s string) string { return a.redirect(id.Region, s) })
 	}
-	scope, err := template.Bind(t, template.Identity{Account: a.Account, Region: id.Region, Stack: id.Name, Rehearsal: a.AnyAccount}, params, env)
+	where := Where(id, identity, a.Account)
+	where.Rehearsal = a.AnyAccount
+	scope, err := template.Bind(t, where, params, env)
 	if err != nil {
 		return nil, err
 	}
-	return &Unit{scope, id, tags, a, tree}, nil
+	return &Unit{Scope: scope, ID: id, Identity: identity, Tags: tags, app: a, tree: tree}, nil
 }
 
 // unusedParameters refuses a value that no selected stack would receive, as a typing error.

@@ -83,7 +83,7 @@ func (d *deployment) root(r *root) {
 	r.assets = d.gate(id, "assets", r.start)
 	assets := d.assets(r, contents)
 	d.roots = append(d.roots, r)
-	unit, err := d.app.Bind(r.source, r.stack)
+	unit, err := d.app.Bind(r.source, TopIdentity(d.Run, id, d.old(id)), r.stack)
 	r.plan(unit, err)
 	r.end = d.Add(Step{Action: Barrier, Stack: id}, "end").Follows(r.last)
 
@@ -169,6 +169,7 @@ func (d *deployment) close() {
 			consumers[producer] = append(consumers[producer], last)
 		}
 		r.settleSteps()
+		r.recordIdentities()
 	}
 	for _, r := range d.roots {
 		d.review.Stacks = append(d.review.Stacks, r.reviewed())

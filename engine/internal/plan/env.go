@@ -105,6 +105,15 @@ func (e Env) SSM(name string) (any, bool, error) {
 	return found.Value, found.Secure, err
 }
 
+// Query implements template.Inventory.
+func (e Env) Query(q template.Query) (any, error) {
+	found, err := e.Outside.Query(e.Stack.Region, q)
+	if found.Value == nil {
+		return value.Unknown{}, err
+	}
+	return found.Value, err
+}
+
 // MissingExport is the error for a name that nothing exports.
 func MissingExport(region, name string) error {
 	return fault.New("EXPORT_NOT_FOUND", "Deploy the stack that exports it first, or select both.", "no stack in %s exports %q", region, name)

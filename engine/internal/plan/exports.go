@@ -51,7 +51,8 @@ func (d *deployment) protectExports() {
 func (d *deployment) protectExport(r *root, id state.ID, name string) {
 	s := d.stacks[id] // nil for a nested stack that is deleted
 	stays := s != nil && slices.Contains(s.exportNames, name)
-	if r.failed || s != nil && s.failed || stays && value.Equal(s.exported[name], s.was.Outputs[name]) {
+	before, _ := d.old(id).Export(name)
+	if r.failed || s != nil && s.failed || stays && value.Equal(s.exported[name], before) {
 		return
 	}
 	importers, err := d.consumers(id, func(read state.Read) bool { return read.ExportName == name })

@@ -45,6 +45,8 @@ type Outside interface {
 	StackOutput(template.StackOutput) (Found, error)
 	AZs(region string) (Found, error)
 	SSM(region, name string) (Found, error)
+	// Query answers a rule. A sandbox that only simulates the account gives no value.
+	Query(region string, q template.Query) (Found, error)
 }
 
 // Found is a value from outside.
@@ -117,4 +119,9 @@ func (f *Freezer) AZs(region string) (Found, error) {
 // SSM implements Outside.
 func (f *Freezer) SSM(region, name string) (Found, error) {
 	return f.ask(func() (Found, error) { return f.Live.SSM(region, name) }, "ssm", region, name)
+}
+
+// Query implements Outside. The ids are hashed, as they may come from a NoEcho parameter.
+func (f *Freezer) Query(region string, q template.Query) (Found, error) {
+	return f.ask(func() (Found, error) { return f.Live.Query(region, q) }, "query", region, q.Type, q.Attribute, hash(q.IDs...))
 }

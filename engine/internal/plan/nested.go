@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"fmt"
-
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/template"
@@ -21,11 +19,6 @@ func Desired(r template.Resource, props value.Object, dependencies []string, old
 	return out
 }
 
-// NestedID is the physical id of a nested stack's row.
-func NestedID(parent state.ID, account, logicalID string) string {
-	return fmt.Sprintf("arn:cdkd-local:%s:%s:nested-stack/%s/%s", parent.Region, account, parent.Name, logicalID)
-}
-
 // nested plans a nested stack in the place of its row.
 func (s *stack) nested(r template.Resource, props value.Object, first *Node, dependencies []string) *fate {
 	old := s.was.Resources[r.LogicalID]
@@ -36,13 +29,14 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 	s.children = append(s.children, child)
 	child.begin.Follows(first).Dependencies = dependencies
 	child.last.Dependencies = dependencies
-	unit, err := s.unit.Nested(r.LogicalID, props, child)
+	identity := s.unit.NestedIdentity(s.Run, r.LogicalID, s.old(child.id), old)
+	unit, err := s.unit.Nested(r.LogicalID, identity, props, child)
 	if child.plan(unit, err); child.failed {
 		return &fate{node: child.last, nested: child, unknown: &value.Unknown{}}
 	}
 
 	want := Desired(r, props, dependencies, old)
-	want.PhysicalID = NestedID(s.id, s.app.Account, r.LogicalID)
+	want.PhysicalID = NestedID(child.id, identity, s.app.Account)
 	row := events.Change{LogicalID: r.LogicalID, ResourceType: r.Type, ChangeType: events.Create, After: dependencies}
 	if old != nil {
 		want.PhysicalID = old.PhysicalID

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -10,41 +11,49 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// Published is a stack's outputs as state holds them.
+// Published is what a stack gives to others.
 type Published struct {
-	Named   value.Object // by logical name
-	All     value.Object // by logical name, and again by export name
-	Exports []string
-	Skipped []events.Problem
+	Named    value.Object // the outputs, by logical name
+	Exported value.Object // by export name
+	Skipped  []events.Problem
+
+	exporters map[string]string // the output of each export
 }
 
 // PublishOutputs arranges evaluated outputs for state.
 func PublishOutputs(outputs []template.Output) Published {
-	p := Published{Named: value.Object{}, All: value.Object{}, Exports: []string{}}
+	p := Published{Named: value.Object{}, Exported: value.Object{}, exporters: map[string]string{}}
 	for _, o := range outputs {
-		p.Named[o.Name], p.All[o.Name] = o.Value, o.Value
-	}
-	for _, o := range outputs {
+		p.Named[o.Name] = o.Value
 		name, _ := o.Export.(string)
-		_, clash := p.All[name]
 		switch {
 		case o.Export == nil || !value.Known(o.Export):
 		case value.HasSecret(o.Export):
-			p.Skipped = append(p.Skipped, *fault.New("EXPORT_SKIPPED", "Choose another Export.Name.", "the output %s is not exported, as its export name holds a secret", o.Name))
-		case clash && name != o.Name:
-			p.Skipped = append(p.Skipped, *fault.New("EXPORT_SKIPPED", "Choose another Export.Name.", "the output %s is not exported, as another output has the name %q", o.Name, name))
+			p.Skipped = append(p.Skipped, *fault.New("EXPORT_SKIPPED", "Choose another Export.Name.",
+				"the output %s is not exported, as its export name holds a secret", o.Name))
 		default:
-			p.All[name], p.Exports = o.Value, append(p.Exports, name)
+			p.Exported[name], p.exporters[name] = o.Value, o.Name
 		}
 	}
-	slices.Sort(p.Exports)
 	return p
 }
 
-// Edit is the edit that stores them.
+// Edit is the edit that stores them: each output under its name, and each export under its own.
 func (p Published) Edit(id state.ID) state.Edit {
-	e := state.SetOutputs(id, p.All, p.Exports)
-	e.Header.Namesakes = slices.DeleteFunc(slices.Clone(p.Exports), func(name string) bool { return p.Named[name] == nil })
+	all := value.Object{}
+	maps.Copy(all, p.Named)
+	var keys, namesakes []string
+	for _, name := range value.Keys(p.Exported) {
+		key := name
+		if p.exporters[name] == name {
+			namesakes = append(namesakes, name)
+		} else if p.Named[name] != nil {
+			key = state.ApartKey(name)
+		}
+		all[key], keys = p.Exported[name], append(keys, key)
+	}
+	e := state.SetOutputs(id, all, keys)
+	e.Header.Namesakes = namesakes
 	return e
 }
 
@@ -54,17 +63,18 @@ func (s *stack) planOutputs() {
 	s.fail(err, s.id, "")
 	s.failed = err != nil
 	p := PublishOutputs(outputs)
-	s.outputs, s.exported, s.exportNames = p.Named, p.All, p.Exports
-	for _, name := range p.Exports {
+	s.outputs, s.exported, s.exportNames = p.Named, p.Exported, value.Keys(p.Exported)
+	for _, name := range s.exportNames {
 		if other := s.exports[[2]string{s.id.Region, name}]; other != nil {
 			s.refuse(exportTaken(name, other.id), s.id, "")
 		}
 		s.exports[[2]string{s.id.Region, name}] = s
 	}
-	changed := value.ChangedKeys(s.was.Outputs, p.All)
-	s.rows.OutputChanges = Differences(s.was.Outputs, p.All, changed, nil)
+	stored := p.Edit(s.id).Header.Outputs
+	changed := value.ChangedKeys(s.was.Outputs, stored)
+	s.rows.OutputChanges = Differences(s.was.Outputs, stored, changed, nil)
 	reads := s.was.Reads()
-	if len(changed) > 0 || !slices.Equal(s.was.Exports(), p.Exports) || len(reads) != len(s.reads) || s.was.Own.Unfinished != "" ||
+	if len(changed) > 0 || !slices.Equal(s.was.Exports(), s.exportNames) || len(reads) != len(s.reads) || s.was.Own.Unfinished != "" ||
 		slices.ContainsFunc(outputs, func(o template.Output) bool { return !value.Known(o.Export) }) && s.changed ||
 		slices.ContainsFunc(s.reads, func(r state.Read) bool { return !slices.ContainsFunc(reads, r.Same) }) {
 		s.touch()

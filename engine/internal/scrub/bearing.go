@@ -146,14 +146,15 @@ func (s *Scrubber) producer(id state.ID) *producer {
 		return nil
 	}
 	p.env = s.env(id, nil, p.upstream)
+	stored, _ := s.Store.State(s.ctx, id) // only names built from its identity depend on this, and reading a value reports the error
 	var err error
-	if p.Sketch, err = template.NewSketch(p.tree.Template, s.identity(id), params, tracing{p.env, p}); err != nil {
+	if p.Sketch, err = template.NewSketch(p.tree.Template, s.identity(id, stored), params, tracing{p.env, p}); err != nil {
 		return nil
 	}
 	for _, name := range p.OutputNames() {
 		export, _ := p.Export(name) // as in properties
 		if text, ok := value.Unhide(export).(string); ok && !template.HasGap(text) && !value.HasReference(text) {
-			p.outputs[text] = name
+			p.outputs[text], p.outputs[state.ApartKey(text)] = name, name
 		} else if export != nil {
 			p.unnamed = true
 		}

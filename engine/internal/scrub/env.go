@@ -21,7 +21,21 @@ type read struct {
 	template.StackOutput
 }
 
-func (r read) key() string { return r.export + r.Output }
+// key tells an export from an output of the same name.
+func (r read) key() string {
+	if r.export != "" {
+		return state.ApartKey(r.export)
+	}
+	return r.Output
+}
+
+// keyIn is the key of the value among a producer's outputs.
+func (r read) keyIn(producer *state.Stack) string {
+	if r.export != "" {
+		return producer.ExportKey(r.export)
+	}
+	return r.Output
+}
 
 func (r read) String() string {
 	if r.export != "" {
@@ -113,8 +127,8 @@ func (s *Scrubber) stored(r read) (plan.Found, error) {
 		}
 		return s.World.StackOutput(r.StackOutput)
 	})
-	if producer := s.rewritten[found.Source]; producer != nil && producer.Outputs[r.key()] != nil {
-		found.Value = producer.Outputs[r.key()]
+	if producer := s.rewritten[found.Source]; producer != nil && producer.Outputs[r.keyIn(producer)] != nil {
+		found.Value = producer.Outputs[r.keyIn(producer)]
 	}
 	return found, err
 }

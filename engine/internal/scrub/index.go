@@ -49,7 +49,7 @@ func (u *unit) compareIndex(x *index) indexCheck {
 	}
 	for _, name := range x.published[u.id.Name] {
 		entry, place := value.Get(x.exports, name, "value"), "index."+name
-		output, has := u.after.Outputs[name]
+		output, has := u.after.Outputs[u.after.ExportKey(name)]
 		switch {
 		case has && value.Equal(entry, output):
 		case has && value.HasSecret(output):

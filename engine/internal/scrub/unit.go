@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/template"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -55,8 +56,8 @@ func (u *unit) find(kind events.FindingKind, place, message, next string) {
 	}
 }
 
-func (s *Scrubber) identity(id state.ID) template.Identity {
-	return template.Identity{Account: s.Account, Region: id.Region, Stack: id.Name}
+func (s *Scrubber) identity(id state.ID, stack *state.Stack) template.Identity {
+	return plan.Where(id, stack.Identity(), s.Account)
 }
 
 // evaluate sketches the template against state as it is now, and learns its secrets.
@@ -67,7 +68,7 @@ func (u *unit) evaluate() {
 		return
 	}
 	var err error
-	if u.sketch, err = template.NewSketch(u.tree.Template, u.identity(u.id), params, u.env(u.id, u.after, u.read)); err != nil {
+	if u.sketch, err = template.NewSketch(u.tree.Template, u.identity(u.id, u.after), params, u.env(u.id, u.after, u.read)); err != nil {
 		problem := &fault.List(err, "INVALID_TEMPLATE")[0]
 		if u.parent != nil && problem.Code == "INVALID_PARAMETER" {
 			problem = unresolvable("Correct the parameter, deploy the parent, and scrub again.", "a parameter that its parent passes does not fit: "+problem.Message)
@@ -104,8 +105,8 @@ func (u *unit) evaluateOutput(name string) {
 	u.fail(err)
 	u.learn("outputs."+name, export, nil)
 	text, _ := value.Unhide(export).(string)
-	if key, ok := u.reveal(u.id.Region, text); ok && key != "" && u.outputs[key].value == nil {
-		u.outputs[key] = u.outputs[name]
+	if key, ok := u.reveal(u.id.Region, text); ok && key != "" && u.outputs[u.after.ExportKey(key)].value == nil {
+		u.outputs[u.after.ExportKey(key)] = u.outputs[name]
 	}
 }
 

@@ -19,17 +19,19 @@ const (
 	Orphans    Part = "orphans"
 	Outputs    Part = "outputs"
 	Reads      Part = "reads"
+	Self       Part = "identity"
 	Unfinished Part = "unfinished" // Key is the run, or empty
 	File       Part = "file"       // the file is removed
 )
 
 // Edit sets one part of one stack's state. Applying it twice is the same as once.
 type Edit struct {
-	Stack  ID      `json:"stack"`
-	Part   Part    `json:"part"`
-	Key    string  `json:"key,omitempty"`
-	Record *Record `json:"record,omitempty"` // nil drops the key
-	Header *Header `json:"header,omitempty"`
+	Stack    ID        `json:"stack"`
+	Part     Part      `json:"part"`
+	Key      string    `json:"key,omitempty"`
+	Record   *Record   `json:"record,omitempty"` // nil drops the key
+	Header   *Header   `json:"header,omitempty"`
+	Identity *Identity `json:"identity,omitempty"`
 	// Recreating says that the record goes only because its resource is being made again.
 	Recreating bool `json:"recreating,omitempty"`
 }
@@ -111,7 +113,7 @@ func (t Tree) Apply(e Edit) {
 	case e.Part == File:
 		delete(t, e.Stack)
 		return
-	case s == nil && e.Record == nil && e.Header == nil && (e.Part != Unfinished || e.Key == ""):
+	case s == nil && e.Record == nil && e.Header == nil && e.Identity == nil && (e.Part != Unfinished || e.Key == ""):
 		return
 	case s == nil:
 		s = New(e.Stack)
@@ -140,6 +142,8 @@ func (t Tree) Apply(e Edit) {
 		if s.Outputs == nil {
 			s.Outputs = value.Object{}
 		}
+	case e.Identity != nil:
+		s.setIdentity(*e.Identity)
 	case e.Part == Unfinished:
 		s.Own.Unfinished = e.Key
 	}

@@ -61,6 +61,8 @@ type Stack struct {
 	ParentLogicalID string             `json:"parentLogicalId,omitempty"`
 	ParentRegion    string             `json:"parentRegion,omitempty"`
 	Orphans         []Orphan           `json:"orphans,omitempty"`
+	InstanceID      string             `json:"stackInstanceId,omitempty"` // see Identity
+	IDFromInstance  bool               `json:"stackIdFromInstance,omitempty"`
 	LastModified    int64              `json:"lastModified"`
 	Own             StackOwn           `json:"stackrun,omitzero"`
 
@@ -90,6 +92,9 @@ type StackOwn struct {
 	Vault      map[string]string `json:"vault,omitempty"` // of the outputs
 	// Namesakes are the exports that have the name of their output, and so are stored once.
 	Namesakes []string `json:"namesakeExports,omitempty"`
+	// StackName and StackID are the Name and ARN of the stack's Identity.
+	StackName string `json:"stackName,omitempty"`
+	StackID   string `json:"stackId,omitempty"`
 
 	extra extra
 }
@@ -205,10 +210,26 @@ func (s *Stack) Clone() *Stack {
 	return &out
 }
 
+// Outputs and exports share the keys of Outputs. An export that has the name of another output
+// is stored under its name with this suffix, which CloudFormation allows in neither.
+const apartSuffix = "#export"
+
+// ApartKey is the key of an export whose name another output has.
+func ApartKey(name string) string { return name + apartSuffix }
+
+// ExportKey is the key of Outputs at which an export would be.
+func (s *Stack) ExportKey(name string) string {
+	if slices.Contains(s.ExportNames, ApartKey(name)) {
+		return ApartKey(name)
+	}
+	return name
+}
+
 // Export is the value that other stacks can import under a name.
 func (s *Stack) Export(name string) (any, bool) {
-	v, ok := s.Outputs[name]
-	return v, ok && (s.ExportNames == nil || slices.Contains(s.ExportNames, name))
+	key := s.ExportKey(name)
+	v, ok := s.Outputs[key]
+	return v, ok && (s.ExportNames == nil || slices.Contains(s.ExportNames, key))
 }
 
 // Exports lists the names that other stacks can import.
@@ -216,7 +237,11 @@ func (s *Stack) Exports() []string {
 	if s.ExportNames == nil {
 		return value.Keys(s.Outputs)
 	}
-	return s.ExportNames
+	names := make([]string, len(s.ExportNames))
+	for i, key := range s.ExportNames {
+		names[i] = strings.TrimSuffix(key, apartSuffix)
+	}
+	return names
 }
 
 // Nested lists the logical ids of the stack's nested stacks, sorted.
@@ -241,6 +266,9 @@ func (s *Stack) Aliases() []string {
 	return slices.DeleteFunc(slices.Clone(s.ExportNames), func(export string) bool {
 		if slices.Contains(s.Own.Namesakes, export) {
 			return true
+		}
+		if strings.HasSuffix(export, apartSuffix) {
+			return false
 		}
 		for name, v := range s.Outputs {
 			if !slices.Contains(s.ExportNames, name) && value.Equal(v, s.Outputs[export]) {

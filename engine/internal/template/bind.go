@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func pseudoParameters(id Identity) value.Object {
 		"AWS::Partition":        name,
 		"AWS::URLSuffix":        suffix,
 		"AWS::StackName":        id.Stack,
-		"AWS::StackId":          "arn:" + name + ":cloudformation:" + id.Region + ":" + id.Account + ":stack/" + id.Stack + "/" + stackIDEnd,
+		"AWS::StackId":          cmp.Or(id.StackID, "arn:"+name+":cloudformation:"+id.Region+":"+id.Account+":stack/"+id.Stack+"/"+stackIDEnd),
 		"AWS::NotificationARNs": []any{},
 		"AWS::NoValue":          nil,
 	}

@@ -9,11 +9,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-const (
-	maxConditionChain = 200
-	// bootstrapRule is CDK's check of a bootstrap stack, which is not used here.
-	bootstrapRule = "CheckBootstrapVersion"
-)
+const maxConditionChain = 200
 
 // condition is decided once, within Bind, however many others use it.
 type condition struct {
@@ -186,38 +182,4 @@ func allIn(members, set []any) bool {
 		text, ok := value.Text(item)
 		return !ok || !allowed[text]
 	})
-}
-
-func (s *Scope) checkRules(rules value.Object) error {
-	if s.lenient {
-		return nil
-	}
-	return checkEach("Rules", value.Without(rules, bootstrapRule), func(_ string, rule value.Object) error {
-		return s.run("Rules", func(e *evaluator) error { return e.checkRule(rule) })
-	})
-}
-
-// checkRule passes what is still unknown: it is checked when the template is bound again at apply.
-func (e *evaluator) checkRule(rule value.Object) error {
-	e.noResources = true
-	if rule["RuleCondition"] != nil {
-		if applies, err := e.truth(rule["RuleCondition"]); err != nil || applies != true {
-			return within(err, "RuleCondition")
-		}
-	}
-	var errs []error
-	for _, assertion := range asList(rule["Assertions"]) {
-		result, err := e.truth(value.Get(assertion, "Assert"))
-		if err != nil {
-			return within(err, "Assertions")
-		}
-		if result == false {
-			description, ok := value.Get(assertion, "AssertDescription").(string)
-			if !ok {
-				description = "an assertion is false"
-			}
-			errs = append(errs, fault.New(codeRule, "Pass parameters that satisfy the rule.", "%s", description))
-		}
-	}
-	return errors.Join(errs...)
 }

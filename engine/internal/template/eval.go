@@ -11,8 +11,9 @@ import (
 // evaluator is one evaluation. AWS::NoValue and null are both nil to it.
 type evaluator struct {
 	*Scope
-	left        int      // of its budget
-	noResources bool     // while evaluating what must be known before any resource exists
+	left        int  // of its budget
+	noResources bool // while evaluating what must be known before any resource exists
+	inRule      bool
 	deciding    []string // the conditions in progress
 	stackIDs    int      // how often AWS::StackId was read
 	asUUID      bool     // AWS::StackId ends in a UUID
@@ -60,6 +61,9 @@ func lookup(name string) function {
 }
 
 func unsupported(name string) error {
+	if ruleFunction(name) != nil {
+		return invalid("%s can only be used in the Rules section", name)
+	}
 	return fault.New(codeUnsupported, "Check its spelling, or compute the value in the app.", "%s is not a supported function", name)
 }
 
@@ -180,6 +184,9 @@ func (e *evaluator) call(name string, arg any) (any, error) {
 		return e.eval(branch)
 	}
 	f := lookup(name)
+	if f == nil && e.inRule {
+		f = ruleFunction(name)
+	}
 	switch {
 	case f == nil:
 		return nil, unsupported(name)

@@ -11,7 +11,8 @@ import (
 const ssmValueType = "AWS::SSM::Parameter::Value<"
 
 type parameter struct {
-	value           any // for an SSM type, the name to fetch
+	value           any    // for an SSM type, the name to fetch
+	itemType        string // its type, or that of the items of a list
 	list, ssm, hide bool
 	masked          bool // its only value is the mask of a redacted template
 }
@@ -57,6 +58,7 @@ func (b *binding) bindParameter(name string, decl value.Object, v any) (paramete
 	p := parameter{hide: noEcho(decl)}
 	kind, p.ssm = strings.CutPrefix(kind, ssmValueType)
 	p.list = isListType(strings.TrimSuffix(kind, ">"))
+	p.itemType = strings.TrimPrefix(strings.TrimRight(kind, ">"), "List<")
 	if v == nil {
 		v = decl["Default"]
 		p.masked = p.hide && v == value.Mask

@@ -10,6 +10,8 @@ import (
 // Identity is where a template is deployed.
 type Identity struct {
 	Account, Region, Stack string
+	// StackID is the value of AWS::StackId. Without one, that ends in "cdkd".
+	StackID string
 	// Rehearsal says that a sandbox makes up the values that it cannot know.
 	Rehearsal bool
 }

@@ -6,14 +6,13 @@ import (
 	"strings"
 )
 
-// stackIDEnd stands where CloudFormation has a UUID. It is cdkd's, so that state written
-// by cdkd shows no difference.
+// stackIDEnd stands in the place of the UUID for a stack whose state records no identity.
 const stackIDEnd = "cdkd"
 
 func (e *evaluator) stackID() string {
 	e.stackIDs++
 	id, _ := e.pseudo["AWS::StackId"].(string)
-	if !e.asUUID {
+	if !e.asUUID || !strings.HasSuffix(id, "/"+stackIDEnd) {
 		return id
 	}
 	sum := sha256.Sum256([]byte(id))
@@ -21,7 +20,7 @@ func (e *evaluator) stackID() string {
 }
 
 // retriedWithUUID serves the templates that make a unique name from a group of the stack's
-// UUID. A call that fails on the usual AWS::StackId gets one that ends in a UUID, which
+// UUID. A call that fails on an AWS::StackId without a UUID gets one with a UUID, which
 // derives from the account, region and stack name.
 func retriedWithUUID(f function) function {
 	return func(e *evaluator, name string, arg any) (any, error) {
