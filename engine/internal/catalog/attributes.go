@@ -8,12 +8,28 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
+// propertiesAreAttributes holds the types for which Fn::GetAtt also gives any property that can be
+// read back, though their schemas do not say so. cfn-lint allows the same.
+var propertiesAreAttributes = types(`Amplify::{Branch,Domain} AppSync::{DomainName,FunctionConfiguration,Resolver}
+	AutoScaling::AutoScalingGroup Backup::{BackupSelection,BackupVault} CodeArtifact::{Domain,Repository}
+	EC2::{CapacityReservation,Instance,SecurityGroup,Subnet,VPC} EFS::MountTarget EKS::Nodegroup
+	ElasticLoadBalancingV2::LoadBalancer Events::EventBus EventSchemas::{Discoverer,Registry,Schema}
+	GameLift::{GameSessionQueue,MatchmakingConfiguration,MatchmakingRuleSet} Grafana::Workspace
+	Greengrass::{ConnectorDefinition,CoreDefinition,DeviceDefinition,FunctionDefinition,Group,LoggerDefinition}
+	Greengrass::{ResourceDefinition,SubscriptionDefinition}
+	ImageBuilder::{Component,ContainerRecipe,DistributionConfiguration,ImagePipeline,ImageRecipe,InfrastructureConfiguration}
+	Neptune::DBCluster RDS::{DBInstance,DBParameterGroup} Route53Resolver::{ResolverRule,ResolverRuleAssociation}
+	S3::AccessPoint SageMaker::{DataQualityJobDefinition,ModelBiasJobDefinition,ModelExplainabilityJobDefinition}
+	SageMaker::{ModelQualityJobDefinition,MonitoringSchedule} SNS::Topic SQS::Queue SSM::Parameter StepFunctions::Activity`)
+
 // HasAttribute reports whether Fn::GetAtt may ask for the name.
 func (t *Type) HasAttribute(name string) bool {
 	switch {
 	case t.Nested:
 		return strings.HasPrefix(name, "Outputs.") && name != "Outputs."
 	case t.Custom || !t.Known:
+		return true
+	case slices.Contains(propertiesAreAttributes, t.key) && slices.Contains(t.Properties, name) && !hasPath(t.WriteOnly, name):
 		return true
 	}
 	_, listed := t.facts.Attributes[name]
