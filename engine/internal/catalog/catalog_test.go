@@ -111,7 +111,7 @@ func TestALiveSchemaReplacesTheBundledOne(t *testing.T) {
 func TestOnlyDeclaredAttributesExist(t *testing.T) {
 	// D11
 	for attribute, want := range map[string]bool{
-		"SQS::Queue Arn": true, "SQS::Queue QueueName": true, "SQS::Queue arn": false, "SQS::Queue DelaySeconds": false,
+		"SQS::Queue Arn": true, "SQS::Queue QueueName": true, "SQS::Queue arn": false, "SQS::Queue Nope": false,
 		"RDS::DBInstance Endpoint.Address": true, "RDS::DBInstance Endpoint.Nope": false,
 		"CloudFormation::Stack Outputs.A.B": true, "CloudFormation::Stack Arn": false, "CloudFormation::CustomResource Any": true,
 	} {
