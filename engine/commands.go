@@ -208,9 +208,14 @@ func (s *survey) rollback() (*plan.Plan, error) {
 	histories := map[state.ID]plan.History{}
 	for _, id := range in.Stacks {
 		if stack := in.States[id][id]; stack != nil && stack.Own.Unfinished != "" {
-			if histories[id], err = execute.ReadHistory(s.ctx, s.store, id, stack.Own.Unfinished); err != nil {
+			history, running, err := execute.ReadHistory(s.ctx, s.store, id, stack.Own.Unfinished)
+			if err != nil {
 				return nil, err
 			}
+			if len(running) > 0 && !in.Request.RevertFailed {
+				return nil, execute.Withheld(id.Name, running)
+			}
+			histories[id] = history
 		}
 	}
 	rollbacks := map[string]bool{}

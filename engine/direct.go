@@ -33,10 +33,18 @@ type Job struct {
 	Confirm func(*events.Plan) bool
 	// Observe, if set, hears of each operation as it begins and ends, from many goroutines.
 	Observe func(events.Operation)
+	// Delayed, if set, hears of a running operation whenever its WaitingFor changes, from many goroutines.
+	Delayed func(events.Operation)
 	// Waiting, if set, hears who holds a lease for which the run queues.
 	Waiting func(holder string)
 	// Cancel, once closed, has the run finish what it has begun and start nothing more.
 	Cancel <-chan struct{}
+}
+
+func (d *Direct) delayed(op events.Operation) {
+	if d.job.Delayed != nil {
+		d.job.Delayed(op)
+	}
 }
 
 // Check reports the options that are malformed or exclude each other. It reads nothing.

@@ -101,12 +101,10 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	return e, nil
 }
 
-// pool bounds the connections, since Lambda allows a process 1,024 open files, and gives up on
-// an answer that never begins, for which the SDK would wait for ever.
+// pool bounds the connections, since Lambda allows a process 1,024 open files.
 func pool(t *http.Transport) {
 	const perHost = 256 // enough for every step of a lane to keep its own
 	t.MaxConnsPerHost, t.MaxIdleConnsPerHost, t.MaxIdleConns = perHost, perHost, perHost+perHost/2
-	t.ResponseHeaderTimeout = 2 * time.Minute
 }
 
 // connect is New without the store, which may not exist yet.
@@ -124,6 +122,7 @@ func connect(ctx context.Context, config Config) (*Engine, error) {
 		// Frozen, all clients share one pool. Otherwise each service's client copies it.
 		cfg.HTTPClient = client.WithTransportOptions(pool).Freeze()
 	}
+	cfg.HTTPClient = cloud.Watched(cfg.HTTPClient)
 	e := &Engine{}
 	if config.Account == "" {
 		const attempts = 3 // a wrong endpoint should not take a minute to notice

@@ -101,7 +101,7 @@ func (e *Engine) executing(ctx context.Context, id, digest string, writing bool,
 	})
 	if d != nil {
 		d.update(func(*events.Run) { env.Leases = d.keeper })
-		env.Cancelled, env.Observe = d.cancelled, d.job.Observe
+		env.Cancelled, env.Observe, env.Delayed = d.cancelled, d.job.Observe, d.delayed
 	} else {
 		env.Leases = &store.Keeper{Store: e.store, Run: id, Stacks: stacks, Life: pipelineLease, Now: e.now, Writing: writing}
 		env.Cancelled = cancelled.Load
@@ -150,7 +150,7 @@ func (e *Engine) settle(ctx context.Context, in events.Payload) (events.Payload,
 		return out, e.release(ctx, in.Run, stacks, closed)
 	}
 
-	env.Observe = nil
+	env.Observe, env.Delayed = nil, func(events.Operation) {}
 	outcome, err := execute.Settle(ctx, env, journals)
 	if err == nil {
 		_, err = e.record(ctx, in.Run, func(run *events.Run) { run.Warnings = distinct(run.Warnings, outcome.Report.Warnings) })

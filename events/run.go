@@ -111,4 +111,6 @@ type Operation struct {
 	Started    time.Time `json:"started"`
 	Ended      time.Time `json:"ended,omitzero"`
 	Error      *Problem  `json:"error,omitempty"`
+	// WaitingFor says what holds up a running operation, such as "IAM to catch up with Role".
+	WaitingFor string `json:"waitingFor,omitempty"`
 }

@@ -113,7 +113,7 @@ func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (*events.Run
 		}
 		p.say(func() { c.showPlan(j, plan) })
 	}
-	direct.Observe, direct.Waiting, direct.Cancel = p.observe, p.waiting, c.interrupted
+	direct.Observe, direct.Delayed, direct.Waiting, direct.Cancel = p.observe, p.delayed, p.waiting, c.interrupted
 	if isTerminal(os.Stdin) {
 		direct.Confirm = func(*events.Plan) bool { return p.ask(c.confirm) }
 	}

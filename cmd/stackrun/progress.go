@@ -91,6 +91,20 @@ func (p *progress) observe(op events.Operation) {
 	}
 }
 
+// delayed notes what an operation waits for. A pipe gets a line; a terminal shows it in the live rows.
+func (p *progress) delayed(op events.Operation) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.IndexFunc(p.running, func(other events.Operation) bool { return sameOperation(op, other) }); i >= 0 {
+		p.running[i] = op
+	} else {
+		p.running = append(p.running, op)
+	}
+	if op.WaitingFor != "" && (!p.live || p.verbose) {
+		p.buffered().Operation(op)
+	}
+}
+
 func (p *progress) waiting(holder string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

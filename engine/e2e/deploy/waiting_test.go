@@ -21,7 +21,7 @@ func TestASlowCreateWarnsAndThenFails(t *testing.T) {
 	}{
 		"quick":              {takes: 2 * time.Minute},
 		"slow":               {takes: 10 * time.Minute, warns: "5m"},
-		"too slow":           {takes: 40 * time.Minute, warns: "5m", fails: "30m"},
+		"too slow":           {takes: 3 * time.Hour, warns: "5m", fails: "2h5m"},
 		"warned early":       {takes: 2 * time.Minute, request: events.Request{ResourceWarnAfter: events.List{"30s"}}, warns: "30s"},
 		"its type may":       {takes: 10 * time.Minute, request: events.Request{ResourceTimeout: events.List{typ + "=1h", "1m"}}, warns: "5m"},
 		"only another's may": {takes: 10 * time.Minute, request: events.Request{ResourceTimeout: events.List{"AWS::SQS::Queue=1h", "1m"}}, fails: "1m"},

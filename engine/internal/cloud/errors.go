@@ -23,7 +23,7 @@ const (
 	NotFound                 // the thing addressed does not exist
 	Exists                   // the name is taken, or not yet free after a delete
 	Transient                // throttled, or the resource is busy; nothing was done
-	Propagating              // IAM has not caught up with a new role or policy
+	Propagating              // AWS says that it cannot use a role or policy, which may be too new
 	Ambiguous                // a 5xx or a lost answer: the call may have taken effect
 	Denied
 )
@@ -36,9 +36,12 @@ var byCode = map[string]Class{
 	"BucketAlreadyOwnedByYou":                     Exists,
 	"ResourceExistsException":                     Exists,
 	"StateMachineDeleting":                        Exists,
+	"DeleteConflict":                              Transient,
 	"DependencyViolation":                         Transient,
 	"ResourceConflict":                            Transient,
 	"ResourceConflictException":                   Transient,
+	"ResourceLockedException":                     Transient,
+	"OperationTimeoutException":                   Ambiguous,
 	"ResourceNotReadyException":                   Transient,
 	"ConflictException":                           Transient,
 	"OperationAborted":                            Transient,
@@ -83,10 +86,11 @@ var byMessage = phraseRules{
 	{Propagating, []string{
 		"authorized to assume", "not authorized to access the log destination", "principalnotfound",
 		"could not deliver test message", "could not execute the lambda function", "kms key does not exist or is not allowed",
-		"cannot be assumed", "unable to assume", "not authorized to perform", "execution role", "trust policy",
+		"cannot be assumed", "unable to assume", "execution role", "trust policy",
 		"invalid principal", "invalid iam instance profile", "invalid value for the parameter policy", "cannot access stream",
 	}},
-	{Exists, []string{"already exist", "scheduled for deletion"}},
+	{Exists, []string{"already exist", "scheduled for deletion", "seconds after deleting a queue"}},
+	{Denied, []string{"not authorized to perform"}},
 }
 
 // Classify says what an error means. stackrun's own refusals are terminal whatever they say.
@@ -120,7 +124,21 @@ func Classify(err error) Class {
 // Throttled reports whether AWS turned a call away for its rate.
 func Throttled(err error) bool {
 	_, listed := retry.DefaultThrottleErrorCodes[Code(err)]
-	return listed || Status(err) == http.StatusTooManyRequests
+	// Lambda passes on EC2's throttle as an invalid parameter.
+	return listed || Status(err) == http.StatusTooManyRequests || says(err, "throttled by ec2")
+}
+
+// NameHeld reports whether AWS refused a name because its last resource was deleted a moment ago.
+func NameHeld(err error) bool {
+	code := Code(err)
+	return strings.HasSuffix(code, "QueueDeletedRecently") || code == "StateMachineDeleting" ||
+		says(err, "scheduled for deletion") || says(err, "seconds after deleting a queue") || says(err, "being deleted")
+}
+
+// says reports whether AWS's message has a phrase, which is in lower case.
+func says(err error, phrase string) bool {
+	var api smithy.APIError
+	return errors.As(err, &api) && strings.Contains(strings.ToLower(api.ErrorMessage()), phrase)
 }
 
 // Code is AWS's error code, or "".

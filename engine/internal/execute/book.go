@@ -25,13 +25,15 @@ type book struct {
 	dirty   map[state.ID]bool // differs from its file
 	reindex map[state.ID]bool
 
-	open     map[string]*operation // by step
+	open     map[string]*openOperation // by step
 	ended    map[string][]End
 	results  map[string]Result
 	all      []events.Operation
 	warnings []events.Problem
 	history  plan.History
 	touched  map[place]bool
+	writes   writes
+	aliases  map[string]place
 	stop     *Stop
 	undo     *[]plan.Step
 	wake     map[string]time.Time
@@ -45,13 +47,17 @@ type place struct {
 	key   string
 }
 
-// operation is an open intent. Only its step's goroutine reads it, and only entries change it.
-type operation struct {
+// openOperation is an open intent. Only its step's goroutine reads it, and only entries change it.
+type openOperation struct {
 	Intent
 	Progress
 	step string
-	// unsure says that a slice died with it open, so a call may have gone unrecorded.
-	unsure bool
+	// interrupted says that a slice died with it open, so a call may have gone unrecorded.
+	interrupted bool
+	// lastCall is the latest time at which such a call can have landed, if the journal says.
+	lastCall time.Time
+	// shownWait is what it was last said to wait for.
+	shownWait string
 	// announced says that an early intent preceded it, so its result can be found again.
 	announced bool
 	// mark must be durable before the next mutating call.
@@ -62,8 +68,8 @@ func newBook(s *store.Store, root state.ID, run string) *book {
 	return &book{
 		root: root, run: run, journal: store.NewJournal[Entry](s, root, run),
 		stored: map[state.ID]state.Stored{}, dirty: map[state.ID]bool{}, reindex: map[state.ID]bool{},
-		open: map[string]*operation{}, ended: map[string][]End{}, results: map[string]Result{}, touched: map[place]bool{},
-		history: plan.History{Recreated: map[state.ID]map[string]bool{}}, tree: state.Tree{},
+		open: map[string]*openOperation{}, ended: map[string][]End{}, results: map[string]Result{}, touched: map[place]bool{},
+		history: plan.History{Recreated: map[state.ID]map[string]bool{}}, tree: state.Tree{}, writes: newWrites(),
 	}
 }
 
@@ -96,6 +102,7 @@ func openBook(ctx context.Context, s *store.Store, clock Clock, root state.ID, r
 	for id, stack := range b.tree {
 		b.vault.OpenStack(stack)
 		b.stored[id] = stack.Stored
+		b.writes.stored[id] = time.UnixMilli(min(stack.LastModified, clock.Now().UnixMilli())) // its writer's clock may be ahead
 	}
 	b.resumed = len(batches) > 1
 	return b, b.replay(batches)
@@ -126,8 +133,8 @@ func (b *book) replay(batches []store.Batch[Entry]) error {
 	parked := true
 	for n, batch := range batches {
 		if n > 0 && batch.Epoch != batches[n-1].Epoch {
-			for _, op := range b.open {
-				op.unsure = op.unsure || !parked
+			if !parked {
+				b.interrupt(batches[n-1].At)
 			}
 			parked = false
 		}
@@ -142,17 +149,28 @@ func (b *book) replay(batches []store.Batch[Entry]) error {
 	return nil
 }
 
-// ReadHistory tells what a run did to a stack, without disturbing its journal.
-func ReadHistory(ctx context.Context, s *store.Store, root state.ID, run string) (plan.History, error) {
+// interrupt marks the operations that were open when a slice died, after its last batch.
+func (b *book) interrupt(lastBatch time.Time) {
+	for _, op := range b.open {
+		op.interrupted = true
+		if !lastBatch.IsZero() { // version 1 has no times
+			op.lastCall = lastBatch.Add(store.Handover)
+		}
+	}
+}
+
+// ReadHistory tells what a run did to a stack, without disturbing its journal. running lists
+// the resources that AWS may still be working on.
+func ReadHistory(ctx context.Context, s *store.Store, root state.ID, run string) (h plan.History, running []string, err error) {
 	b := newBook(s, root, run)
 	var batches []store.Batch[Entry]
-	err := store.All(
+	err = store.All(
 		func() (err error) { batches, err = b.journal.Read(ctx); return },
 		func() (err error) { b.vault, err = s.Vault(ctx, root); return })
 	if err == nil {
 		err = b.replay(batches)
 	}
-	return b.history, err
+	return b.history, b.running(), err
 }
 
 // write applies a new entry and queues it for the journal. It gives its mark.
@@ -203,13 +221,16 @@ func (b *book) apply(e Entry, folded func(state.ID) bool) {
 	}
 	op := b.open[e.Step]
 	if e.Intent != nil {
-		op = &operation{Intent: *e.Intent, step: e.Step}
+		op = &openOperation{Intent: *e.Intent, step: e.Step}
 		b.open[e.Step] = op
 	}
 	if e.Progress != nil && op != nil {
-		op.Progress, op.unsure = *e.Progress, false
+		op.Progress, op.interrupted = *e.Progress, false
 	}
 	if e.End != nil {
+		if op != nil {
+			b.writes.note(op, e.End)
+		}
 		delete(b.open, e.Step)
 		b.ended[e.Step] = append(b.ended[e.Step], *e.End)
 		if !e.End.Absent {
@@ -223,7 +244,7 @@ func (b *book) apply(e Entry, folded func(state.ID) bool) {
 	if e.Stop != nil {
 		b.stop = e.Stop.with(b.stop)
 		for step, op := range b.open {
-			if op.Early && !op.unsure && op.Phase == "" { // its turn will not come
+			if op.Early && !op.interrupted && op.Phase == "" { // its turn will not come
 				delete(b.open, step)
 			}
 		}
@@ -254,6 +275,9 @@ func (b *book) edit(e state.Edit) {
 	had := exports()
 	b.tree.Apply(e)
 	b.dirty[e.Stack] = true
+	if b.aliases != nil && e.Part == state.Resources && e.Record != nil {
+		b.addAliases(place{e.Stack, e.Part, e.Key}, e.Record)
+	}
 	if had || exports() {
 		b.reindex[e.Stack] = true
 	}

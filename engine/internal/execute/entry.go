@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/events"
@@ -32,9 +33,9 @@ type Entry struct {
 
 // The actions of an operation.
 const (
-	create  = "create"
-	update  = "update"
-	remove  = "delete"
+	create  = operation.Create
+	update  = operation.Update
+	remove  = operation.Delete
 	retain  = "retain"
 	record  = "record"
 	publish = "publish"
@@ -71,32 +72,10 @@ type Intent struct {
 	RemoveProtection bool   `json:"removeProtection,omitempty"`
 }
 
-// The phases of a create, besides sending it.
-const (
-	finding   = "find"   // it may have happened, and AWS is asked
-	finishing = "finish" // it exists, and an update sends the rest
-)
-
 // Progress is how far an open operation has got.
-type Progress struct {
-	Phase   string `json:"phase,omitempty"`
-	Handle  string `json:"handle,omitempty"`
-	Attempt int    `json:"attempt,omitempty"` // definite failures
-	Tries   int    `json:"tries,omitempty"`   // retries of any kind
-	Spent   Spent  `json:"spent,omitzero"`
-	Resumed bool   `json:"resumed,omitempty"` // a call with this Attempt may have reached AWS
-	Slow    bool   `json:"slow,omitempty"`    // it has drawn its warning
-	// Made has the id and attributes, once AWS has named them.
-	Made *state.Record `json:"made,omitempty"`
-}
+type Progress = operation.Progress
 
-// Spent counts an operation's retries by their cause, as each has its own allowance.
-type Spent struct {
-	Transient   int `json:"transient,omitempty"`
-	Propagating int `json:"propagating,omitempty"`
-	Exists      int `json:"exists,omitempty"`
-	NotFound    int `json:"notFound,omitempty"`
-}
+const finding = operation.Finding
 
 // End closes an operation.
 type End struct {
@@ -106,7 +85,11 @@ type End struct {
 	Absent bool `json:"absent,omitempty"`
 	// HalfMade is the leftover that a failed create left.
 	HalfMade string `json:"halfMade,omitempty"`
+	// Running says that the run gave up while AWS may still have been at work.
+	Running bool `json:"running,omitempty"`
 }
+
+func (e End) stack() state.ID { return state.ID{Name: e.Stack, Region: e.Region} }
 
 // What a step counts as in the summary.
 const (

@@ -36,19 +36,23 @@ type scheduler struct {
 	height     []int
 	ready      []int // sorted so that the last goes first
 	sleeping   map[int]time.Time
+	queued     map[parent][]int // steps that wait for their turn to write
 	running    int
 }
 
 type stepOutcome struct {
 	index int
-	pause time.Duration
+	wait  delay
 	done  bool
 	err   error
 }
 
 func (l *lane) schedule(ctx context.Context, steps []plan.Step, kind events.Next) (Outcome, error) {
 	n := len(steps)
-	s := &scheduler{lane: l, steps: steps, kind: kind, waitingFor: make([]int, n), dependants: make([][]int, n), height: make([]int, n), sleeping: map[int]time.Time{}}
+	s := &scheduler{
+		lane: l, steps: steps, kind: kind, waitingFor: make([]int, n), dependants: make([][]int, n), height: make([]int, n),
+		sleeping: map[int]time.Time{}, queued: map[parent][]int{},
+	}
 	for i := n - 1; i >= 0; i-- {
 		s.waitingFor[i] = len(steps[i].After)
 		for _, before := range steps[i].After {
@@ -76,8 +80,8 @@ func (l *lane) schedule(ctx context.Context, steps []plan.Step, kind events.Next
 			}
 			s.running, started = s.running+1, started || steps[i].Action != plan.Barrier
 			go func() {
-				done, pause, err := l.perform(ctx, &steps[i])
-				finished <- stepOutcome{i, pause, done, err}
+				done, wait, err := l.perform(ctx, &steps[i])
+				finished <- stepOutcome{i, wait, done, err}
 			}()
 		}
 		next, wait := s.upcoming()
@@ -99,9 +103,12 @@ func (l *lane) schedule(ctx context.Context, steps []plan.Step, kind events.Next
 				failure = cmp.Or(failure, o.err)
 			case o.done:
 				s.release(o.index)
+			case o.wait.parent != (parent{}):
+				s.queued[o.wait.parent] = append(s.queued[o.wait.parent], o.index)
 			default:
-				s.sleeping[o.index] = l.Clock.Now().Add(o.pause)
+				s.sleeping[o.index] = l.Clock.Now().Add(o.wait.pause)
 			}
+			s.passTurns()
 		}
 	}
 }
@@ -129,6 +136,19 @@ func (s *scheduler) enqueue(i int) {
 	s.ready = slices.Insert(s.ready, at, i)
 }
 
+// passTurns hands each parent that has no writer to the first step in its queue.
+func (s *scheduler) passTurns() {
+	for parent, queue := range s.queued {
+		if admitted := s.writers.admit(parent, s.steps[queue[0]].Key); !admitted {
+			continue
+		}
+		s.enqueue(queue[0])
+		if s.queued[parent] = queue[1:]; len(queue) == 1 {
+			delete(s.queued, parent)
+		}
+	}
+}
+
 // rank orders the steps of one height. Neighbours in a plan are often of one type, so where
 // not all fit at once they are scattered, or one throttled service would hold every place.
 func (s *scheduler) rank(i int) uint32 {
@@ -140,13 +160,15 @@ func (s *scheduler) rank(i int) uint32 {
 }
 
 // release lets the dependants of a finished step go on. Those of a failed one stay behind,
-// except in a rollback, which does all that it can.
+// except in a rollback, which does all that it can, short of undermining a running operation.
 func (s *scheduler) release(i int) {
 	step := &s.steps[i]
 	s.mu.Lock()
-	failed := len(s.book(step.Stack).results[step.Key].Errors) > 0
+	b := s.book(step.Stack)
+	failed := len(b.results[step.Key].Errors) > 0
+	running := slices.ContainsFunc(b.ended[step.Key], func(end End) bool { return end.Running })
 	s.mu.Unlock()
-	if failed && !step.Undo {
+	if failed && (!step.Undo || running) {
 		return
 	}
 	for _, next := range s.dependants[i] {

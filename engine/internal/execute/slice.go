@@ -45,6 +45,8 @@ type Env struct {
 	Cancelled func() bool
 	// Observe hears of each operation as it begins and ends. It may be nil.
 	Observe func(events.Operation)
+	// Delayed hears what a running operation waits for, whenever that changes. Without it, that is logged.
+	Delayed func(events.Operation)
 }
 
 // lane is one slice's view of a lane.
@@ -58,6 +60,7 @@ type lane struct {
 	nap        time.Duration // the longest wait that is not left to the state machine
 	settling   bool
 	uploads    chan struct{}
+	writers    writers
 
 	mu    sync.Mutex
 	books map[state.ID]*book
@@ -139,14 +142,15 @@ func (l *lane) openBooks(ctx context.Context, journals map[state.ID]string, fres
 	if err != nil {
 		return err
 	}
-	resumed, unsure := false, false
+	l.restoreWriters()
+	resumed, interrupted := false, false
 	for _, b := range l.books {
 		resumed = resumed || b.resumed
 		for _, op := range b.open {
-			unsure = unsure || op.unsure
+			interrupted = interrupted || op.interrupted
 		}
 	}
-	if unsure { // its slice may be alive, and asking AWS too soon would miss a call under way
+	if interrupted { // its slice may be alive, and asking AWS too soon would miss a call under way
 		select {
 		case <-l.Clock.After(store.Handover):
 		case <-ctx.Done():
@@ -209,7 +213,10 @@ func (l *lane) run(ctx context.Context, kind events.Next) (Outcome, error) {
 		if _, err := l.books[id].journal.Flush(); err != nil {
 			return out, err
 		}
-		if b := l.books[id]; b.unfinished() {
+		b := l.books[id]
+		if running := b.running(); b.unfinished() && len(running) > 0 {
+			l.write(id, Entry{Warnings: []events.Problem{*Withheld(id.Name, running)}})
+		} else if b.unfinished() {
 			in.Stacks, in.States[id], histories[id] = append(in.Stacks, id), b.tree, b.history
 		}
 	}

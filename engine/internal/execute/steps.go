@@ -1,12 +1,15 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
@@ -25,7 +28,7 @@ type turn struct {
 
 // perform takes a step as far as it goes without waiting. An error is the slice's, not the
 // step's: a step that fails has a Result that says so.
-func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, pause time.Duration, err error) {
+func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, wait delay, err error) {
 	b := l.book(step.Stack)
 	for called := false; ; {
 		l.mu.Lock()
@@ -34,28 +37,40 @@ func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, pause t
 		l.mu.Unlock()
 		switch {
 		case done && step.Action != settling || op == nil && step.Action == settling:
-			return true, 0, nil
+			return true, delay{}, nil
 		case step.Action == plan.Barrier:
-			return true, 0, store.Each(l.stacks, func(_ int, id state.ID) error { _, err := l.books[id].journal.Flush(); return err })
+			return true, delay{}, store.Each(l.stacks, func(_ int, id state.ID) error { _, err := l.books[id].journal.Flush(); return err })
 		case op == nil || op.Early && step.Action != settling:
-			t := &turn{lane: l, Step: step, ctx: ctx, history: history}
-			if err := t.take(); err != nil {
-				if interrupted := l.interrupted(ctx); interrupted != nil {
-					return false, 0, interrupted
-				}
-				t.fail(err)
-			} else if t.pause > 0 {
-				return false, t.pause, nil
-			}
+			wait.pause, err = l.takeTurn(ctx, step, history)
 		case called && l.late():
-			return false, 0, nil
+			return false, delay{}, nil
 		default:
-			if pause, err = l.advance(ctx, op); pause > 0 || err != nil {
-				return false, pause, err
-			}
+			wait, err = l.advance(ctx, op)
 			called = true
 		}
+		if wait != (delay{}) || err != nil {
+			return false, wait, err
+		}
 	}
+}
+
+// readPause is the wait before a value is read again that a new resource may not show yet.
+const readPause = time.Second
+
+func (l *lane) takeTurn(ctx context.Context, step *plan.Step, history []End) (pause time.Duration, err error) {
+	t := &turn{lane: l, Step: step, ctx: ctx, history: history}
+	began := l.Clock.Now()
+	if err = t.take(); err == nil {
+		return t.pause, nil
+	}
+	if interrupted := l.interrupted(ctx); interrupted != nil {
+		return 0, interrupted
+	}
+	if isFailedRead(err) && t.failure() == nil && began.Before(l.newestResource().Until) {
+		return readPause, nil
+	}
+	t.fail(err)
+	return 0, nil
 }
 
 // interrupted says why an error may be no fault of the step that met it.
@@ -195,11 +210,14 @@ func (t *turn) did(action string) bool {
 	return slices.ContainsFunc(t.history, func(end End) bool { return end.Action == action && !end.Asked })
 }
 
-// begin announces an operation of this step.
+// begin announces an operation of this step, unless the step must first pause.
 func (t *turn) begin(intent Intent, progress *Progress) {
 	intent.Stack, intent.LogicalID, intent.Undo = t.Stack, t.LogicalID, t.Undo
 	if intent.Started.IsZero() {
 		intent.Started = t.Clock.Now()
+	}
+	if t.pause = t.accessWait(intent); t.pause > 0 {
+		return
 	}
 	if intent.Token == "" {
 		if intent.Token = t.Token; len(t.history) > 0 {
@@ -209,8 +227,13 @@ func (t *turn) begin(intent Intent, progress *Progress) {
 	t.mu.Lock()
 	b := t.book(t.Stack)
 	early := b.open[t.Key]
-	if early != nil && early.unsure {
-		intent.Started, progress = early.Started, &Progress{Phase: finding, Resumed: true}
+	switch {
+	case early != nil && early.interrupted:
+		intent.Started, progress = early.Started, &Progress{Phase: finding, Resumed: true, Born: cmp.Or(early.lastCall, intent.Started)}
+	case intent.Ask:
+		progress.Born = intent.Started
+	case intent.Action != create:
+		progress = &Progress{Born: b.writes.born(t.Stack, t.LogicalID)}
 	}
 	mark := b.write(t.background, Entry{Step: t.Key, Intent: &intent, Progress: progress})
 	op := b.open[t.Key]
@@ -221,10 +244,26 @@ func (t *turn) begin(intent Intent, progress *Progress) {
 	t.observe(t.describe(op, events.Begun))
 }
 
-func (l *lane) observe(op events.Operation) {
-	if l.Observe != nil {
-		l.Observe(op)
+// accessWait is how long user code must still wait for its new roles and policies. It precedes
+// the intent, so that a kill meanwhile leaves no create in doubt.
+func (t *turn) accessWait(intent Intent) time.Duration {
+	if intent.Action == remove || intent.Ask {
+		return 0
 	}
+	p, _ := t.World.For(intent.Record)
+	code, runsCode := p.(resource.UserCode)
+	if !runsCode {
+		return 0
+	}
+	recent := t.recentWrites(t.Stack, intent.Record)
+	if recent.Access.At.IsZero() {
+		return 0
+	}
+	wait := max(recent.Access.At.Add(code.AccessWait()).Sub(intent.Started), 0)
+	if wait > 0 {
+		t.showWait(&openOperation{Intent: intent}, operation.AccessLag.Waiting(recent))
+	}
+	return wait
 }
 
 // drop removes the state of a stack that holds nothing, and its row in its parent.

@@ -74,6 +74,9 @@ func Operation(w io.Writer, op events.Operation, colour bool) {
 	if op.Undo {
 		note = Spaced(", ", note, "rollback")
 	}
+	if op.WaitingFor != "" {
+		note = Spaced(", ", note, "waiting for "+op.WaitingFor)
+	}
 	var took, cause string
 	if !op.Ended.IsZero() {
 		took = opDuration(op)

@@ -45,6 +45,13 @@ type Tidier interface {
 	Tidy(context.Context, Request) error
 }
 
+// UserCode is a Provider whose operations run the user's own code.
+type UserCode interface {
+	// AccessWait is how old the code's roles and policies must be before it first runs. It is
+	// not simply retried: a session that began too early can stay denied, and code may not be safe to repeat.
+	AccessWait() time.Duration
+}
+
 // Request describes one operation. Secrets in it are revealed.
 type Request struct {
 	Cloud     *cloud.Session // in the stack's region
@@ -69,11 +76,14 @@ type Request struct {
 	// Resumed says that an earlier call with this Token and Attempt may have reached AWS.
 	Resumed bool
 	// Resend says that AWS may hold any mix of Previous and Properties: Update sends all.
+	// With a Handle, it says that calls after that handle may have succeeded.
 	Resend bool
 	// Probe marks a Find that precedes the intent.
 	Probe bool
 	// Handle is set when the same method returned it last time: go on from there.
 	Handle string
+	// StaleFunctions are for UserCode: our own functions that an earlier attempt may have run before IAM had caught up.
+	StaleFunctions []string
 
 	Started, Now time.Time // when the operation began, and the time of this call
 	Options
@@ -106,9 +116,21 @@ var (
 	ErrNotFound error = &smithy.GenericAPIError{Code: "NotFound", Message: "the resource does not exist"}
 	// ErrUnconfirmed says that AWS can no longer tell whether an operation happened.
 	ErrUnconfirmed = errors.New("AWS cannot confirm whether the operation happened")
+	// ErrUnobserved says that a poll was refused. The operation may well go on.
+	ErrUnobserved = errors.New("AWS did not say how the operation stands")
 	// ErrUnreadable is Read's answer for a type that has nothing to read back.
 	ErrUnreadable = errors.New("the type cannot be read back")
 )
+
+// Reported is a failure outside stackrun that a provider has put in words of its own. Unlike
+// stackrun's own refusals, it may be retried, as an error of its class would be.
+type Reported struct {
+	Problem error
+	Class   cloud.Class
+}
+
+func (r *Reported) Error() string { return r.Problem.Error() }
+func (r *Reported) Unwrap() error { return r.Problem }
 
 // Codes that the executor acts on.
 const (

@@ -15,7 +15,8 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-const journalVersion = 1
+// Version 2 added the time of each batch, the times in an operation's progress, and the phase "discard".
+const journalVersion = 2
 
 const (
 	// trust is how long after its last write a slice may assume that it is not fenced.
@@ -33,8 +34,10 @@ const (
 type Batch[E any] struct {
 	Version int `json:"version"`
 	// Epoch names the slice that wrote it. A slice's first batch is empty.
-	Epoch   string `json:"epoch"`
-	Entries []E    `json:"entries,omitempty"`
+	Epoch string `json:"epoch"`
+	// At is when its write began. No call of the slice lands more than Handover after its last batch.
+	At      time.Time `json:"at,omitzero"`
+	Entries []E       `json:"entries,omitempty"`
 }
 
 // ErrFenced says that another slice has taken over the journal.
@@ -142,7 +145,7 @@ func (j *Journal[E]) Seize(ctx context.Context, fresh bool) ([]Batch[E], error) 
 }
 
 func (j *Journal[E]) write(ctx context.Context, n int, entries []E) (Batch[E], error) {
-	batch := Batch[E]{journalVersion, j.epoch, entries}
+	batch := Batch[E]{Version: journalVersion, Epoch: j.epoch, At: j.Now().UTC(), Entries: entries}
 	data, err := json.Marshal(batch)
 	if err == nil {
 		_, err = j.store.Swap(ctx, j.key(n), "", data)

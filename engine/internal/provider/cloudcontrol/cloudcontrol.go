@@ -87,7 +87,8 @@ func (c call) poll(ctx context.Context, requestToken string) (*types.ProgressEve
 	case cloud.Code(err) == "RequestTokenNotFoundException":
 		return nil, errExpired
 	}
-	return nil, err
+	// Not wrapped: its class would be taken for the operation's own.
+	return nil, fmt.Errorf("%w: polling request %s: %s", resource.ErrUnobserved, requestToken, err.Error())
 }
 
 func running(event *types.ProgressEvent) bool {

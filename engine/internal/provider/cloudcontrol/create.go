@@ -37,12 +37,7 @@ func (c call) create(ctx context.Context) (resource.Result, error) {
 // been sent and Cloud Control can no longer answer for it.
 func (c call) createEvent(ctx context.Context, maybeSent bool) (*types.ProgressEvent, error) {
 	if c.Handle != "" {
-		event, err := c.poll(ctx, c.Handle)
-		if err != nil && !errors.Is(err, errExpired) {
-			// Not wrapped: a class that invites a retry would create a second resource.
-			return nil, fmt.Errorf("%w: request %s cannot be polled: %s", resource.ErrUnconfirmed, c.Handle, err.Error())
-		}
-		return event, err
+		return c.poll(ctx, c.Handle)
 	}
 	if maybeSent && c.Now.Sub(c.Started) >= replayWindow {
 		return nil, errExpired

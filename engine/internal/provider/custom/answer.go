@@ -6,9 +6,6 @@ import (
 	"context"
 	"regexp"
 	"strings"
-	"time"
-
-	"github.com/aws/smithy-go"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -74,24 +71,19 @@ func (c *call) malformed(how string) error {
 	return c.unanswered(fault.New("CUSTOM_RESOURCE_FAILED", "Correct the handler.", "the answer of %s %s", c.target, how))
 }
 
-// A handler often runs before IAM has caught up with its new policy.
-const (
-	authorizationRetries = 2
-	authorizationPause   = 5 * time.Second
-)
-
 var authorization = regexp.MustCompile(`(?i)not authorized|access ?denied|unauthorized ?operation|cannot be assumed|unable to assume|no identity-based policy`)
 
 // failed reports a handler's failure. With the id of a failed Create, the resource gets a
-// Delete, as in CloudFormation. A failure that is retried has none, so that it is created again.
+// Delete, as in CloudFormation.
 func (c *call) failed(id, reason string) (resource.Result, error) {
 	reason = redact(reason)
-	if c.Attempt < authorizationRetries && authorization.MatchString(reason) {
-		return resource.Result{RetryAfter: authorizationPause},
-			&smithy.GenericAPIError{Code: "HandlerNotAuthorized", Message: "the handler was not authorized to perform its work: " + reason}
+	failure := &resource.Reported{
+		Problem: fault.New("CUSTOM_RESOURCE_FAILED", "Read the log of "+c.target.String()+".", "the handler's %s failed: %s", c.kind, reason),
 	}
-	return resource.Result{ID: id}, fault.New("CUSTOM_RESOURCE_FAILED", "Read the log of "+c.target.String()+".",
-		"the handler's %s failed: %s", c.kind, reason)
+	if authorization.MatchString(reason) {
+		failure.Class = cloud.Propagating
+	}
+	return resource.Result{ID: id}, failure
 }
 
 var signedQuery = regexp.MustCompile(`(?i)(X-Amz-(?:Signature|Security-Token|Credential)=)[^&\s"'\\]+`)

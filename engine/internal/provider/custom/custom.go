@@ -25,7 +25,7 @@ type Scratch interface {
 	Purge(ctx context.Context, name string) error
 }
 
-// New is the provider of all custom resources. It is also a resource.Tidier.
+// New is the provider of all custom resources. It is also a resource.Tidier and a resource.UserCode.
 func New(scratch Scratch) resource.Provider { return provider{scratch, listenFor} }
 
 type provider struct {
@@ -96,6 +96,9 @@ func (p provider) Find(ctx context.Context, r resource.Request) (resource.Result
 
 func (provider) Gaps(value.Object) []string { return nil }
 
+// AccessWait implements resource.UserCode. A new policy takes 7 to 12 seconds to apply.
+func (provider) AccessWait() time.Duration { return 12 * time.Second }
+
 // Check refuses a ServiceToken or ServiceTimeout that cannot work, where it is known.
 func (provider) Check(props value.Object) error {
 	var errs []error
@@ -129,7 +132,10 @@ func (p provider) run(ctx context.Context, r resource.Request, kind string) (res
 		}
 		return resource.Result{}, err
 	}
-	if c.Handle == "" && !c.Resumed {
+	switch fresh := c.Handle == "" && !c.Resumed; {
+	case fresh && len(c.StaleFunctions) > 0:
+		return c.restart(ctx), nil
+	case fresh:
 		return c.send(ctx)
 	}
 	a, err := c.answer(ctx)

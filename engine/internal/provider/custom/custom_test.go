@@ -267,13 +267,14 @@ func TestATopicCarriesTheRequest(t *testing.T) {
 }
 
 // D46, D49
-func TestAnAuthorizationFailureIsRetriedTwice(t *testing.T) {
+func TestEachAttemptHasItsOwnAnswerAndADenialReadsAsLag(t *testing.T) {
 	e := start(t, answering("half", errors.New("AccessDenied: s3:PutObject")))
 	r, urls := e.request(`{}`), map[string]bool{}
-	for attempt, want := range []cloud.Class{cloud.Propagating, cloud.Propagating, cloud.Terminal} {
+	for attempt := range 3 {
 		r.Attempt = attempt
 		_, err := e.Do(e.provider.Create, r)
-		equal(t, "class", cloud.Classify(err), want)
+		reported, ok := errors.AsType[*resource.Reported](err)
+		equal(t, "it reads as lag", ok && reported.Class == cloud.Propagating, true)
 		path, _, _ := strings.Cut(e.seen()[attempt].ResponseURL, "?")
 		urls[path] = true
 	}

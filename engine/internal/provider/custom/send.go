@@ -65,6 +65,21 @@ func (c *call) send(ctx context.Context) (resource.Result, error) {
 	return resource.Result{Handle: sent}, nil
 }
 
+// restart has Lambda start new containers for the stale functions, as a warm one keeps the
+// session with which it was denied. An update that changes nothing does that. If it fails,
+// the request is sent all the same.
+func (c *call) restart(ctx context.Context) resource.Result {
+	api := cloud.Client(c.Cloud, lambda.NewFromConfig)
+	for _, name := range c.StaleFunctions {
+		if f, err := api.GetFunctionConfiguration(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: &name}); err == nil {
+			_, _ = api.UpdateFunctionConfiguration(ctx, &lambda.UpdateFunctionConfigurationInput{
+				FunctionName: &name, Description: new(aws.ToString(f.Description)), RevisionId: f.RevisionId,
+			})
+		}
+	}
+	return resource.Result{Handle: unsent, RetryAfter: 2 * time.Second}
+}
+
 func (c *call) lambda() *lambda.Client {
 	return cloud.Client(c.Cloud.In(c.target.Region), lambda.NewFromConfig)
 }
@@ -142,7 +157,9 @@ func (c *call) undelivered(err error) (resource.Result, error) {
 	case cloud.Missing(err) && c.kind == remove:
 		return resource.Result{Warnings: []string{c.target.String() + " is gone, so it could not be asked to delete " + c.ID}}, nil
 	case cloud.Missing(err):
-		return resource.Result{}, fault.New("CUSTOM_RESOURCE_FAILED", "Correct the ServiceToken.", "%s does not exist", c.target)
+		return resource.Result{}, &resource.Reported{
+			Problem: fault.New("CUSTOM_RESOURCE_FAILED", "Correct the ServiceToken.", "%s does not exist", c.target), Class: cloud.NotFound,
+		}
 	case neverStarted(err) && code != "ResourceNotReadyException" && !cloud.Throttled(err):
 		return c.failed("", "the function could not start: "+err.Error())
 	case passing(err):

@@ -3,9 +3,9 @@ package execute
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/plan"
@@ -15,18 +15,20 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-func (c *call) afterUpdate(result resource.Result, err error) time.Duration {
-	if err == nil && result.Handle != "" {
-		var pause time.Duration
-		if pause, err = c.poll(result); err == nil {
-			return pause
-		}
+// previous is the side that an update starts from. After one that stopped halfway, AWS may
+// hold either side of that: what only its new side had is undone first.
+func (c *call) previous() value.Object {
+	if attempted := c.was.Own.Attempted; attempted != nil && !value.Equal(attempted, c.op.Record.Properties) {
+		return attempted
 	}
-	if err != nil {
-		if pause, again := c.retry(result, err); again {
-			return c.proceed(pause)
-		}
-		return c.failUpdate(err)
+	return c.was.Properties
+}
+
+// endUpdate records how an update has ended.
+func (c *call) endUpdate(how operation.Ending, result resource.Result, err error) {
+	if how != operation.Succeeded {
+		c.failUpdate(err)
+		return
 	}
 	r := c.op.Record.Copy()
 	r.PhysicalID = cmp.Or(result.ID, c.request.ID)
@@ -37,39 +39,42 @@ func (c *call) afterUpdate(result resource.Result, err error) time.Duration {
 		r.Attributes = merged(value.Without(c.was.Attributes, stale...), result.Attributes)
 	} else if r.Attributes = result.Attributes; r.PhysicalID != c.was.PhysicalID {
 		edits = append(edits, c.retired(r))
-		return c.end(events.Done, nil, edits...)
+		c.end(events.Done, nil, edits...)
+		return
 	}
 	if !value.Equal(c.previous(), c.was.Properties) && !value.Equal(c.was.Properties, r.Properties) {
 		r.Own.Incomplete, r.Own.Attempted = true, c.was.Properties
 	}
-	return c.end(events.Done, nil, edits...)
+	c.end(events.Done, nil, edits...)
 }
 
 // unread names the attributes that an import masked on Cloud Control. That lasts until an update.
 func (c *call) unread() []string {
 	return slices.DeleteFunc(value.Keys(c.was.Attributes), func(name string) bool {
-		return c.direct || c.was.Attributes[name] != value.Mask || c.was.Own.Vault["/attributes/"+name] != ""
+		return c.facts.Stepwise || c.was.Attributes[name] != value.Mask || c.was.Own.Vault["/attributes/"+name] != ""
 	})
 }
 
 // failUpdate records that AWS may hold part of the update, unless it certainly holds none.
-func (c *call) failUpdate(err error) time.Duration {
+func (c *call) failUpdate(err error) {
 	cause := lookup.Cause(err)
-	if fault.Is(cause, resource.CodeUpdateNotSupported) || fault.Is(cause, resource.CodeInvalid) && c.next.Tries == 0 && c.next.Handle == "" {
-		return c.end(events.Errored, err)
+	if fault.Is(cause, resource.CodeUpdateNotSupported) || fault.Is(cause, resource.CodeInvalid) && c.progress.Tries == 0 && c.progress.Handle == "" {
+		c.end(events.Errored, err)
+		return
 	}
-	if c.was.ProvisionedBy == events.SDK && !c.direct && !c.was.Facts().Custom && (cloud.Missing(cause) || fault.Is(cause, resource.CodeUnaddressable)) {
-		return c.end(events.Errored, fault.New("ROUTE_MOVE_FAILED", "Deploy with --recreate-via-cc-api "+c.op.LogicalID+", which deletes it and creates it again.",
+	if c.was.ProvisionedBy == events.SDK && !c.facts.Stepwise && !c.was.Facts().Custom && (cloud.Missing(cause) || fault.Is(cause, resource.CodeUnaddressable)) {
+		c.end(events.Errored, fault.New("ROUTE_MOVE_FAILED", "Deploy with --recreate-via-cc-api "+c.op.LogicalID+", which deletes it and creates it again.",
 			"Cloud Control does not know it by the id %q: %v", c.was.PhysicalID, err))
+		return
 	}
 	r := c.was.HiddenLike(c.op.Record).AsIncomplete()
 	if r.Own.Attempted == nil || !value.Equal(c.op.Record.Properties, r.Properties) {
 		r.Own.Attempted = merged(r.Own.Attempted, c.op.Record.Properties)
 	}
-	if !c.direct && !r.Facts().Custom && c.op.Record.ProvisionedBy == events.CloudControl {
+	if !c.facts.Stepwise && !r.Facts().Custom && c.op.Record.ProvisionedBy == events.CloudControl {
 		r.ProvisionedBy = events.CloudControl // only that route can take back what it may have sent
 	}
-	return c.end(events.Errored, err, state.Put(c.op.Stack, state.Resources, c.op.LogicalID, r))
+	c.end(events.Errored, err, state.Put(c.op.Stack, state.Resources, c.op.LogicalID, r))
 }
 
 // retired moves the resource that a new one replaces among the leftovers.
@@ -89,37 +94,26 @@ func merged(old, fresh value.Object) value.Object {
 	return out
 }
 
-func (c *call) afterDelete(result resource.Result, err error) time.Duration {
-	if cloud.Missing(lookup.Cause(err)) {
-		result, err = resource.Result{}, nil
-	}
-	if err == nil && result.Handle != "" {
-		var pause time.Duration
-		if pause, err = c.poll(result); err == nil {
-			return pause
-		}
-	}
-	if err != nil {
-		if pause, again := c.retry(result, err); again {
-			return c.proceed(pause)
-		}
-	}
+// endDelete records how a delete has ended.
+func (c *call) endDelete(how operation.Ending, err error) {
 	edits := []state.Edit{state.Put(c.op.Stack, c.op.Part, c.op.Slot, nil)}
 	if c.op.Recreating {
 		edits = plan.Removal(c.snapshot(c.op.Stack), c.op.LogicalID)
 	}
-	if err == nil {
-		return c.end(events.Done, nil, edits...)
+	if how == operation.Succeeded {
+		c.end(events.Done, nil, edits...)
+		return
 	}
 	// A delete may strip a resource of its policies and links before it fails.
 	var damaged []state.Edit
 	for _, e := range edits {
-		if (c.direct || c.op.Recreating) && e.Part == state.Resources && !fault.Coded(lookup.Cause(err)) {
+		if (c.facts.Stepwise || c.op.Recreating) && e.Part == state.Resources && !fault.Coded(lookup.Cause(err)) {
 			damaged = append(damaged, state.Put(e.Stack, e.Part, e.Key, c.get(e.Stack, e.Part, e.Key).AsIncomplete()))
 		}
 	}
 	if c.op.Recreating {
-		return c.end(events.Errored, err, damaged...)
+		c.end(events.Errored, err, damaged...)
+		return
 	}
-	return c.end(events.Unaddressed, err, damaged...)
+	c.end(events.Unaddressed, err, damaged...)
 }
