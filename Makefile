@@ -9,6 +9,9 @@ BUNDLE := build/lambda/bootstrap
 # A use of reflection that keeps every SDK method takes the bundle far past this.
 MAX_BUNDLE_BYTES := 64000000
 
+# The tests that `make test` skips, as they need a tool or real time.
+OUTSIDE_TESTS := TestOn(Moto|Lambda|Dynalite|IAM|RealTime)
+
 # The packages whose tests match a pattern. Linking the others' tests would take minutes.
 packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '$(1)' $(addprefix ./,$(wildcard */)))))
 
@@ -22,7 +25,7 @@ export STACKRUN_TESTDATA
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: help demo test soak bench build dist bin/stackrun $(BUNDLE) compile vet lint conformance check-infra clean
+.PHONY: help demo test soak bench build dist bin/stackrun $(BUNDLE) compile vet lint conformance acceptance check-infra clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -67,12 +70,20 @@ lint: ## Run golangci-lint on code and tests
 	.tools/golangci-lint/bin/golangci-lint run ./...
 
 # One package at a time, since they share a moto and some reset it.
-conformance: ## Run the tests that need moto or the Lambda emulator
+conformance: ## Run the tests that need outside tools: moto, dynalite, iam-simulate, the Lambda emulator
 	scripts/install-tool moto
+	scripts/install-tool dynalite
+	scripts/install-tool iam-simulate
 	scripts/install-tool lambda-rie
 	$(GO) build $(TAGS) -o .tools/bootstrap ./functions/bootstrap
 	scripts/resource-types --check
-	STACKRUN_TOOLS="$(CURDIR)/.tools" scripts/with-moto $(TEST) -p 1 -count=1 -run '^TestOn(Moto|Lambda)' $(call packages,^func TestOn(Moto|Lambda))
+	STACKRUN_TOOLS="$(CURDIR)/.tools" scripts/with-moto scripts/with-dynalite \
+		$(TEST) -p 1 -count=1 -run '^$(OUTSIDE_TESTS)' $(call packages,^func $(OUTSIDE_TESTS))
+
+# It is built first and not run with `go run`, which would not pass a SIGTERM on.
+acceptance: ## Run the providers and the example on a real account: ACCOUNT=<id> [COSTLY=1] [ONLY="example sqs"]
+	$(GO) build $(TAGS) -o bin/acceptance ./engine/e2e/acceptance
+	GO="$(GO)" exec bin/acceptance -account="$$ACCOUNT" -costly="$${COSTLY:-0}" -only="$$ONLY"
 
 check-infra: ## Check the SAM template and the state machines
 	scripts/install-tool cfn-lint

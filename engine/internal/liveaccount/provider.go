@@ -112,9 +112,12 @@ func learned(r resource.Request, result resource.Result) resource.Request {
 	return r
 }
 
-// Await asks until the answer is yes, or Lag has passed.
-func Await(holds func() bool) {
-	for start := time.Now(); !holds() && time.Since(start) < Lag; {
-		time.Sleep(pause)
+// Await asks until the answer is yes, or Lag has passed, and gives the last answer.
+func Await(holds func() bool) bool {
+	for start := time.Now(); !holds(); time.Sleep(pause) {
+		if time.Since(start) > Lag {
+			return false
+		}
 	}
+	return true
 }
