@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -200,17 +201,52 @@ func TestAHandlersFailureIsNamedAndRolledBack(t *testing.T) {
 	if p := r.Failed(deploy(`"Name": "one", "Fail": "the disk is full"`), "CUSTOM_RESOURCE_FAILED"); p.Resource != "Thing" || !strings.Contains(p.Message, "the disk is full") {
 		t.Errorf("the error is %+v", p)
 	}
-	if seen := h.requests(); len(seen) != 2 || seen[1].RequestType != cfn.RequestDelete || len(stateNames(r)) > 0 {
-		t.Errorf("the handler got %+v, and state has %v", seen, stateNames(r))
+	// Its policy was new, so it had three attempts. Each is followed by the Delete that a failed Create gets.
+	var kinds []cfn.RequestType
+	for _, e := range h.requests() {
+		kinds = append(kinds, e.RequestType)
+	}
+	if !slices.Equal(kinds, slices.Repeat([]cfn.RequestType{cfn.RequestCreate, cfn.RequestDelete}, 3)) || len(stateNames(r)) > 0 {
+		t.Errorf("the handler got %v, and state has %v", kinds, stateNames(r))
 	}
 
 	r.Succeeded(deploy(`"Name": "one"`))
+	r.Clock.Advance(time.Hour)
 	r.Failed(deploy(`"Name": "one", "Fail": "AccessDenied: not authorized"`), "CUSTOM_RESOURCE_FAILED")
 	seen := h.expect(t, "Create", "Update one", "Update one", "Update one", "Update one")
 	if undo := seen[4]; undo.ResourceProperties["Fail"] != nil || undo.OldResourceProperties["Fail"] == nil || seen[1].ResponseURL == seen[2].ResponseURL {
 		t.Errorf("the handler got %+v", seen)
 	}
 	unchanged(r, rig.App(withHandler("App", `"Name": "one"`)), events.Request{})
+	scratchIsEmpty(r)
+}
+
+// D49
+func TestAHandlerWaitsForItsPolicyAndIsRetriedInANewContainer(t *testing.T) {
+	t.Parallel()
+	var r *rig.Rig
+	var restarted atomic.Bool
+	var firstRun atomic.Pointer[time.Time]
+	h := &handler{serve: cfn.LambdaWrap(func(_ context.Context, e cfn.Event) (string, map[string]any, error) {
+		firstRun.CompareAndSwap(nil, new(r.Clock.Now()))
+		if e.RequestType == cfn.RequestCreate && !restarted.Load() {
+			return "half", nil, errors.New("exit status 1")
+		}
+		return "whole", nil, nil
+	})}
+	r = rig.New(t, h.option)
+	r.Intercept(func(c sandbox.Call, next http.Handler) http.Handler {
+		if c.Mutating && strings.HasSuffix(c.Operation, "/configuration") {
+			restarted.Store(true)
+		}
+		return next
+	})
+	run := r.Deploy(rig.App(withHandler("App", `"Name": "one"`)))
+	h.expect(t, "Create", "Delete half", "Create")
+	policy := run.Operations[slices.IndexFunc(run.Operations, func(op events.Operation) bool { return op.LogicalID == "Policy" })]
+	if age := firstRun.Load().Sub(policy.Ended); age < 12*time.Second || r.Record("App", "Thing").PhysicalID != "whole" {
+		t.Errorf("the handler first ran %s after its policy was put, and made %s", age, r.Record("App", "Thing").PhysicalID)
+	}
 	scratchIsEmpty(r)
 }
 

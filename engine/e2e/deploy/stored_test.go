@@ -20,7 +20,8 @@ import (
 )
 
 // Each folder of testdata/runs has the files of a run that one version of the format stored.
-// The run was approved, replaced a queue, failed and rolled back.
+// The first was approved, replaced a queue, failed and rolled back. The second made a stack, and
+// deleted a link before it created its replacement. Only the plan has a version 2.
 func TestARunOfEachStoredVersionOpensWhole(t *testing.T) {
 	for _, version := range rig.Must(os.ReadDir("testdata/runs")) {
 		t.Run(version.Name(), func(t *testing.T) {

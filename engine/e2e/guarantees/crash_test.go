@@ -47,6 +47,15 @@ type scenario struct {
 	repeated string
 	// proof has to succeed afterwards and change nothing.
 	proof *events.Request
+	// realistic has the sandbox lag and refuse as AWS does.
+	realistic bool
+}
+
+func (s scenario) options(seed int) []rig.Option {
+	if s.realistic {
+		return []rig.Option{rig.Realistic(uint64(seed))}
+	}
+	return nil
 }
 
 func deploying(name string, a app) scenario {
@@ -129,7 +138,7 @@ func has(problems []events.Problem, code string) bool {
 // play kills the scenario's run after its nth mutating call. It gives the run's number of such
 // calls, and whether the kill left a create unconfirmed.
 func (s scenario) play(t *testing.T, n int, then sequel) (writes int, struck, unconfirmed bool) {
-	w := newWorld(t)
+	w := newWorld(t, s.options(n)...)
 	defer w.close()
 	if s.prepare != nil {
 		s.request = s.prepare(w)
@@ -182,9 +191,19 @@ func (s scenario) play(t *testing.T, n int, then sequel) (writes int, struck, un
 
 // G1, G4, G5, G6
 func TestARunKilledAfterAnyWriteLosesNothing(t *testing.T) {
+	killEverywhere(t, false, 2)
+}
+
+// G1, G4, G5, G6
+func TestARunKilledAfterAnyWriteLosesNothingWhileAWSLags(t *testing.T) {
+	killEverywhere(t, true, 1)
+}
+
+// killEverywhere plays each scenario with each sequel: at some seeded points, or in a soak at all.
+func killEverywhere(t *testing.T, realistic bool, sampled int) {
 	t.Parallel()
-	const sampled = 3
 	for i, s := range append(scenarios(), importing(), scrubbing()) {
+		s.realistic = realistic
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			writes, _, _ := s.play(t, 1<<30, retried)
@@ -199,7 +218,7 @@ func TestARunKilledAfterAnyWriteLosesNothing(t *testing.T) {
 			for _, then := range []sequel{retried, same, another} {
 				points := make([]int, sampled)
 				for j := range points {
-					points[j] = int(float64(writes) * (float64(j) + seeded.Float64()) / sampled)
+					points[j] = int(float64(writes) * (float64(j) + seeded.Float64()) / float64(sampled))
 				}
 				// Entries are batched as they come, so one run has a few more writes than another.
 				for j := 0; j < len(points) || rig.Soak; j++ {

@@ -21,7 +21,9 @@ import (
 type story struct {
 	Approval   engine.Approval
 	TinySlices bool
-	Rounds     []round
+	// Realism, unless it is zero, seeds a sandbox that lags and refuses as AWS does.
+	Realism uint64
+	Rounds  []round
 	// Last is deployed undisturbed, and then destroyed.
 	Last app
 }
@@ -119,11 +121,14 @@ func drawStory(t *rapid.T) story {
 
 // newWorld is the story's installation.
 func (s story) newWorld(t testing.TB) *world {
-	return newWorld(t, rig.Approval(s.Approval), func(o *local.Options) {
-		if s.TinySlices {
-			o.Engine.Slice = time.Nanosecond
-		}
-	})
+	options := []rig.Option{rig.Approval(s.Approval)}
+	if s.TinySlices {
+		options = append(options, func(o *local.Options) { o.Engine.Slice = time.Nanosecond })
+	}
+	if s.Realism != 0 {
+		options = append(options, rig.Realistic(s.Realism))
+	}
+	return newWorld(t, options...)
 }
 
 // play stops at the first round that breaks a guarantee.
@@ -208,6 +213,9 @@ func TestRandomAppsKeepTheGuaranteesUnderRandomFaults(t *testing.T) {
 		stories.Go(func() error {
 			t.Run(strconv.Itoa(seed), func(t *testing.T) {
 				s := rapid.Custom(drawStory).Example(seed)
+				if seed%2 == 1 {
+					s.Realism = uint64(seed)
+				}
 				w := s.newWorld(t)
 				defer w.close()
 				s.play(w)

@@ -62,7 +62,7 @@ func (c *call) failUpdate(err error) {
 		c.end(events.Errored, err)
 		return
 	}
-	if c.was.ProvisionedBy == events.SDK && !c.facts.Stepwise && !c.was.Facts().Custom && (cloud.Missing(cause) || fault.Is(cause, resource.CodeUnaddressable)) {
+	if c.was.ProvisionedBy == events.SDK && !c.facts.Stepwise && !c.was.Facts().Custom && (cloud.Missing(cause) && cloud.Code(cause) != "ReferenceNotFound" || fault.Is(cause, resource.CodeUnaddressable)) {
 		c.end(events.Errored, fault.New("ROUTE_MOVE_FAILED", "Deploy with --recreate-via-cc-api "+c.op.LogicalID+", which deletes it and creates it again.",
 			"Cloud Control does not know it by the id %q: %v", c.was.PhysicalID, err))
 		return

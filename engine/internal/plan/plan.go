@@ -14,8 +14,9 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// Version is the version of the stored plan.
-const Version = 1
+// Version is the version of the stored plan. Version 2 added Step.DeleteFirst, Plan.Incidental
+// and the edit that gives a stack its identity.
+const Version = 2
 
 // Plan is all that a run will do. It holds no template and no secret: each step is
 // evaluated again when its turn comes, within the bounds that it states.

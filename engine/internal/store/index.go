@@ -86,7 +86,7 @@ func (i Index) add(stack *state.Stack) {
 		return
 	}
 	for _, name := range stack.Exports() {
-		i.Exports[name] = IndexEntry{stack.Outputs[name], stack.Name, stack.Region}
+		i.Exports[name] = IndexEntry{stack.Outputs[stack.ExportKey(name)], stack.Name, stack.Region}
 	}
 }
 
