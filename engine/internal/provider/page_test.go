@@ -50,7 +50,8 @@ const verificationHead = `
 
 **None of this ran on AWS.** ~make conformance~ runs each provider on moto, an independent emulator: create, read back,
 change each property, remove each and see its default return, lose each response of the create and recover, delete, and
-delete again. The table lists where a type's check is weaker than that:
+delete again. It then refuses each call of each operation once: the retry must end in the right state, and repeat only
+calls that a table of ours lists as harmless. The table below lists where a type's check is weaker than that:
 
 - **Stubbed operations:** moto lacks them or answers them wrongly. The AWS SDK validates the request, and the test answers.
 - **Request only:** moto drops the property, or AWS never returns it. The test asserts the request instead,

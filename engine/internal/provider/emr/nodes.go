@@ -89,9 +89,10 @@ func updateGroups(ctx context.Context, c *kit.Call[cluster]) error {
 func updateGroup(ctx context.Context, c *kit.Call[cluster], n nodeChange[group], live types.InstanceGroup) error {
 	id := live.Id
 	sized := aws.ToInt32(live.RequestedInstanceCount) == aws.ToInt32(n.now.InstanceCount)
-	configured := c.Resend && slices.EqualFunc(each(live.Configurations, configurationOf), n.now.Configurations, func(a, b configuration) bool {
-		return value.Equal(kit.Unbind(a), kit.Unbind(b))
-	})
+	same := func(held types.Configuration, declared configuration) bool {
+		return value.Equal(kit.Unbind(configurationOf(held)), kit.Unbind(declared))
+	}
+	configured := c.Resend && slices.EqualFunc(live.Configurations, n.now.Configurations, same)
 	api, change := client(c.Cloud), types.InstanceGroupModifyConfig{InstanceGroupId: id}
 	if n.role != "MASTER" && differs(c, n.old.InstanceCount, n.now.InstanceCount) && !sized {
 		change.InstanceCount = n.now.InstanceCount

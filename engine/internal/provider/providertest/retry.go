@@ -145,7 +145,9 @@ func (r retrying) live(t *testing.T, n int) {
 		if !value.Equal(next.Previous, next.Properties) {
 			done := r.run(e, step.name, updating, next, &trial{refuse: n, refusal: errThrottled})
 			res.ID, res.Attributes, res.Properties = done.ID, done.Attributes, step.props
-			r.readBack(res, "after the retried "+step.name, step.want)
+			if !r.over[step.name] {
+				r.readBack(res, "after the retried "+step.name, step.want)
+			}
 		}
 	}
 

@@ -1,6 +1,7 @@
 package servicediscovery
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/servicediscovery/types"
 
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
+	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
 const kind, base = "AWS::ServiceDiscovery::PrivateDnsNamespace", `{"Name": "${name}.local", "Vpc": "vpc-${name}"}`
@@ -39,5 +41,19 @@ func TestFailedOperationGivesItsReason(t *testing.T) {
 	}})
 	if _, err := e.Do(Providers[kind].Create, e.Request(kind, base)); err == nil || !strings.Contains(err.Error(), "the VPC is unknown") {
 		t.Errorf("got %v, want Cloud Map's reason", err)
+	}
+}
+
+func TestAnOperationThatDoesNotShowYetHasNotExpired(t *testing.T) {
+	e := providertest.New(t)
+	e.Stub("GetOperation", resource.ErrNotFound)
+	r := e.Request("AWS::ServiceDiscovery::PrivateDnsNamespace", `{}`)
+	r.Handle = "operation"
+	if result, err := Providers[r.Type].Create(e.Ctx, r); err != nil || result.Handle != r.Handle {
+		t.Errorf("at first: got %+v, %v; want a wait", result, err)
+	}
+	r.Now = r.Now.Add(visibleWithin)
+	if _, err := Providers[r.Type].Create(e.Ctx, r); !errors.Is(err, resource.ErrUnconfirmed) {
+		t.Errorf("later: got %v, want it unconfirmed", err)
 	}
 }

@@ -38,6 +38,9 @@ type namespace struct {
 	Vpc         string
 }
 
+// visibleWithin bounds how long Cloud Map may deny an operation that it has just begun.
+const visibleWithin = 30 * time.Second
+
 // defaultTTL is that of a private namespace's SOA record.
 const defaultTTL = 15
 
@@ -72,7 +75,9 @@ func begun(operation *string, err error) (resource.Result, error) {
 // poll gives the namespace's id once the operation has succeeded.
 func poll(ctx context.Context, r resource.Request) (resource.Result, error) {
 	out, err := client(r.Cloud).GetOperation(ctx, &servicediscovery.GetOperationInput{OperationId: &r.Handle})
-	if cloud.Missing(err) { // as it is, it would pass for a missing namespace
+	if cloud.Missing(err) && r.Now.Sub(r.Started) < visibleWithin {
+		return begun(&r.Handle, nil)
+	} else if cloud.Missing(err) { // as it is, it would pass for a missing namespace
 		return resource.Result{}, fmt.Errorf("the operation %s has expired: %w", r.Handle, resource.ErrUnconfirmed)
 	} else if err != nil {
 		return resource.Result{}, err
