@@ -12,7 +12,7 @@ const (
 	// idleTicks is how many looks in a row, a millisecond apart, must find no sign of work.
 	idleTicks = 3
 	// leastSkip gathers the alarms that are close together, which saves a pause for each.
-	leastSkip = 100 * time.Millisecond
+	leastSkip = 250 * time.Millisecond
 )
 
 // skipWhenIdle runs while there is a wait to skip. If the clock jumped for one step's pause while

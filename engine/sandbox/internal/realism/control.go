@@ -43,6 +43,9 @@ func (q *request) progress(now time.Time) *wire.Response {
 var verbs = map[string]string{"CreateResource": "create", "UpdateResource": "update", "DeleteResource": "delete"}
 
 func (m *Model) serveControl(r *wire.Request) *wire.Response {
+	if answer := m.poll(r); answer != nil {
+		return answer
+	}
 	c := m.serviceCall(r)
 	if refused := m.admit(c); refused != nil {
 		return refused.answer(r)
@@ -63,19 +66,29 @@ func clientKey(r *wire.Request) string { return r.Region + " " + r.Field("Client
 
 func inputOf(r *wire.Request) string { return r.Operation + string(wire.Marshal(r.Fields())) }
 
-// recall answers a poll, a repeated request, or one for a resource that is busy with another.
+// poll answers a question about an operation that the model has accepted.
+func (m *Model) poll(r *wire.Request) *wire.Response {
+	if r.Operation != "GetResourceRequestStatus" {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	q, now := m.requests[r.Field("RequestToken")], m.now()
+	switch {
+	case q == nil:
+		return nil
+	case slices.Contains(m.trusted, r.AccessKey):
+		now = q.ends
+	case q.ends.After(now):
+		m.refusals[Provisioning]++
+	}
+	return q.progress(now)
+}
+
+// recall answers a repeated request, or one for a resource that is busy with another.
 func (m *Model) recall(c *call) *wire.Response {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if q := m.requests[c.Field("RequestToken")]; q != nil && c.Operation == "GetResourceRequestStatus" {
-		if c.trusted {
-			return q.progress(q.ends)
-		}
-		if q.ends.After(c.now) {
-			m.refusals[Provisioning]++
-		}
-		return q.progress(c.now)
-	}
 	if verbs[c.Operation] == "" {
 		return nil
 	}

@@ -81,6 +81,7 @@ const (
 	inSubnets = `Lambda::Function|EC2::(NatGateway|Instance|VPCEndpoint|InstanceConnectEndpoint|NetworkInterface)|ECS::Service|` +
 		`ElasticLoadBalancingV2::LoadBalancer|EFS::MountTarget|RDS::DB(Instance|Cluster|Proxy)|ElastiCache::(CacheCluster|ServerlessCache)|` +
 		`(OpenSearchService|Elasticsearch)::Domain`
+	databases     = `RDS::DB(Instance|Cluster)|ElastiCache::(CacheCluster|ReplicationGroup|ServerlessCache)|Redshift::Cluster`
 	principalRole = `"AWS\\?":\s*(\[[^\]]*)?\\?"[^"]*:role/`
 )
 
@@ -342,8 +343,9 @@ var facts = []fact{
 	period{name: "instance", cause: Provisioning, of: "EC2::Instance", after: created + "|" + deleted, lasts: seconds(10, 30), from: benchmarks},
 	period{name: "stream or endpoint", cause: Provisioning, of: "Kinesis::Stream|KinesisFirehose::DeliveryStream|EC2::VPCEndpoint|EFS::MountTarget",
 		after: created + "|" + deleted, lasts: seconds(10, 90), from: assumed},
-	period{name: "database", cause: Provisioning, of: "RDS::DB(Instance|Cluster)|ElastiCache::(CacheCluster|ReplicationGroup|ServerlessCache)|Redshift::Cluster",
-		after: created + "|" + deleted, lasts: minutes(4, 35), from: cdkd + ", which allows them an hour" + timeAssumed},
+	period{name: "database", cause: Provisioning, of: databases, after: created + "|" + deleted, lasts: minutes(4, 10), from: assumed},
+	period{name: "slow database", cause: Provisioning, of: databases, after: created, oneIn: 4, lasts: minutes(25, 40),
+		from: cdkd + ", which allows them an hour" + timeAssumed},
 	period{name: "search domain", cause: Provisioning, of: "(OpenSearchService|Elasticsearch)::Domain", after: created + "|" + deleted,
 		lasts: minutes(15, 45), from: cdkd + ", which allows it an hour" + timeAssumed},
 
@@ -381,7 +383,9 @@ var facts = []fact{
 	refuse{during: justDetached, on: "iam:DeleteRole", from: assumed,
 		with: failure{409, "DeleteConflict", "Cannot delete entity, must detach all policies first."}},
 	period{name: leftInterfaces, cause: Dependency, of: "Lambda::Function", after: deleted + `|lambda:PUT ` + function + `/configuration|update Lambda::Function`,
-		lasts: minutes(1, 22), from: cdkd + ", which has seen over 20 minutes; the least is assumed"},
+		lasts: minutes(0.5, 3), from: cdkd + timeAssumed},
+	period{name: leftInterfaces, cause: Dependency, of: "Lambda::Function", after: deleted, oneIn: 8, lasts: minutes(15, 22),
+		from: cdkd + ", which has seen over 20 minutes; how often is assumed"},
 	interfaces{during: leftInterfaces, from: cdkd},
 	period{name: "public address", cause: Dependency, of: "EC2::Instance|ElasticLoadBalancingV2::LoadBalancer", after: deleted, lasts: minutes(0.5, 6), from: cdkd},
 	hold{on: "ec2:DeleteSubnet|delete EC2::Subnet", of: "EC2::Subnet", by: inSubnets, with: inUse("subnet"), from: recorded},
