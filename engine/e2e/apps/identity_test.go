@@ -74,6 +74,19 @@ func TestANestedStackHasANameOfItsOwnWhichItsParentReads(t *testing.T) {
 	unchanged(r, app, events.Request{})
 }
 
+func TestACustomResourceIsSentTheIdThatItsTemplateSees(t *testing.T) {
+	t.Parallel()
+	h := &handler{serve: echo}
+	r := rig.New(t, h.option)
+	app := rig.App(withHandler("App", `"Name": "one"`, probe("Id", ref("AWS::StackId"))))
+	r.Deploy(app)
+	id, created := matches(r, "Id", stackARNs+"App/"+uuidPattern), h.expect(t, "Create")[0]
+	r.Destroy(app)
+	if deleted := h.expect(t, "Delete one")[0]; created.StackID != id || deleted.StackID != id {
+		t.Errorf("the handler was sent %s and %s, want %s", created.StackID, deleted.StackID, id)
+	}
+}
+
 func TestWhatAFailedFirstDeployLeavesKeepsItsStackId(t *testing.T) {
 	t.Parallel()
 	for name, request := range map[string]events.Request{"retained by the rollback": {}, "not rolled back": {NoRollback: true}} {

@@ -109,6 +109,7 @@ func (c *call) newRequest() resource.Request {
 	op, p := c.op, c.progress
 	r := c.World.Request(op.Stack, op.LogicalID, c.subject, op.Waived...)
 	r.Cloud, r.Token, r.Started, r.Now = c.Cloud.In(op.Stack.Region), op.Token, op.Started, c.facts.Called
+	r.StackID = c.storedIdentity(op.Stack).StackID(op.Stack, c.Cloud.Account)
 	r.Attempt, r.Handle, r.Resumed = p.Attempt, p.Handle, p.Resumed
 	r.Options = resource.Options{
 		NoWait: c.Plan.Request.NoWait, FullWait: c.Plan.Request.FullWait,

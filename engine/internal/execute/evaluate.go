@@ -38,7 +38,7 @@ func (l *lane) bind(id state.ID) (*plan.Unit, error) {
 		Stack: id, Outside: laneOutside{&plan.Freezer{Live: l.World, Frozen: l.Plan.Frozen}, l}, Read: l.World.Attribute,
 		Record: func(logicalID string) *state.Record { return l.get(id, state.Resources, logicalID) },
 	}
-	identity := l.snapshot(id).Identity() // the stack's first step has stored a new one
+	identity := l.storedIdentity(id) // the stack's first step has stored a new one
 	if parentID, row, nested := id.Parent(); nested {
 		parent, err := l.unit(parentID)
 		if err != nil {
@@ -55,6 +55,12 @@ func (l *lane) bind(id state.ID) (*plan.Unit, error) {
 		return nil, err
 	}
 	return app.Bind(app.Stack(id), identity, env)
+}
+
+func (l *lane) storedIdentity(id state.ID) state.Identity {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.book(id).tree[id].Identity()
 }
 
 // desired evaluates a resource.
@@ -136,7 +142,7 @@ func (t *turn) identity() state.Identity {
 			return *e.Identity
 		}
 	}
-	return t.snapshot(t.Stack).Identity()
+	return t.storedIdentity(t.Stack)
 }
 
 // outputs records a stack's outputs, and for a nested stack its row.

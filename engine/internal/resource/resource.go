@@ -56,6 +56,7 @@ type UserCode interface {
 type Request struct {
 	Cloud     *cloud.Session // in the stack's region
 	Stack     string
+	StackID   string // as the stack's template sees it
 	LogicalID string
 	Type      string
 

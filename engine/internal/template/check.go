@@ -106,6 +106,9 @@ func (t *Template) checkParameter(name string, decl value.Object) error {
 	if _, clash := t.section("Resources")[name]; clash {
 		return invalid("a resource has the same name")
 	}
+	if strings.HasPrefix(name, "AWS::") {
+		return invalid("only a pseudo parameter's name starts with AWS::")
+	}
 	kind, _ := decl["Type"].(string)
 	if kind != "String" && kind != "Number" && !isListType(kind) && !strings.HasPrefix(kind, "AWS::") {
 		return invalid("%q is not a parameter type", kind)

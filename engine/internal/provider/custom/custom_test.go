@@ -103,6 +103,7 @@ func (e *env) seen() []cfn.Event {
 
 func (e *env) request(props string) resource.Request {
 	r := e.Request("Custom::Thing", props)
+	r.StackID = "arn:aws:cloudformation:us-east-1:123456789012:stack/Stack/id"
 	r.Properties = value.With(r.Properties, e.Expand("${function}"), "ServiceToken")
 	return r
 }

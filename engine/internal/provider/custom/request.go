@@ -71,7 +71,7 @@ func (c *call) payload(responseURL string) string {
 		"RequestId":          c.requestID(),
 		"ServiceToken":       c.target.String(),
 		"ResponseURL":        responseURL,
-		"StackId":            c.Cloud.ARN("cloudformation", "stack/"+c.Stack+"/cdkd"),
+		"StackId":            c.StackID,
 		"ResourceType":       c.Type,
 		"LogicalResourceId":  c.LogicalID,
 		"ResourceProperties": stringified(c.Properties),
