@@ -163,7 +163,9 @@ func (c *call) conclude(result resource.Result, err error) time.Duration {
 
 	if move.Ending == operation.NotEnded {
 		c.journalProgress()
-		c.showWait(c.op, move.Cause.Waiting(c.facts.Recent))
+		if inBetweenRetries := move.Cause == operation.NoCause && c.progress.Streak.Cause != operation.NoCause; !inBetweenRetries {
+			c.showWait(c.op, move.Cause.Waiting(c.facts.Recent))
+		}
 		return move.Pause
 	}
 	switch err = c.explain(move, err); c.op.Action {
