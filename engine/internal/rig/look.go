@@ -38,8 +38,14 @@ func (r *Rig) Record(stack, logicalID string) *state.Record {
 // One of a type that cannot be read back exists, with no properties.
 func (r *Rig) Live(record *state.Record) (value.Object, bool) {
 	r.T.Helper()
+	return r.LiveIn(Region, record)
+}
+
+// LiveIn is Live for a resource in any region.
+func (r *Rig) LiveIn(region string, record *state.Record) (value.Object, bool) {
+	r.T.Helper()
 	world := lookup.New(r.T.Context(), r.Store, r.Cloud, provider.Sandbox{StandIn: r.StandIn()})
-	live, err := world.Read(state.ID{Region: Region}, "", record)
+	live, err := world.Read(state.ID{Region: region}, "", record)
 	if cloud.Missing(lookup.Cause(err)) {
 		return nil, false
 	} else if err != nil && !errors.Is(lookup.Cause(err), resource.ErrUnreadable) {

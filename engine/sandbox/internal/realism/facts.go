@@ -55,6 +55,7 @@ const (
 	deletingMapping  = "mapping is being deleted"
 	pendingNAT       = "NAT gateway is pending"
 	deletingNAT      = "NAT gateway is being deleted"
+	deletingDatabase = "database is being deleted"
 	newOwnership     = "ownership was changed"
 
 	deletedQueue  = "deleted queue"
@@ -126,6 +127,11 @@ var facts = []fact{
 	kind{typ: "ApiGateway::Account", create: "apigateway:PATCH /account", names: []string{inPath}, address: []string{inPath}},
 	kind{typ: "ApiGatewayV2::Api", create: "apigateway:POST /v2/apis", remove: "apigateway:DELETE /v2/apis/[^/]+",
 		names: []string{"apiId"}, address: []string{inPath, "ApiId"}},
+	kind{typ: "RDS::DBInstance", create: "rds:CreateDBInstance", remove: "rds:DeleteDBInstance",
+		names: []string{"DBInstanceIdentifier"}, address: []string{"DBInstanceIdentifier"}},
+	kind{typ: "RDS::DBCluster", create: "rds:CreateDBCluster", remove: "rds:DeleteDBCluster",
+		names: []string{"DBClusterIdentifier"}, address: []string{"DBClusterIdentifier"}},
+	kind{typ: "ElastiCache::CacheCluster", remove: "elasticache:DeleteCacheCluster", address: []string{"CacheClusterId"}},
 	kind{typ: "EC2::VPC", create: "ec2:CreateVpc", remove: "ec2:DeleteVpc", names: []string{"vpcId"}},
 	kind{typ: "EC2::Subnet", create: "ec2:CreateSubnet", update: "ec2:ModifySubnetAttribute", remove: "ec2:DeleteSubnet", names: []string{"subnetId"}},
 	kind{typ: "EC2::SecurityGroup", create: "ec2:CreateSecurityGroup", remove: "ec2:DeleteSecurityGroup", names: []string{"groupId"}},
@@ -343,7 +349,7 @@ var facts = []fact{
 	period{name: "instance", cause: Provisioning, of: "EC2::Instance", after: created + "|" + deleted, lasts: seconds(10, 30), from: benchmarks},
 	period{name: "stream or endpoint", cause: Provisioning, of: "Kinesis::Stream|KinesisFirehose::DeliveryStream|EC2::VPCEndpoint|EFS::MountTarget",
 		after: created + "|" + deleted, lasts: seconds(10, 90), from: assumed},
-	period{name: "database", cause: Provisioning, of: databases, after: created + "|" + deleted, lasts: minutes(4, 10), from: assumed},
+	period{name: "database", cause: Provisioning, of: databases, after: created, lasts: minutes(4, 10), from: assumed},
 	period{name: "slow database", cause: Provisioning, of: databases, after: created, oneIn: 4, lasts: minutes(25, 40),
 		from: cdkd + ", which allows them an hour" + timeAssumed},
 	period{name: "search domain", cause: Provisioning, of: "(OpenSearchService|Elasticsearch)::Domain", after: created + "|" + deleted,
@@ -364,6 +370,13 @@ var facts = []fact{
 	period{name: deletingMapping, cause: Provisioning, of: "Lambda::EventSourceMapping", after: deleted, lasts: seconds(5, 20), from: reference + timeAssumed},
 	linger{during: deletingMapping, remove: `lambda:DELETE ` + mapping, read: "GET", on: `lambda:GET ` + mapping, from: reference},
 	show{during: deletingMapping, on: `lambda:(DELETE|GET) ` + mapping, status: `"State":\s*"(En|Dis)abled"`, as: `"State":"Deleting"`, from: reference},
+	period{name: deletingDatabase, cause: Provisioning, of: databases, after: deleted, lasts: minutes(2, 8), from: assumed},
+	linger{during: deletingDatabase, remove: "rds:DeleteDBInstance", read: "DescribeDBInstances", on: "rds:DescribeDBInstances", from: reference},
+	linger{during: deletingDatabase, remove: "rds:DeleteDBCluster", read: "DescribeDBClusters", on: "rds:DescribeDBClusters", from: reference},
+	linger{during: deletingDatabase, remove: "elasticache:DeleteCacheCluster", read: "DescribeCacheClusters", on: "elasticache:DescribeCacheClusters",
+		from: reference},
+	show{during: deletingDatabase, on: "(rds|elasticache):Describe(DB|Cache)(Instance|Cluster)s", status: "Status>available<", as: "Status>deleting<",
+		from: reference},
 	period{name: deletedRole, cause: StillListed, of: "IAM::Role", after: deleted, oneIn: 8, lasts: seconds(1, 3), from: "IAM's user guide" + timeAssumed},
 	linger{during: deletedRole, remove: "iam:DeleteRole", read: "GetRole", on: "iam:GetRole", from: assumed},
 
