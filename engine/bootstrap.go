@@ -12,6 +12,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/store"
 )
 
@@ -31,6 +32,10 @@ func Bootstrap(ctx context.Context, config Config) (Bootstrapped, error) {
 	if err != nil {
 		return Bootstrapped{}, err
 	}
+	return untilFound(ctx, e.config.Clock, func() (Bootstrapped, error) { return e.bootstrap(ctx) })
+}
+
+func (e *Engine) bootstrap(ctx context.Context) (Bootstrapped, error) {
 	b := Bootstrapped{StateBucket: e.config.StateBucket, LockTable: store.Table(e.config.StateBucket)}
 	s, err := store.Open(ctx, e.own, b.StateBucket, e.config.StatePrefix)
 	if fault.Is(err, "STATE_BUCKET_MISSING") {
@@ -38,7 +43,9 @@ func Bootstrap(ctx context.Context, config Config) (Bootstrapped, error) {
 			s, err = store.Open(ctx, e.own, b.StateBucket, e.config.StatePrefix)
 		}
 	}
-	if err != nil {
+	if fault.Is(err, "STATE_BUCKET_MISSING") {
+		return b, fmt.Errorf("the new state bucket %s does not show yet: %w", b.StateBucket, resource.ErrNotFound)
+	} else if err != nil {
 		return b, err
 	}
 	err = store.All(

@@ -63,16 +63,16 @@ func (e *Engine) Trigger(ctx context.Context, upload events.Upload, uploader str
 	return run.ID, err
 }
 
-// uploadLag is how long an upload that S3 does not find is looked for. For 15 minutes after a bucket
-// gets versioning, S3 may now and then answer that a new object does not exist.
-const uploadLag = time.Minute
+// s3Lag is how long something new that S3 does not find is looked for. A new bucket takes a moment to show, and for
+// 15 minutes after it gets versioning, S3 may now and then answer that a new object does not exist.
+const s3Lag = time.Minute
 
-// untilFound repeats a read of an upload while S3 says that it is missing, for uploadLag at most.
-func untilFound[T any](ctx context.Context, clock Clock, read func() (T, error)) (T, error) {
-	pauses, deadline := backoff.NewExponentialBackOff(), clock.Now().Add(uploadLag)
-	pauses.MaxInterval = uploadLag / 6
+// untilFound repeats work that is safe to repeat while S3 says that something is missing, for s3Lag at most.
+func untilFound[T any](ctx context.Context, clock Clock, work func() (T, error)) (T, error) {
+	pauses, deadline := backoff.NewExponentialBackOff(), clock.Now().Add(s3Lag)
+	pauses.MaxInterval = s3Lag / 6
 	for {
-		out, err := read()
+		out, err := work()
 		if !cloud.Missing(err) || clock.Now().After(deadline) {
 			return out, err
 		}

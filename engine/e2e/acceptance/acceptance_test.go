@@ -54,7 +54,9 @@ func newAccount(t *testing.T, only string, with ...rig.Option) *account {
 	// The account has the example's parameter already.
 	parameters, theirs := cloud.Client(a.Cloud, ssm.NewFromConfig), new("/orders/topic-arn")
 	rig.Must(parameters.PutParameter(t.Context(), &ssm.PutParameterInput{Name: theirs, Type: "String", Value: new("a"), Overwrite: new(true)}))
-	t.Cleanup(func() { rig.Must(parameters.DeleteParameter(context.Background(), &ssm.DeleteParameterInput{Name: theirs})) })
+	t.Cleanup(func() {
+		rig.Must(parameters.DeleteParameter(context.Background(), &ssm.DeleteParameterInput{Name: theirs}))
+	})
 	a.before = a.census()
 	return a
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/liveaccount"
@@ -94,19 +96,28 @@ func (l *life) bootstrap() error {
 			return err
 		}
 	}
-	if err := store.CreateBucket(l.ctx, l.session, l.name); err != nil {
-		return err
-	}
-	// This is how cdkd names an asset bucket. Without it, bootstrap would use the one that the account's apps share.
-	state := &store.Store{Cloud: l.session, Bucket: l.name}
-	marker := value.JSON(value.Object{"assetBucket": assets})
-	if _, err := state.Put(l.ctx, "cdkd-bootstrap/"+l.session.Region+".json", []byte(marker)); err != nil {
+	var err error
+	liveaccount.Await(func() bool {
+		err = l.nameAssetBucket(assets)
+		return !cloud.Missing(err)
+	})
+	if err != nil {
 		return err
 	}
 	if _, err := engine.Bootstrap(l.ctx, l.config()); err != nil {
 		return err
 	}
 	return l.open()
+}
+
+// nameAssetBucket does so as cdkd does. Otherwise bootstrap would use the one that the account's apps share.
+func (l *life) nameAssetBucket(name string) error {
+	if err := store.CreateBucket(l.ctx, l.session, l.name); err != nil {
+		return err
+	}
+	key, marker := "cdkd-bootstrap/"+l.session.Region+".json", value.JSON(value.Object{"assetBucket": name})
+	_, err := l.session.S3().PutObject(l.ctx, &s3.PutObjectInput{Bucket: &l.name, Key: &key, Body: strings.NewReader(marker)})
+	return err
 }
 
 // carryOut runs a command that must succeed, and gives what it did to the stack.

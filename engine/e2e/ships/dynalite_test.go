@@ -50,6 +50,7 @@ func installOnDynalite(t *testing.T) *lockTable {
 	table := &lockTable{installation: in, sent: map[string]bool{}}
 	table.store = &store.Store{Cloud: cloud.NewSession(in.as("store"), sandbox.Account), Bucket: in.Store.Bucket, Prefix: in.Store.Prefix}
 	dynalite := httputil.NewSingleHostReverseProxy(rig.Must(url.Parse(address)))
+	dynalite.Transport = &http.Transport{DisableKeepAlives: true} // Node closes an idle connection just as it is used again
 	in.Intercept(func(call sandbox.Call, next http.Handler) http.Handler {
 		if call.Service == "dynamodb" && in.Own(call) && call.Operation != "UpdateTimeToLive" { // dynalite lacks that
 			next = table.checked(call, dynalite)
