@@ -75,11 +75,12 @@ func begun(operation *string, err error) (resource.Result, error) {
 // poll gives the namespace's id once the operation has succeeded.
 func poll(ctx context.Context, r resource.Request) (resource.Result, error) {
 	out, err := client(r.Cloud).GetOperation(ctx, &servicediscovery.GetOperationInput{OperationId: &r.Handle})
-	if cloud.Missing(err) && r.Now.Sub(r.Started) < visibleWithin {
+	switch {
+	case cloud.Missing(err) && r.Now.Sub(r.Started) < visibleWithin:
 		return begun(&r.Handle, nil)
-	} else if cloud.Missing(err) { // as it is, it would pass for a missing namespace
+	case cloud.Missing(err): // as it is, it would pass for a missing namespace
 		return resource.Result{}, fmt.Errorf("the operation %s has expired: %w", r.Handle, resource.ErrUnconfirmed)
-	} else if err != nil {
+	case err != nil:
 		return resource.Result{}, err
 	}
 	switch op := out.Operation; op.Status {
