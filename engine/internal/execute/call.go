@@ -42,16 +42,18 @@ func (l *lane) advance(ctx context.Context, op *openOperation) (delay, error) {
 		c.end(events.Done, nil)
 		return delay{}, nil
 	}
-	if err := l.book(op.Stack).journal.Sync(op.mark); err != nil {
+	if err := l.book(op.Stack).journal.Sync(op.needsDurable); err != nil {
 		return delay{}, err
 	}
 	method, progress := operation.Prepare(c.facts, op.Progress)
-	if c.progress = progress; method == operation.CallNothing {
+	c.progress = progress
+	if method == operation.CallNothing {
 		c.failUpdate(nil)
 		return delay{}, nil
 	}
 	parent := parentOf(op.Stack, c.subject)
-	if admitted := l.writers.admit(parent, op.step); !admitted {
+	admitted := l.writers.admit(parent, op.step)
+	if !admitted {
 		return delay{parent: parent}, nil
 	}
 	result, err := c.send(ctx, method)
@@ -168,7 +170,8 @@ func (c *call) conclude(result resource.Result, err error) time.Duration {
 		}
 		return move.Pause
 	}
-	switch err = c.explain(move, err); c.op.Action {
+	err = c.explain(move, err)
+	switch c.op.Action {
 	case create:
 		c.endCreate(move.Ending, result, err)
 	case update:
@@ -219,8 +222,8 @@ func (c *call) journalProgress() {
 		return
 	}
 	newAttempt := c.progress.Attempt != c.op.Attempt
-	mark := c.write(c.op.Stack, Entry{Step: c.op.step, Progress: &c.progress, Warnings: c.warnings})
+	sequence := c.write(c.op.Stack, Entry{Step: c.op.step, Progress: &c.progress, Warnings: c.warnings})
 	if newAttempt {
-		c.op.mark = mark
+		c.op.needsDurable = sequence
 	}
 }

@@ -32,7 +32,7 @@ func (c *call) endCreate(how operation.Ending, result resource.Result, err error
 	case operation.NameTaken:
 		c.failCreate(plan.NameTaken(c.op.Record))
 	case operation.NeverMade:
-		c.end(events.Done, errAbsent, c.settled()...)
+		c.end(events.Done, errAbsent, c.droppingPending()...)
 	case operation.NotFound:
 		c.notFound()
 	case operation.TimedOut, operation.StillRunning, operation.Unknown:
@@ -60,7 +60,8 @@ func (c *call) learn(result resource.Result) {
 		made.Attributes = value.Without(made.Attributes, c.echoes(made.Attributes)...)
 	}
 	if old := c.progress.Made; old != nil && old.PhysicalID == result.ID {
-		if made.Attributes = merged(old.Attributes, result.Attributes); value.Equal(made.Attributes, old.Attributes) {
+		made.Attributes = merged(old.Attributes, result.Attributes)
+		if value.Equal(made.Attributes, old.Attributes) {
 			return
 		}
 	} else {
@@ -88,9 +89,10 @@ func (c *call) record() *state.Record {
 	return r
 }
 
-// settled is the edit that drops the pending create which this one answers, if there is one.
-func (c *call) settled(edits ...state.Edit) []state.Edit {
-	if pending := c.get(c.op.Stack, state.Pending, c.op.LogicalID); pending != nil && pending.Own.Token == c.op.Token {
+// droppingPending adds the edit that drops the pending create which this one answers, if there is one.
+func (c *call) droppingPending(edits ...state.Edit) []state.Edit {
+	pending := c.get(c.op.Stack, state.Pending, c.op.LogicalID)
+	if pending != nil && pending.Own.Token == c.op.Token {
 		edits = append(edits, state.Put(c.op.Stack, state.Pending, c.op.LogicalID, nil))
 	}
 	return edits
@@ -109,16 +111,17 @@ func (c *call) made(incomplete bool) {
 		if policy != state.Retain {
 			policy = ""
 		}
-		c.end(events.Done, nil, c.settled(state.Put(c.op.Stack, state.Leftovers, c.op.Slot, r.AsLeftover(c.op.LogicalID, policy)))...)
+		leftover := state.Put(c.op.Stack, state.Leftovers, c.op.Slot, r.AsLeftover(c.op.LogicalID, policy))
+		c.end(events.Done, nil, c.droppingPending(leftover)...)
 	case c.was == nil:
-		c.end(events.Done, nil, c.settled(put)...)
+		c.end(events.Done, nil, c.droppingPending(put)...)
 	case !c.was.Same(r):
-		c.end(events.Done, nil, c.settled(put, c.retired(r))...)
+		c.end(events.Done, nil, c.droppingPending(put, c.retired(r))...)
 	case r.Facts().UniqueName():
 		c.end(events.Errored, fault.New("NAMED_REPLACEMENT_IDEMPOTENT_CREATE", "Give it a new name, or pass --replace to delete the old one first.",
-			"creating its replacement only returned the old resource"), c.settled()...)
+			"creating its replacement only returned the old resource"), c.droppingPending()...)
 	default:
-		c.end(events.Done, nil, c.settled(put)...)
+		c.end(events.Done, nil, c.droppingPending(put)...)
 	}
 }
 
@@ -130,13 +133,13 @@ func (c *call) failCreate(err error) {
 	leftover := r.AsLeftover(c.op.LogicalID, "").AsIncomplete()
 	switch {
 	case madeNothing && c.facts.Inquiry:
-		c.end(events.Done, errAbsent, c.settled()...)
+		c.end(events.Done, errAbsent, c.droppingPending()...)
 	case madeNothing:
-		c.end(events.Errored, err, c.settled()...)
+		c.end(events.Errored, err, c.droppingPending()...)
 	case c.op.Ask: // the step goes on, and the next deploy deletes this
-		c.end(events.Done, nil, c.settled(state.Put(c.op.Stack, state.Leftovers, cmp.Or(c.op.Slot, slot), leftover))...)
+		c.end(events.Done, nil, c.droppingPending(state.Put(c.op.Stack, state.Leftovers, cmp.Or(c.op.Slot, slot), leftover))...)
 	default:
-		c.end(events.Errored, err, c.settled(state.Put(c.op.Stack, state.Leftovers, slot, leftover))...)
+		c.end(events.Errored, err, c.droppingPending(state.Put(c.op.Stack, state.Leftovers, slot, leftover))...)
 	}
 }
 

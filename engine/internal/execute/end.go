@@ -67,16 +67,16 @@ func (c *call) end(outcome events.Outcome, err error, edits ...state.Edit) {
 
 	c.mu.Lock()
 	b := c.book(c.op.Stack)
-	mark := b.write(c.background, Entry{Step: c.op.step, End: end, Edits: edits, Warnings: c.warnings})
-	if !c.op.announced {
-		b.firm = mark
+	sequence := b.write(c.background, Entry{Step: c.op.step, End: end, Edits: edits, Warnings: c.warnings})
+	if !c.op.hadEarlyIntent {
+		b.lastDurableResult = sequence
 	}
 	c.mu.Unlock()
 	c.writers.leaveAll(c.op.step)
 	if !end.Absent {
 		c.observe(end.Operation)
 	}
-	c.tidy(mark)
+	c.tidy(sequence)
 }
 
 func (c *call) problem(err error) *events.Problem {
@@ -88,10 +88,10 @@ func (c *call) problem(err error) *events.Problem {
 	return p
 }
 
-// tidy lets the provider drop what it kept, once the entry with the mark is durable.
-func (c *call) tidy(mark int) {
+// tidy lets the provider drop what it kept, once the entry with the sequence is durable.
+func (c *call) tidy(sequence int) {
 	tidier, keeps := c.provider.(resource.Tidier)
-	if !keeps || c.book(c.op.Stack).journal.Sync(mark) != nil {
+	if !keeps || c.book(c.op.Stack).journal.Sync(sequence) != nil {
 		return
 	}
 	if err := tidier.Tidy(c.background, c.newRequest()); err != nil {

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -114,15 +115,28 @@ type Stop struct {
 	Cancelled bool `json:"cancelled,omitempty"`
 }
 
+// with joins two stops. Nil is none.
+func (s *Stop) with(other *Stop) *Stop {
+	if s == nil || other == nil {
+		return cmp.Or(s, other)
+	}
+	return &Stop{Rollback: s.Rollback || other.Rollback, Cancelled: s.Cancelled || other.Cancelled}
+}
+
 // sound reports whether an entry that was read can be applied to the tree of a top-level stack.
 func (e Entry) sound(root state.ID) bool {
 	for _, edit := range slices.Concat(e.Edits, e.Before) {
-		if header := edit.Part == state.Outputs || edit.Part == state.Reads; edit.Stack.Root() != root || header != (edit.Header != nil) {
+		needsHeader := edit.Part == state.Outputs || edit.Part == state.Reads
+		if edit.Stack.Root() != root || needsHeader != (edit.Header != nil) {
 			return false
 		}
 	}
-	i := e.Intent
-	return i == nil || i.Stack.Root() == root && (i.Action == remove || i.Record != nil && (i.Action == create || i.Action == update))
+	return e.Intent == nil || e.Intent.sound(root)
+}
+
+func (i *Intent) sound(root state.ID) bool {
+	leavesRecord := i.Action == create || i.Action == update
+	return i.Stack.Root() == root && (i.Action == remove || leavesRecord && i.Record != nil)
 }
 
 // masked passes each record and edit of the entry through the vault, one way or the other.

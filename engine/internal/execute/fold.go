@@ -21,7 +21,8 @@ func (l *lane) fold(ctx context.Context, b *book) error {
 	ctx = l.guarded(ctx, b)
 	exporters := map[state.ID]*state.Stack{}
 	for id := range b.reindex {
-		if exporters[id] = b.tree[id]; b.tree[id] != nil {
+		exporters[id] = nil // its exports are gone with its file
+		if b.tree[id] != nil {
 			exporters[id] = b.tree[id].Clone()
 		}
 	}
@@ -59,10 +60,16 @@ func (l *lane) save(ctx context.Context, b *book, id state.ID, batches int) erro
 	}
 	// A slice that we fenced may still have folded an earlier part of this journal.
 	now, readErr := l.Store.State(ctx, id)
-	if readErr != nil || now == nil || now.Own.Folded.Journal != b.run || now.Own.Folded.Batches > batches || now.Own.Folded.Modified != now.LastModified {
+	if readErr != nil || now == nil || !foldedFrom(now, b.run, batches) {
 		return err
 	}
 	return write(now.Stored)
+}
+
+// foldedFrom reports whether a file's last write folded at most so many batches of a run's journal.
+func foldedFrom(s *state.Stack, run string, batches int) bool {
+	folded := s.Own.Folded
+	return folded.Journal == run && folded.Batches <= batches && folded.Modified == s.LastModified
 }
 
 // tidyVault forgets the secrets that neither state nor a rollback needs any more.

@@ -38,6 +38,9 @@ type scheduler struct {
 	sleeping   map[int]time.Time
 	queued     map[parent][]int // steps that wait for their turn to write
 	running    int
+	finished   chan stepOutcome
+	started    bool  // the slice has begun some work
+	failure    error // of the slice itself, not of a step
 }
 
 type stepOutcome struct {
@@ -47,16 +50,17 @@ type stepOutcome struct {
 	err   error
 }
 
-func (l *lane) schedule(ctx context.Context, steps []plan.Step, kind events.Next) (Outcome, error) {
+func (l *lane) newScheduler(steps []plan.Step, kind events.Next) *scheduler {
 	n := len(steps)
 	s := &scheduler{
 		lane: l, steps: steps, kind: kind, waitingFor: make([]int, n), dependants: make([][]int, n), height: make([]int, n),
-		sleeping: map[int]time.Time{}, queued: map[parent][]int{},
+		sleeping: map[int]time.Time{}, queued: map[parent][]int{}, finished: make(chan stepOutcome),
 	}
 	for i := n - 1; i >= 0; i-- {
 		s.waitingFor[i] = len(steps[i].After)
 		for _, before := range steps[i].After {
-			s.dependants[before], s.height[before] = append(s.dependants[before], i), max(s.height[before], s.height[i]+1)
+			s.dependants[before] = append(s.dependants[before], i)
+			s.height[before] = max(s.height[before], s.height[i]+1)
 		}
 	}
 	for i := range steps {
@@ -64,53 +68,92 @@ func (l *lane) schedule(ctx context.Context, steps []plan.Step, kind events.Next
 			s.arrive(i)
 		}
 	}
+	return s
+}
 
-	finished := make(chan stepOutcome)
-	var failure error
-	for started := false; ; {
-		if l.Cancelled() && !l.settling && (l.stopped() == nil || !l.stopped().Cancelled) {
-			l.halt(Stop{Cancelled: true})
-		}
+// schedule runs the steps of one kind, until the slice should end.
+func (l *lane) schedule(ctx context.Context, steps []plan.Step, kind events.Next) (Outcome, error) {
+	s := l.newScheduler(steps, kind)
+	for {
+		s.heedCancellation()
 		s.rouse()
-		failure = cmp.Or(failure, l.background.Err())
-		for failure == nil && s.running < positive(l.Plan.Request.Concurrency, defaultConcurrency) && (!started || !l.late()) {
-			i, ok := s.take()
-			if !ok {
-				break
-			}
-			s.running, started = s.running+1, started || steps[i].Action != plan.Barrier
-			go func() {
-				done, wait, err := l.perform(ctx, &steps[i])
-				finished <- stepOutcome{i, wait, done, err}
-			}()
-		}
+		s.failure = cmp.Or(s.failure, l.background.Err())
+		s.startReady(ctx)
 		next, wait := s.upcoming()
-		if s.running == 0 && (failure != nil || next != kind || wait > l.nap || l.late() && (started || wait > longestNap)) {
-			return s.leave(next, wait, failure)
-		}
-		var alarm <-chan time.Time
-		if own, ok := s.nextWake(kind); ok && !l.late() {
-			alarm = l.Clock.After(min(own, cancelPoll))
-		} else if s.running == 0 {
-			alarm = l.Clock.After(wait)
+		if s.running == 0 && s.shouldLeave(next, wait) {
+			return s.leave(next, wait)
 		}
 		select {
-		case <-alarm:
-		case o := <-finished:
-			s.running--
-			switch {
-			case o.err != nil:
-				failure = cmp.Or(failure, o.err)
-			case o.done:
-				s.release(o.index)
-			case o.wait.parent != (parent{}):
-				s.queued[o.wait.parent] = append(s.queued[o.wait.parent], o.index)
-			default:
-				s.sleeping[o.index] = l.Clock.Now().Add(o.wait.pause)
-			}
-			s.passTurns()
+		case <-s.alarm(wait):
+		case o := <-s.finished:
+			s.collect(o)
 		}
 	}
+}
+
+func (s *scheduler) heedCancellation() {
+	if s.settling || !s.Cancelled() {
+		return
+	}
+	if stop := s.stopped(); stop == nil || !stop.Cancelled {
+		s.halt(Stop{Cancelled: true})
+	}
+}
+
+// mayStart reports whether there is room and time for another step. A slice always starts one,
+// so that a run gets on however short its slices are.
+func (s *scheduler) mayStart() bool {
+	hasRoom := s.running < positive(s.Plan.Request.Concurrency, defaultConcurrency)
+	return s.failure == nil && hasRoom && (!s.started || !s.late())
+}
+
+func (s *scheduler) startReady(ctx context.Context) {
+	for s.mayStart() {
+		i, ok := s.take()
+		if !ok {
+			return
+		}
+		s.running++
+		s.started = s.started || s.steps[i].Action != plan.Barrier
+		go func() {
+			done, wait, err := s.perform(ctx, &s.steps[i])
+			s.finished <- stepOutcome{i, wait, done, err}
+		}()
+	}
+}
+
+// shouldLeave reports whether what is due next, after a wait, is better left to another slice.
+func (s *scheduler) shouldLeave(next events.Next, wait time.Duration) bool {
+	outOfTime := s.late() && (s.started || wait > longestNap)
+	return s.failure != nil || next != s.kind || wait > s.nap || outOfTime
+}
+
+// alarm rings when the scheduler should look again though no step has finished. It may be nil.
+func (s *scheduler) alarm(wait time.Duration) <-chan time.Time {
+	switch own, sleeping := s.nextWake(s.kind); {
+	case sleeping && !s.late():
+		return s.Clock.After(min(own, cancelPoll))
+	case s.running == 0:
+		return s.Clock.After(wait)
+	default:
+		return nil
+	}
+}
+
+// collect takes in a step that has ended, or has to wait.
+func (s *scheduler) collect(o stepOutcome) {
+	s.running--
+	switch {
+	case o.err != nil:
+		s.failure = cmp.Or(s.failure, o.err)
+	case o.done:
+		s.release(o.index)
+	case o.wait.parent != (parent{}):
+		s.queued[o.wait.parent] = append(s.queued[o.wait.parent], o.index)
+	default:
+		s.sleeping[o.index] = s.Clock.Now().Add(o.wait.pause)
+	}
+	s.passTurns()
 }
 
 // arrive takes up a step that waits for no other.
@@ -132,18 +175,22 @@ func (s *scheduler) arrive(i int) {
 }
 
 func (s *scheduler) enqueue(i int) {
-	at, _ := slices.BinarySearchFunc(s.ready, i, func(a, b int) int { return cmp.Or(s.height[a]-s.height[b], cmp.Compare(s.rank(b), s.rank(a))) })
+	at, _ := slices.BinarySearchFunc(s.ready, i, func(x, y int) int {
+		return cmp.Or(s.height[x]-s.height[y], cmp.Compare(s.rank(y), s.rank(x)))
+	})
 	s.ready = slices.Insert(s.ready, at, i)
 }
 
 // passTurns hands each parent that has no writer to the first step in its queue.
 func (s *scheduler) passTurns() {
 	for parent, queue := range s.queued {
-		if admitted := s.writers.admit(parent, s.steps[queue[0]].Key); !admitted {
+		admitted := s.writers.admit(parent, s.steps[queue[0]].Key)
+		if !admitted {
 			continue
 		}
 		s.enqueue(queue[0])
-		if s.queued[parent] = queue[1:]; len(queue) == 1 {
+		s.queued[parent] = queue[1:]
+		if len(queue) == 1 {
 			delete(s.queued, parent)
 		}
 	}
@@ -172,7 +219,8 @@ func (s *scheduler) release(i int) {
 		return
 	}
 	for _, next := range s.dependants[i] {
-		if s.waitingFor[next]--; s.waitingFor[next] == 0 {
+		s.waitingFor[next]--
+		if s.waitingFor[next] == 0 {
 			s.arrive(next)
 		}
 	}
@@ -199,9 +247,10 @@ func (s *scheduler) outlastsStop(step *plan.Step, stop *Stop) bool {
 	defer s.mu.Unlock()
 	b := s.book(step.Stack)
 	op := b.open[step.Key]
-	return step.Action == settling || op != nil && !op.Early || step.Undo && !stop.Cancelled ||
-		slices.ContainsFunc(b.ended[step.Key], func(end End) bool { return !end.Asked }) ||
-		step.Kind == events.NextChildren || step.Action == plan.Ensure && b.history.Recreated[step.Stack][step.LogicalID]
+	hasBegun := op != nil && !op.Early || slices.ContainsFunc(b.ended[step.Key], func(end End) bool { return !end.Asked })
+	rollsBack := step.Undo && !stop.Cancelled
+	wentWithParent := step.Action == plan.Ensure && b.history.Recreated[step.Stack][step.LogicalID]
+	return step.Action == settling || hasBegun || rollsBack || step.Kind == events.NextChildren || wentWithParent
 }
 
 func (s *scheduler) kindOf(i int) events.Next { return cmp.Or(s.steps[i].Kind, s.kind) }
@@ -251,13 +300,13 @@ func (s *scheduler) upcoming() (next events.Next, wait time.Duration) {
 }
 
 // leave ends the slice. After a failure it is not parked: a call may have gone unrecorded.
-func (s *scheduler) leave(next events.Next, wait time.Duration, failure error) (Outcome, error) {
-	if failure == nil && next != events.NextFinish {
+func (s *scheduler) leave(next events.Next, wait time.Duration) (Outcome, error) {
+	if s.failure == nil && next != events.NextFinish {
 		wake := map[string]time.Time{}
 		for i, at := range s.sleeping {
 			wake[s.steps[i].Key] = at
 		}
 		s.park(wake)
 	}
-	return Outcome{Next: next, Wait: wait}, failure
+	return Outcome{Next: next, Wait: wait}, s.failure
 }

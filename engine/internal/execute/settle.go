@@ -43,7 +43,7 @@ func (l *lane) settleOpen(ctx context.Context, kind events.Next) (Outcome, error
 	for _, id := range l.stacks {
 		b := l.books[id]
 		for _, key := range value.Keys(b.open) {
-			if op := b.open[key]; op.Early && !op.interrupted && op.Phase == "" {
+			if op := b.open[key]; op.awaitsItsTurn() {
 				l.write(id, Entry{Step: key, End: &End{Absent: true}}) // it never had its turn
 			} else {
 				steps = append(steps, plan.Step{Key: key, Action: settling, Stack: op.Stack})

@@ -1,6 +1,3 @@
-// Package execute runs a plan's steps in slices that can stop anywhere. Each operation is
-// announced in the journal before its first mutating call, so whoever reads the journal
-// next, a later slice or another run, can ask AWS what became of it.
 package execute
 
 import (
@@ -186,50 +183,6 @@ func (l *lane) closeBooks(ctx context.Context, last bool) error {
 		}
 		return b.journal.Checkpoint(ctx)
 	})
-}
-
-// run goes forward, and after a failure back.
-func (l *lane) run(ctx context.Context, kind events.Next) (Outcome, error) {
-	first := l.books[l.stacks[0]]
-	if first.undo != nil {
-		for _, b := range l.books {
-			b.undo = first.undo
-		}
-		return l.schedule(ctx, *first.undo, kind)
-	}
-	out, err := l.schedule(ctx, l.steps, kind)
-	if err == nil && out.Next == events.NextFinish {
-		// An early intent that a dead slice may have acted on is still open if its turn never came.
-		out, err = l.settleOpen(ctx, kind)
-	}
-	stop := l.stopped()
-	if err != nil || out.Next != events.NextFinish || stop == nil || !stop.Rollback || stop.Cancelled || l.Plan.Request.NoRollback {
-		return out, err
-	}
-	in := plan.Input{Run: l.Plan.Run, Request: l.Plan.Request, States: map[state.ID]state.Tree{}, Facts: l.World}
-	histories := map[state.ID]plan.History{}
-	for _, id := range l.stacks {
-		// The steps point to entries of each journal and vault, so those go first.
-		if _, err := l.books[id].journal.Flush(); err != nil {
-			return out, err
-		}
-		b := l.books[id]
-		if running := b.running(); b.unfinished() && len(running) > 0 {
-			l.write(id, Entry{Warnings: []events.Problem{*Withheld(id.Name, running)}})
-		} else if b.unfinished() {
-			in.Stacks, in.States[id], histories[id] = append(in.Stacks, id), b.tree, b.history
-		}
-	}
-	if len(in.Stacks) == 0 {
-		return out, nil
-	}
-	steps := plan.Undo(in, histories)
-	for _, id := range l.stacks {
-		l.books[id].undo = &steps
-	}
-	l.write(first.root, Entry{Undo: &steps})
-	l.park(nil)
-	return Outcome{Next: events.NextRollback}, nil
 }
 
 func (l *lane) book(id state.ID) *book { return l.books[id.Root()] }

@@ -1,15 +1,12 @@
 package execute
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
-	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
@@ -29,18 +26,18 @@ type turn struct {
 // perform takes a step as far as it goes without waiting. An error is the slice's, not the
 // step's: a step that fails has a Result that says so.
 func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, wait delay, err error) {
-	b := l.book(step.Stack)
+	b, onlySettles := l.book(step.Stack), step.Action == settling
 	for called := false; ; {
 		l.mu.Lock()
 		op, history := b.open[step.Key], b.ended[step.Key]
 		_, done = b.results[step.Key]
 		l.mu.Unlock()
 		switch {
-		case done && step.Action != settling || op == nil && step.Action == settling:
+		case onlySettles && op == nil, !onlySettles && done:
 			return true, delay{}, nil
 		case step.Action == plan.Barrier:
-			return true, delay{}, store.Each(l.stacks, func(_ int, id state.ID) error { _, err := l.books[id].journal.Flush(); return err })
-		case op == nil || op.Early && step.Action != settling:
+			return true, delay{}, l.flushJournals()
+		case op == nil, op.Early && !onlySettles:
 			wait.pause, err = l.takeTurn(ctx, step, history)
 		case called && l.late():
 			return false, delay{}, nil
@@ -54,13 +51,22 @@ func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, wait de
 	}
 }
 
+// flushJournals waits until all that the lane has written is durable.
+func (l *lane) flushJournals() error {
+	return store.Each(l.stacks, func(_ int, id state.ID) error {
+		_, err := l.books[id].journal.Flush()
+		return err
+	})
+}
+
 // readPause is the wait before a value is read again that a new resource may not show yet.
 const readPause = time.Second
 
 func (l *lane) takeTurn(ctx context.Context, step *plan.Step, history []End) (pause time.Duration, err error) {
 	t := &turn{lane: l, Step: step, ctx: ctx, history: history}
 	began := l.Clock.Now()
-	if err = t.take(); err == nil {
+	err = t.take()
+	if err == nil {
 		return t.pause, nil
 	}
 	if interrupted := l.interrupted(ctx); interrupted != nil {
@@ -114,7 +120,8 @@ func (t *turn) extra() (err error) {
 	if t.Extra == nil {
 		return fault.New("PLAN_INVALID", "Upgrade stackrun.", "the plan has a step of the unknown action %q", t.Action)
 	}
-	if t.pause, err = t.Extra(t.ctx, t.Env, t.Step); err == nil && t.pause == 0 {
+	t.pause, err = t.Extra(t.ctx, t.Env, t.Step)
+	if err == nil && t.pause == 0 {
 		t.finish("")
 	}
 	return err
@@ -149,14 +156,17 @@ func (t *turn) enter(edits ...state.Edit) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	b := t.book(t.Stack)
-	b.firm = b.write(t.background, Entry{Step: t.Key, Edits: edits, Result: &Result{Stack: t.Stack}})
-	if t.Undo || b.stop != nil || !b.unfinished() || !slices.ContainsFunc(edits, func(e state.Edit) bool { return e.Part == state.Reads }) {
+	b.lastDurableResult = b.write(t.background, Entry{Step: t.Key, Edits: edits, Result: &Result{Stack: t.Stack}})
+	opensAStack := slices.ContainsFunc(edits, func(e state.Edit) bool { return e.Part == state.Reads })
+	goingForward := !t.Undo && b.stop == nil && b.unfinished()
+	if !opensAStack || !goingForward {
 		return
 	}
 	for _, step := range t.steps {
 		if step.Early != nil && step.Stack == t.Stack {
-			b.firm = b.write(t.background, Entry{Step: step.Key, Intent: &Intent{
-				Action: create, Stack: step.Stack, LogicalID: step.LogicalID, Token: step.Token, Started: t.Clock.Now(), Record: step.Early, Early: true,
+			b.lastDurableResult = b.write(t.background, Entry{Step: step.Key, Intent: &Intent{
+				Action: create, Stack: step.Stack, LogicalID: step.LogicalID, Token: step.Token,
+				Started: t.Clock.Now(), Record: step.Early, Early: true,
 			}})
 		}
 	}
@@ -187,10 +197,11 @@ func (t *turn) note(action, count string, r *state.Record, edits ...state.Edit) 
 // fail closes the step with an error. Unless it only leaves something for later, the lane stops.
 func (t *turn) fail(err error) {
 	result := &Result{Stack: t.Stack, Errors: fault.At(err, "RESOURCE_FAILED", t.Stack.Name, t.LogicalID)}
-	deploy := t.Plan.Request.Command == events.Deploy
-	if result.Unaddressed = t.Action == plan.Delete || t.Undo || !deploy; !result.Unaddressed {
+	result.Unaddressed = t.Action == plan.Delete || t.Undo || t.Plan.Request.Command != events.Deploy
+	if !result.Unaddressed {
+		onlyOutputsFailed := t.Action == plan.Outputs && t.Stack == t.Stack.Root()
 		// The stop is written first, so that no journal holds the failure without it.
-		t.halt(Stop{Rollback: t.Action != plan.Outputs || t.Stack != t.Stack.Root()})
+		t.halt(Stop{Rollback: !onlyOutputsFailed})
 	}
 	t.write(t.Stack, Entry{Step: t.Key, Result: result})
 }
@@ -208,62 +219,6 @@ func (t *turn) failure() *events.Problem {
 // did reports whether one of the step's operations was of this action, however it ended.
 func (t *turn) did(action string) bool {
 	return slices.ContainsFunc(t.history, func(end End) bool { return end.Action == action && !end.Asked })
-}
-
-// begin announces an operation of this step, unless the step must first pause.
-func (t *turn) begin(intent Intent, progress *Progress) {
-	intent.Stack, intent.LogicalID, intent.Undo = t.Stack, t.LogicalID, t.Undo
-	if intent.Started.IsZero() {
-		intent.Started = t.Clock.Now()
-	}
-	if t.pause = t.accessWait(intent); t.pause > 0 {
-		return
-	}
-	if intent.Token == "" {
-		if intent.Token = t.Token; len(t.history) > 0 {
-			intent.Token = plan.Token(t.Token, string(rune('a'+len(t.history))))
-		}
-	}
-	t.mu.Lock()
-	b := t.book(t.Stack)
-	early := b.open[t.Key]
-	switch {
-	case early != nil && early.interrupted:
-		intent.Started, progress = early.Started, &Progress{Phase: finding, Resumed: true, Born: cmp.Or(early.lastCall, intent.Started)}
-	case intent.Ask:
-		progress.Born = intent.Started
-	case intent.Action != create:
-		progress = &Progress{Born: b.writes.born(t.Stack, t.LogicalID)}
-	}
-	mark := b.write(t.background, Entry{Step: t.Key, Intent: &intent, Progress: progress})
-	op := b.open[t.Key]
-	if op.mark, op.announced = mark, early != nil; early != nil {
-		op.mark = b.firm
-	}
-	t.mu.Unlock()
-	t.observe(t.describe(op, events.Begun))
-}
-
-// accessWait is how long user code must still wait for its new roles and policies. It precedes
-// the intent, so that a kill meanwhile leaves no create in doubt.
-func (t *turn) accessWait(intent Intent) time.Duration {
-	if intent.Action == remove || intent.Ask {
-		return 0
-	}
-	p, _ := t.World.For(intent.Record)
-	code, runsCode := p.(resource.UserCode)
-	if !runsCode {
-		return 0
-	}
-	recent := t.recentWrites(t.Stack, intent.Record)
-	if recent.Access.At.IsZero() {
-		return 0
-	}
-	wait := max(recent.Access.At.Add(code.AccessWait()).Sub(intent.Started), 0)
-	if wait > 0 {
-		t.showWait(&openOperation{Intent: intent}, operation.AccessLag.Waiting(recent))
-	}
-	return wait
 }
 
 // drop removes the state of a stack that holds nothing, and its row in its parent.

@@ -8,7 +8,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
-	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -31,21 +30,28 @@ func (c *call) endUpdate(how operation.Ending, result resource.Result, err error
 		return
 	}
 	r := c.op.Record.Copy()
-	r.PhysicalID = cmp.Or(result.ID, c.request.ID)
-	edits := []state.Edit{state.Put(c.op.Stack, state.Resources, c.op.LogicalID, r)}
-	if !r.Facts().Custom {
-		// An attribute that repeats a changed property is stale, and the property answers in its place.
-		stale := append(c.unread(), value.ChangedKeys(c.was.Properties, r.Properties)...)
-		r.Attributes = merged(value.Without(c.was.Attributes, stale...), result.Attributes)
-	} else if r.Attributes = result.Attributes; r.PhysicalID != c.was.PhysicalID {
-		edits = append(edits, c.retired(r))
-		c.end(events.Done, nil, edits...)
+	r.PhysicalID, r.Attributes = cmp.Or(result.ID, c.request.ID), c.attributesAfter(result)
+	put := state.Put(c.op.Stack, state.Resources, c.op.LogicalID, r)
+	if handlerReplacedIt := c.facts.RunsUserCode && r.PhysicalID != c.was.PhysicalID; handlerReplacedIt {
+		c.end(events.Done, nil, put, c.retired(r))
 		return
 	}
-	if !value.Equal(c.previous(), c.was.Properties) && !value.Equal(c.was.Properties, r.Properties) {
+	// It started from a failed update's side, so what only the recorded side had may still be there.
+	startedElsewhere := !value.Equal(c.previous(), c.was.Properties)
+	if startedElsewhere && !value.Equal(c.was.Properties, r.Properties) {
 		r.Own.Incomplete, r.Own.Attempted = true, c.was.Properties
 	}
-	c.end(events.Done, nil, edits...)
+	c.end(events.Done, nil, put)
+}
+
+// attributesAfter gives the attributes that an update leaves. A user's handler gives all of them anew.
+func (c *call) attributesAfter(result resource.Result) value.Object {
+	if c.facts.RunsUserCode {
+		return result.Attributes
+	}
+	// An attribute that repeats a changed property is stale, and the property answers in its place.
+	stale := append(c.unread(), value.ChangedKeys(c.was.Properties, c.op.Record.Properties)...)
+	return merged(value.Without(c.was.Attributes, stale...), result.Attributes)
 }
 
 // unread names the attributes that an import masked on Cloud Control. That lasts until an update.
@@ -57,24 +63,43 @@ func (c *call) unread() []string {
 
 // failUpdate records that AWS may hold part of the update, unless it certainly holds none.
 func (c *call) failUpdate(err error) {
-	cause := lookup.Cause(err)
-	if fault.Is(cause, resource.CodeUpdateNotSupported) || fault.Is(cause, resource.CodeInvalid) && c.progress.Tries == 0 && c.progress.Handle == "" {
+	switch cause := lookup.Cause(err); {
+	case c.refusedBeforeAnyChange(cause):
 		c.end(events.Errored, err)
-		return
+	case c.movesToCloudControl() && unknownToCloudControl(cause):
+		next := "Deploy with --recreate-via-cc-api " + c.op.LogicalID + ", which deletes it and creates it again."
+		c.end(events.Errored, fault.New("ROUTE_MOVE_FAILED", next, "Cloud Control does not know it by the id %q: %v", c.was.PhysicalID, err))
+	default:
+		c.end(events.Errored, err, state.Put(c.op.Stack, state.Resources, c.op.LogicalID, c.partlyUpdated()))
 	}
-	if c.was.ProvisionedBy == events.SDK && !c.facts.Stepwise && !c.was.Facts().Custom && (cloud.Missing(cause) && cloud.Code(cause) != "ReferenceNotFound" || fault.Is(cause, resource.CodeUnaddressable)) {
-		c.end(events.Errored, fault.New("ROUTE_MOVE_FAILED", "Deploy with --recreate-via-cc-api "+c.op.LogicalID+", which deletes it and creates it again.",
-			"Cloud Control does not know it by the id %q: %v", c.was.PhysicalID, err))
-		return
-	}
+}
+
+func (c *call) refusedBeforeAnyChange(cause error) bool {
+	firstCall := c.progress.Tries == 0 && c.progress.Handle == ""
+	return fault.Is(cause, resource.CodeUpdateNotSupported) || firstCall && fault.Is(cause, resource.CodeInvalid)
+}
+
+func (c *call) usesCloudControl() bool { return !c.facts.Stepwise && !c.facts.RunsUserCode }
+
+func (c *call) movesToCloudControl() bool {
+	return c.was.ProvisionedBy == events.SDK && c.usesCloudControl()
+}
+
+// unknownToCloudControl reports whether it is the resource itself that was not found, and not one that it refers to.
+func unknownToCloudControl(cause error) bool {
+	return cloud.Missing(cause) && cloud.Code(cause) != "ReferenceNotFound" || fault.Is(cause, resource.CodeUnaddressable)
+}
+
+// partlyUpdated is the record of a resource that may hold any mix of the update's two sides.
+func (c *call) partlyUpdated() *state.Record {
 	r := c.was.HiddenLike(c.op.Record).AsIncomplete()
 	if r.Own.Attempted == nil || !value.Equal(c.op.Record.Properties, r.Properties) {
 		r.Own.Attempted = merged(r.Own.Attempted, c.op.Record.Properties)
 	}
-	if !c.facts.Stepwise && !r.Facts().Custom && c.op.Record.ProvisionedBy == events.CloudControl {
+	if c.usesCloudControl() && c.op.Record.ProvisionedBy == events.CloudControl {
 		r.ProvisionedBy = events.CloudControl // only that route can take back what it may have sent
 	}
-	c.end(events.Errored, err, state.Put(c.op.Stack, state.Resources, c.op.LogicalID, r))
+	return r
 }
 
 // retired moves the resource that a new one replaces among the leftovers.
@@ -92,28 +117,4 @@ func merged(old, fresh value.Object) value.Object {
 		out[key] = v
 	}
 	return out
-}
-
-// endDelete records how a delete has ended.
-func (c *call) endDelete(how operation.Ending, err error) {
-	edits := []state.Edit{state.Put(c.op.Stack, c.op.Part, c.op.Slot, nil)}
-	if c.op.Recreating {
-		edits = plan.Removal(c.snapshot(c.op.Stack), c.op.LogicalID)
-	}
-	if how == operation.Succeeded {
-		c.end(events.Done, nil, edits...)
-		return
-	}
-	// A delete may strip a resource of its policies and links before it fails.
-	var damaged []state.Edit
-	for _, e := range edits {
-		if (c.facts.Stepwise || c.op.Recreating) && e.Part == state.Resources && !fault.Coded(lookup.Cause(err)) {
-			damaged = append(damaged, state.Put(e.Stack, e.Part, e.Key, c.get(e.Stack, e.Part, e.Key).AsIncomplete()))
-		}
-	}
-	if c.op.Recreating {
-		c.end(events.Errored, err, damaged...)
-		return
-	}
-	c.end(events.Unaddressed, err, damaged...)
 }

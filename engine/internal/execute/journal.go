@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -37,8 +38,9 @@ type book struct {
 	stop     *Stop
 	undo     *[]plan.Step
 	wake     map[string]time.Time
-	// firm is the mark of the last result that could not be found again if it were lost.
-	firm int
+	// lastDurableResult is the sequence number of the last result that could not be found again if
+	// it were lost. A create with an early intent waits only for that, not for its own intent.
+	lastDurableResult int
 }
 
 type place struct {
@@ -58,10 +60,15 @@ type openOperation struct {
 	lastCall time.Time
 	// shownWait is what it was last said to wait for.
 	shownWait string
-	// announced says that an early intent preceded it, so its result can be found again.
-	announced bool
-	// mark must be durable before the next mutating call.
-	mark int
+	// hadEarlyIntent says that its result can be found again by the generated name.
+	hadEarlyIntent bool
+	// needsDurable is the sequence number of the entry that must be durable before its next mutating call.
+	needsDurable int
+}
+
+// awaitsItsTurn reports whether the operation is only an early intent, for which nothing was sent.
+func (op *openOperation) awaitsItsTurn() bool {
+	return op.Early && !op.interrupted && op.Phase == operation.Sending
 }
 
 func newBook(s *store.Store, root state.ID, run string) *book {
@@ -74,7 +81,9 @@ func newBook(s *store.Store, root state.ID, run string) *book {
 }
 
 // openBook fences earlier writers and brings state up to date with the journal.
-func openBook(ctx context.Context, s *store.Store, clock Clock, root state.ID, run string, fresh bool, expected []state.ID) (*book, error) {
+func openBook(
+	ctx context.Context, s *store.Store, clock Clock, root state.ID, run string, fresh bool, expected []state.ID,
+) (*book, error) {
 	b := newBook(s, root, run)
 	b.journal.Now = clock.Now
 	var batches []store.Batch[Entry]
@@ -173,7 +182,7 @@ func ReadHistory(ctx context.Context, s *store.Store, root state.ID, run string)
 	return b.history, b.running(), err
 }
 
-// write applies a new entry and queues it for the journal. It gives its mark.
+// write applies a new entry and queues it for the journal. It gives its sequence number.
 func (b *book) write(ctx context.Context, e Entry) int {
 	for _, edit := range e.Edits {
 		at := place{edit.Stack, edit.Part, edit.Key}
@@ -244,7 +253,7 @@ func (b *book) apply(e Entry, folded func(state.ID) bool) {
 	if e.Stop != nil {
 		b.stop = e.Stop.with(b.stop)
 		for step, op := range b.open {
-			if op.Early && !op.interrupted && op.Phase == "" { // its turn will not come
+			if op.awaitsItsTurn() { // which will not come
 				delete(b.open, step)
 			}
 		}
@@ -255,16 +264,6 @@ func (b *book) apply(e Entry, folded func(state.ID) bool) {
 	if e.Parked != nil {
 		b.wake = *e.Parked
 	}
-}
-
-func (s *Stop) with(other *Stop) *Stop {
-	if s == nil || other == nil {
-		if s == nil {
-			return other
-		}
-		return s
-	}
-	return &Stop{Rollback: s.Rollback || other.Rollback, Cancelled: s.Cancelled || other.Cancelled}
 }
 
 func (b *book) edit(e state.Edit) {

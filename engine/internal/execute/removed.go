@@ -1,0 +1,42 @@
+package execute
+
+import (
+	"github.com/stackrun/stackrun/engine/internal/execute/operation"
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/lookup"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/events"
+)
+
+// endDelete records how a delete has ended.
+func (c *call) endDelete(how operation.Ending, err error) {
+	removal := []state.Edit{state.Put(c.op.Stack, c.op.Part, c.op.Slot, nil)}
+	if c.op.Recreating {
+		removal = plan.Removal(c.snapshot(c.op.Stack), c.op.LogicalID)
+	}
+	switch {
+	case how == operation.Succeeded:
+		c.end(events.Done, nil, removal...)
+	case c.op.Recreating:
+		c.end(events.Errored, err, c.damage(removal, err)...)
+	default:
+		c.end(events.Unaddressed, err, c.damage(removal, err)...)
+	}
+}
+
+// damage marks as incomplete what a failed delete was to remove: it may have stripped a
+// resource of its policies and links first.
+func (c *call) damage(removal []state.Edit, err error) []state.Edit {
+	refusedByUs := fault.Coded(lookup.Cause(err))
+	if refusedByUs || !c.facts.Stepwise && !c.op.Recreating {
+		return nil
+	}
+	var edits []state.Edit
+	for _, e := range removal {
+		if e.Part == state.Resources {
+			edits = append(edits, state.Put(e.Stack, e.Part, e.Key, c.get(e.Stack, e.Part, e.Key).AsIncomplete()))
+		}
+	}
+	return edits
+}

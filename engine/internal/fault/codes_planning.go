@@ -1,0 +1,124 @@
+package fault
+
+const planningArea = "Planning"
+
+// The codes of this area. Each is defined with what it means, and what to do.
+var (
+	AttributeUnavailable = define(planningArea, "ATTRIBUTE_UNAVAILABLE",
+		"State lacks an attribute, and reading the resource did not give it.",
+		"Check the resource with `stackrun drift`.")
+	CreateOnlyDropNeedsReplacement = define(planningArea, "CREATE_ONLY_DROP_NEEDS_REPLACEMENT",
+		"A create-only property was withheld, and only a new resource can receive it.",
+		"Keep waiving it, or pass `--replace`.")
+	CrossAccountSecret = define(planningArea, "CROSS_ACCOUNT_SECRET",
+		"An output of another account is secret.",
+		"Share the secret itself, and refer to it by its ARN.")
+	ExportChanges = define(planningArea, "EXPORT_CHANGES",
+		"An export may change, and its importers keep the old value.",
+		"Deploy them afterwards.")
+	ExportInUse = define(planningArea, "EXPORT_IN_USE",
+		"A dropped export is still imported.",
+		"Remove the import, and deploy that stack first or in the same run.")
+	ExportNameTaken = define(planningArea, "EXPORT_NAME_TAKEN",
+		"Another stack exports that name.",
+		"Choose another `Export.Name`.")
+	ExportNotFound = define(planningArea, "EXPORT_NOT_FOUND",
+		"No stack exports that name.",
+		"Deploy its producer first, or select both.")
+	ExportSkipped = define(planningArea, "EXPORT_SKIPPED",
+		"An export's name holds a secret, so it is not exported.",
+		"Choose another `Export.Name`.")
+	FinalSnapshotUnsupported = define(planningArea, "FINAL_SNAPSHOT_UNSUPPORTED",
+		"The policy is `Snapshot`, and the resource cannot have one.",
+		"Change the policy, or pass `--skip-final-snapshot`.")
+	ImageNotPublished = define(planningArea, "IMAGE_NOT_PUBLISHED",
+		"A container image is not in ECR.",
+		"Publish it with `cdk-assets`.")
+	MaskedValue = define(planningArea, "MASKED_VALUE",
+		"A value is masked in state, and the vault lacks it.",
+		"Update or recreate the resource that gives it.")
+	NamedReplacementCollision = define(planningArea, "NAMED_REPLACEMENT_COLLISION",
+		"A replacement needs the name that the old resource holds.",
+		"Give it a new name, or pass `--replace`.")
+	NameTaken = define(planningArea, "NAME_TAKEN",
+		"Someone else's resource has the name.",
+		"Choose another, or adopt it with `stackrun import`.")
+	OutputNotFound = define(planningArea, "OUTPUT_NOT_FOUND",
+		"Another stack's output cannot be read.",
+		"Deploy that stack first, and check access to its state.")
+	PinIgnored = define(planningArea, "PIN_IGNORED",
+		"`--pin-cc-api` names no resource on Cloud Control.",
+		"Check the logical id.")
+	PlanFailed = define(planningArea, "PLAN_FAILED",
+		"A call that planning needs failed.",
+		"Read the message, and check the deploy role's access.")
+	PolicyIgnored = define(planningArea, "POLICY_IGNORED",
+		"A resource has an attribute, such as `UpdatePolicy`, that only CloudFormation acts on.",
+		"See [the differences](cloudformation.md).")
+	PropertyNotReset = define(planningArea, "PROPERTY_NOT_RESET",
+		"A property was removed, and AWS may keep its old value.",
+		"Reset it yourself, or recreate the resource.")
+	PropertyWithheld = define(planningArea, "PROPERTY_WITHHELD",
+		"A waived property is not sent.",
+		"Deploy without `--prefer-sdk-route` to send it.")
+	RecreateCaution = define(planningArea, "RECREATE_CAUTION",
+		"Recreating this type breaks something that names it.",
+		"Follow the message.")
+	RecreateHasConsumers = define(planningArea, "RECREATE_HAS_CONSUMERS",
+		"Other stacks read outputs that a recreate may change.",
+		"Deploy them afterwards.")
+	RecreateLoses = define(planningArea, "RECREATE_LOSES",
+		"AWS may remove a dependant that is not created again.",
+		"Check it with `stackrun drift` afterwards.")
+	RecreateRetains = define(planningArea, "RECREATE_RETAINS",
+		"The old side of a recreate is retained.",
+		"Delete it yourself when you no longer need it.")
+	RecreateTargetsInvalid = define(planningArea, "RECREATE_TARGETS_INVALID",
+		"A resource that was named cannot be recreated.",
+		"See [recreates](recreate.md).")
+	RecreateTargetDeleted = define(planningArea, "RECREATE_TARGET_DELETED",
+		"A target has left the template, so it is only deleted.",
+		"Nothing.")
+	ReplaceAllowed = define(planningArea, "REPLACE_ALLOWED",
+		"With `--replace`, an update that AWS rejects becomes a replacement.",
+		"Nothing.")
+	SchemaBundled = define(planningArea, "SCHEMA_BUNDLED",
+		"The registry did not describe a type, so the bundled schema is used.",
+		"Allow `cloudformation:DescribeType`.")
+	SecretUnresolved = define(planningArea, "SECRET_UNRESOLVED",
+		"A dynamic reference cannot be fetched.",
+		"Check that it exists, and that the deploy role may read it.")
+	SSMParameterUnresolved = define(planningArea, "SSM_PARAMETER_UNRESOLVED",
+		"An SSM parameter cannot be read.",
+		"Check that it exists, and that the deploy role may read it.")
+	StackHasActiveImports = define(planningArea, "STACK_HAS_ACTIVE_IMPORTS",
+		"Other stacks import the exports of a stack that is to be destroyed.",
+		"Destroy them first, or remove their imports.")
+	StackTerminationProtection = define(planningArea, "STACK_TERMINATION_PROTECTION",
+		"The stack has termination protection.",
+		"Pass `--remove-protection`.")
+	StatefulReplaceBlocked = define(planningArea, "STATEFUL_REPLACE_BLOCKED",
+		"A replacement would delete data.",
+		"Set `UpdateReplacePolicy: Retain`, or pass `--force-stateful-recreation`.")
+	TypeChangeUnsupported = define(planningArea, "TYPE_CHANGE_UNSUPPORTED",
+		"A resource cannot become a nested stack, or the reverse.",
+		"Give the new one another logical id.")
+	UnknownResourceType = define(planningArea, "UNKNOWN_RESOURCE_TYPE",
+		"AWS has no such type.",
+		"Check its spelling.")
+	UnsupportedProperty = define(planningArea, "UNSUPPORTED_PROPERTY",
+		"Neither route can send a property.",
+		"Remove it, or waive it with `--prefer-sdk-route`.")
+	UnsupportedResourceType = define(planningArea, "UNSUPPORTED_RESOURCE_TYPE",
+		"Neither route serves the type.",
+		"Try `--allow-unsupported-types`, or use CloudFormation for it.")
+	ValueUnconfirmed = define(planningArea, "VALUE_UNCONFIRMED",
+		"A create-only value is masked in state, so it cannot be compared.",
+		"Recreate the resource to send it.")
+	WaiverIgnored = define(planningArea, "WAIVER_IGNORED",
+		"`--prefer-sdk-route` has no effect on a resource that is on Cloud Control.",
+		"Drop the flag.")
+	ZonesUnavailable = define(planningArea, "ZONES_UNAVAILABLE",
+		"The region's availability zones cannot be listed.",
+		"Allow `ec2:DescribeAvailabilityZones`.")
+)
