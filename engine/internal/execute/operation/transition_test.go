@@ -167,6 +167,8 @@ func TestTransitions(t *testing.T) {
 		"a lost answer":                {facts(), Progress{}, lost, outcome{Cause: Unanswered, Phase: Finding, Resumed: true}},
 		"answers that stay lost":       {facts(), Progress{Streak: spent(Unanswered)}, lost, outcome{Ending: Unknown, Cause: Unanswered}},
 		"a refusal after a lost one":   {facts(), Progress{Resumed: true}, refused, outcome{Ending: Unknown, Resumed: true}},
+		"a conflict after a lost one":  {facts(), Progress{Resumed: true}, conflict, outcome{Cause: Busy, Phase: Finding, Attempt: 1}},
+		"an inquiry sends nothing":     {facts(inquiry, handler), Progress{Handle: "h"}, conflict, outcome{Ending: Failed, Handle: "h"}},
 		"our own, arriving late":       {facts(), Progress{Resumed: true}, taken, outcome{Cause: NameHeld, Phase: Finding, Resumed: true}},
 		"not found, too soon":          {facts(), Progress{Phase: Finding, Born: young}, missing, outcome{Cause: OwnLag, Phase: Finding}},
 		"not found, after the lag":     {facts(), finding, missing, outcome{Resumed: true}},
@@ -199,6 +201,28 @@ func TestTransitions(t *testing.T) {
 		}
 		if waits := m.Ending == NotEnded && (m.Cause != NoCause || p.Handle != ""); waits != (m.Pause > 0) {
 			t.Errorf("%s: the pause is %s", name, m.Pause)
+		}
+	}
+}
+
+func TestATransitionKeepsWhatTheNextOneNeeds(t *testing.T) {
+	after := func(op Facts, p Progress, a Answer) Progress { return Transition(op, p, a).Progress }
+	slow, polling := facts(), Progress{Handle: "h", Streak: Streak{Unanswered, start, 3}}
+	slow.WarnAfter = time.Minute
+	unhurried, held := underway, conflict
+	unhurried.RetryAfter, held.RetryAfter = time.Hour, time.Hour
+	for rule, holds := range map[string]bool{
+		"the lag counts from a lost answer":     after(facts(), Progress{}, lost).Born.Equal(now),
+		"what was discarded is forgotten":       after(facts(handler), Progress{Phase: Discarding, Made: made}, done).Made == nil,
+		"what is not found is forgotten":        after(facts(), Progress{Phase: Finding, Made: made}, missing).Made == nil,
+		"a long operation is slow":              after(slow, Progress{}, underway).Slow,
+		"a short one is not":                    !after(facts(), Progress{}, underway).Slow,
+		"a poll that is answered ends a streak": after(facts(handler), polling, underway).Streak == Streak{},
+		"a poll waits as long as AWS asks":      Transition(facts(), Progress{}, unhurried).Pause == time.Hour,
+		"and so does a retry":                   Transition(facts(), Progress{}, held).Pause == time.Hour,
+	} {
+		if !holds {
+			t.Errorf("it is not so that %s", rule)
 		}
 	}
 }
