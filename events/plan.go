@@ -11,8 +11,11 @@ type Plan struct {
 	// Scrubbed is what a scrub found while it planned.
 	Scrubbed []ScrubResult `json:"scrubbed,omitempty"`
 	// Destructive gives each kind of reason for which the default policy asks for approval.
-	Destructive []string  `json:"destructive,omitempty"`
-	Warnings    []Problem `json:"warnings,omitempty"`
+	Destructive []string `json:"destructive,omitempty"`
+	// Findings are the same reasons for a program to match on, one for each place. A plan that an
+	// older version stored has none.
+	Findings []PlanFinding `json:"findings,omitempty"`
+	Warnings []Problem     `json:"warnings,omitempty"`
 }
 
 // StackPlan is one stack's part of a plan. Resources that do not change have no row.

@@ -78,14 +78,14 @@ func (t *turn) inUse(leftover *state.Record) bool {
 
 func (t *turn) beginDelete(part state.Part, slot string, r *state.Record, policy string, recreating bool) error {
 	request := t.Plan.Request
+	isReplaced := recreating || part == state.Leftovers && !t.Undo
 	intent := Intent{
 		Action: remove, Part: part, Slot: slot, Recreating: recreating, RemoveProtection: request.RemoveProtection,
-		Empty: r.Facts().EmptiedOnDelete(r.Properties) || request.ForceStatefulRecreation && (recreating || part == state.Leftovers && !t.Undo),
+		Empty: r.Facts().EmptiedOnDelete(r.Properties) || request.ForceStatefulRecreation && isReplaced,
 	}
 	if plan.WantsSnapshot(r, policy) && !request.SkipFinalSnapshot {
 		if !t.World.CanSnapshot(r) {
-			return fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Change the policy, or pass --skip-final-snapshot.",
-				"its policy is Snapshot, and this %s cannot have a final snapshot", r.Type)
+			return plan.NoSnapshot(r)
 		}
 		intent.Snapshot = snapshotName(r.PhysicalID) + "-final-" + t.Clock.Now().UTC().Format("20060102-150405")
 	}

@@ -3,7 +3,6 @@ package execute
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
@@ -21,17 +20,19 @@ func halfMade(logicalID, token string) string { return logicalID + "-failed-" + 
 func (t *turn) ensure() error {
 	rejected := t.overrule()
 	if problem := t.failure(); problem != nil {
-		return t.cleanUp(problem, t.Plan.Request.NoRollback && t.did(remove) && t.current(t.Stack, t.LogicalID) == nil)
+		staysMissing := t.Plan.Request.NoRollback && t.did(remove) && t.current(t.Stack, t.LogicalID) == nil
+		return t.cleanUp(problem, staysMissing)
 	}
-	if len(t.history) == 0 && len(t.Edits) > 0 {
+	firstTurn := len(t.history) == 0
+	if firstTurn && len(t.Edits) > 0 {
 		t.write(t.Stack, Entry{Edits: t.edits()})
 	}
-	if pending := t.get(t.Stack, state.Pending, t.LogicalID); t.Part == state.Pending && pending != nil && len(t.history) == 0 {
+	if pending := t.pendingCreate(); firstTurn && pending != nil {
 		t.ask(pending, "")
 		return nil
 	}
-	now := t.get(t.Stack, state.Resources, t.LogicalID)
-	if t.did(create) || t.did(update) && !now.Own.Incomplete {
+	now := t.current(t.Stack, t.LogicalID)
+	if t.hasConverged(now) {
 		t.finish(t.count())
 		return nil
 	}
@@ -41,44 +42,60 @@ func (t *turn) ensure() error {
 		return err
 	}
 	want.Own.StackTags = u.Tags
-	if now == nil {
+	resolved := plan.Resolved{Current: now, Want: want, Rejected: rejected}
+	var sent value.Object
+	if now != nil {
+		sent, resolved.Diff = t.compare(now, want)
+	}
+	move, err := t.Fit(resolved, t.Plan.Request)
+	switch {
+	case err != nil:
+		return err
+	case move == plan.MoveCreate:
 		return t.create(want)
+	case move == plan.MoveDelete:
+		return t.deleteFirst(now, want)
 	}
-	route := t.Route
-	if t.Part == state.Pending {
-		route = now.ProvisionedBy
+
+	next := plan.Desired(u.declared[t.LogicalID], resolved.Diff.After, t.Dependencies, now)
+	next.Own.Withheld = slices.DeleteFunc(slices.Clone(now.Own.Withheld), func(key string) bool { return sent[key] == nil })
+	switch {
+	case move == plan.MoveUpdate:
+		next.Own.StackTags = u.Tags
+		t.update(next, t.UpdateRoute(now))
+	case sameRecord(now, next):
+		t.finish(t.count())
+	default:
+		t.rewrite(now, next)
 	}
-	props := want.Properties
-	if cmp.Or(route, now.ProvisionedBy) == events.SDK && len(t.Waived) > 0 {
-		props, _ = plan.Sendable(t.registry(want), props, t.Waived)
+	return nil
+}
+
+// hasConverged reports whether the step's operations have given the resource all its properties.
+func (t *turn) hasConverged(now *state.Record) bool {
+	return t.did(create) || t.did(update) && !now.Own.Incomplete
+}
+
+// pendingCreate is the create of a killed run that the step resumes, or nil.
+func (t *turn) pendingCreate() *state.Record {
+	if t.Part != state.Pending {
+		return nil
 	}
-	diff := plan.Compare(now, props, func() *catalog.Type {
-		if t.Replacement == "" && t.Part != state.Pending && !value.HasHidden(props) {
+	return t.get(t.Stack, state.Pending, t.LogicalID)
+}
+
+// compare gives the properties that an update would send, and how the record differs from them.
+func (t *turn) compare(now, want *state.Record) (value.Object, plan.Comparison) {
+	sent := want.Properties
+	if cmp.Or(t.UpdateRoute(now), now.ProvisionedBy) == events.SDK && len(t.Waived) > 0 {
+		sent, _ = plan.Sendable(t.registry(want), sent, t.Waived)
+	}
+	return sent, plan.Compare(now, sent, func() *catalog.Type {
+		if !t.MayReplace() && !value.HasHidden(sent) {
 			return want.Facts() // the plan saw no create-only change, so the registry need not be asked
 		}
 		return t.registry(want)
 	})
-	switch {
-	case t.Replacement == events.Recreated || rejected:
-		return t.replace(now, want, true, "an update that AWS rejects")
-	case t.Forced || len(diff.Replacing) > 0 && (t.Replacement != "" || t.Part == state.Pending):
-		return t.replace(now, want, t.DeleteFirst || t.Part == state.Pending, "changing "+strings.Join(diff.Replacing, ", "))
-	}
-
-	next := plan.Desired(u.declared[t.LogicalID], diff.After, t.Dependencies, now)
-	next.Own.Withheld = slices.DeleteFunc(slices.Clone(now.Own.Withheld), func(key string) bool { return props[key] == nil })
-	switch {
-	case len(diff.Changed) == 0 && !now.Own.Incomplete && sameRecord(now, next):
-		t.finish(t.count())
-	case len(diff.Changed) == 0 && !now.Own.Incomplete:
-		t.rewrite(now, next)
-	case route == "":
-		return exceeded("its properties differ in " + strings.Join(diff.Changed, ", "))
-	default:
-		next.Own.StackTags = u.Tags
-		t.update(next, route)
-	}
-	return nil
 }
 
 // overrule has --replace set aside an operation that failed only because the old resource
@@ -146,9 +163,6 @@ func (t *turn) ask(pending *state.Record, slot string) {
 
 // create begins a new resource, whatever the stack has under its logical id.
 func (t *turn) create(want *state.Record) error {
-	if t.NewRoute == "" {
-		return exceeded("it would have to be created")
-	}
 	want.ProvisionedBy, want.Own.GeneratedName = t.NewRoute, t.Name
 	if t.NewRoute == events.SDK && len(t.Waived) > 0 {
 		want.Properties, want.Own.Withheld = plan.Sendable(t.registry(want), want.Properties, t.Waived)
@@ -166,7 +180,8 @@ func (t *turn) beginCreate(want *state.Record) error {
 	}
 	t.mu.Unlock()
 	// Many creates succeed on a name that is taken, so one from the template is checked first.
-	if want.Own.GeneratedName == "" && !justDeleted && want.Facts().Collides(want.Properties, want.Properties) {
+	hasGivenName := want.Own.GeneratedName == "" && want.Facts().Collides(want.Properties, want.Properties)
+	if hasGivenName && !justDeleted {
 		if taken, err := t.World.Taken(t.Stack, t.LogicalID, want); err != nil {
 			return err
 		} else if taken {
@@ -174,28 +189,15 @@ func (t *turn) beginCreate(want *state.Record) error {
 		}
 	}
 	intent, progress := Intent{Action: create, Record: want, Slot: t.Slot, Reuse: reuse}, (*Progress)(nil)
-	if pending := t.get(t.Stack, state.Pending, t.LogicalID); t.Part == state.Pending && pending != nil {
+	if pending := t.pendingCreate(); pending != nil {
 		intent.Token, progress = pending.Own.Token, &Progress{Attempt: pending.Own.Attempt + 1}
 	}
 	t.begin(intent, progress)
 	return nil
 }
 
-// replace begins a replacement: with the new resource, or with deleting the old.
-func (t *turn) replace(now, want *state.Record, deleteFirst bool, cause string) error {
-	retained := want.UpdateReplacePolicy == state.Retain
-	// A target was examined in the plan, and a pending create was never in use.
-	guarded := t.Replacement != events.Recreated && t.Part != state.Pending
-	if guarded && !retained && now.Facts().Stateful != catalog.Stateless && !t.Plan.Request.ForceStatefulRecreation {
-		return plan.Blocked(now, cause)
-	}
-	collides := now.Type == want.Type && want.Facts().Collides(now.Named(now.Properties), want.Properties)
-	switch {
-	case collides && (retained || !deleteFirst && !t.Plan.Request.Replace):
-		return plan.Collision(retained)
-	case retained || !deleteFirst && !collides:
-		return t.create(want)
-	}
+// deleteFirst begins a replacement by deleting the old resource.
+func (t *turn) deleteFirst(now, want *state.Record) error {
 	t.write(t.Stack, Entry{Edits: []state.Edit{state.Put(t.Stack, state.Resources, t.LogicalID, now.HiddenLike(want))}})
 	return t.beginDelete(state.Resources, t.LogicalID, now, want.UpdateReplacePolicy, true)
 }

@@ -29,11 +29,12 @@ func (t *turn) restore() error {
 	was := t.book(t.Stack).vault.Open(t.Target)
 	want := was.Copy()
 	want.Properties = t.Refresh(was.Properties, t.current)
+	if t.did(create) && t.Replacement == events.Recreated && !t.DeleteFirst {
+		t.caution(fault.New("RESTORED_EMPTY", "",
+			"it had been deleted, and was made again on its old route (%s): whatever it held is gone", was.ProvisionedBy))
+	}
 	switch parent := t.missingParent(); {
-	case t.did(create) && t.Replacement == events.Recreated && !t.DeleteFirst:
-		t.caution(fault.New("RESTORED_EMPTY", "", "it had been deleted, and was made again on its old route (%s): whatever it held is gone", was.ProvisionedBy))
-		fallthrough
-	case t.did(create) || t.did(update) && !now.Own.Incomplete:
+	case t.hasConverged(now):
 		t.finish(updated)
 	case parent != "":
 		return fault.New("RESOURCE_MISSING", nextDeployCreates, "it cannot be restored without %s", parent)
@@ -75,7 +76,8 @@ func (t *turn) remake(want *state.Record) error {
 		t.caution(fault.New("NOT_RESTORED", "Deploy the version that you want.", "its SDK provider cannot send %s", strings.Join(gaps, ", ")))
 	}
 	if facts := want.Facts(); want.Own.GeneratedName == "" || facts.SlowToFreeName() {
-		want.Own.GeneratedName = facts.GenerateName(t.Stack.Name, t.LogicalID, t.Token[:10], value.Without(want.Properties, want.Own.Withheld...))
+		sent := value.Without(want.Properties, want.Own.Withheld...)
+		want.Own.GeneratedName = facts.GenerateName(t.Stack.Name, t.LogicalID, t.Token[:10], sent)
 	}
 	return t.beginCreate(want)
 }
@@ -100,7 +102,8 @@ func (t *turn) revert(now, was, want *state.Record) {
 		next.Properties, fixed = plan.Revertible(t.World, t.Stack.Region, now, want.Properties)
 		next.Dependencies, next.DeletionPolicy, next.UpdateReplacePolicy = want.Dependencies, want.DeletionPolicy, want.UpdateReplacePolicy
 	}
-	if t.Replacement == events.Recreated && len(t.history) == 0 && !now.Own.Incomplete && now.ProvisionedBy != was.ProvisionedBy {
+	recreateCompleted := t.Replacement == events.Recreated && len(t.history) == 0 && !now.Own.Incomplete
+	if recreateCompleted && now.ProvisionedBy != was.ProvisionedBy {
 		t.caution(fault.New("RECREATE_KEPT", "", "its recreate had completed, so it stays on its new route (%s)", now.ProvisionedBy))
 	}
 	if len(fixed) > 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/value"
+	"github.com/stackrun/stackrun/events"
 )
 
 type fileAsset struct {
@@ -39,7 +40,7 @@ func (d *deployment) publish(r *root, files []fileAsset, images []assembly.Image
 	for _, f := range files {
 		d.ask(r.id, "", func() error { return d.app.Assembly.CheckAsset(f.source) })
 		if f.custom {
-			d.destructive("publishes to a custom asset destination")
+			d.found(events.PublishesElsewhere, r.id.Name, "")
 		}
 		r.assets.Follows(d.Add(Step{Action: Publish, Stack: r.id, Asset: &f.Asset}, f.Bucket+"/"+f.Key).Follows(r.start))
 	}

@@ -80,8 +80,8 @@ func Sendable(t *catalog.Type, props value.Object, waived []string) (out value.O
 	return out, withheld
 }
 
-// conditional reports whether only values that are not known yet could differ.
-func conditional(before, after value.Object) bool {
+// onlyUnknownsDiffer reports whether only values that are not known yet could differ.
+func onlyUnknownsDiffer(before, after value.Object) bool {
 	recorded := map[string]any{}
 	var index func(pointer string, v any)
 	index = func(pointer string, v any) {

@@ -11,8 +11,8 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// doomed is a resource that goes. first and last are one step, except for a nested stack.
-type doomed struct {
+// deletion is a resource that goes. first and last are one step, except for a nested stack.
+type deletion struct {
 	logicalID   string
 	record      *state.Record
 	first, last *Node
@@ -25,8 +25,8 @@ func (p *planner) deleteStep(id state.ID, part state.Part, slot, logicalID strin
 	}
 }
 
-// doom plans the deletion of one record, and shows it.
-func (p *planner) doom(rows *events.StackPlan, id state.ID, part state.Part, slot string, r *state.Record) doomed {
+// planDelete plans the deletion of one record, and shows it.
+func (p *planner) planDelete(rows *events.StackPlan, id state.ID, part state.Part, slot string, r *state.Record) deletion {
 	logicalID := cmp.Or(r.Own.LogicalID, slot)
 	row := events.Change{LogicalID: logicalID, ResourceType: r.Type, ChangeType: events.Delete, PhysicalID: r.PhysicalID, Route: r.ProvisionedBy, Retained: r.Retained()}
 	if part == state.Resources && r.Facts().Nested && !row.Retained {
@@ -34,7 +34,7 @@ func (p *planner) doom(rows *events.StackPlan, id state.ID, part state.Part, slo
 		first := p.gate(id, "delete "+slot)
 		child, last := p.dismantle(id.Child(slot), first)
 		rows.Children = append(rows.Children, child)
-		return doomed{logicalID, r, first, last}
+		return deletion{logicalID, r, first, last}
 	}
 	if !row.Retained && part != state.Pending {
 		row.DataLoss = dataLoss(r)
@@ -59,7 +59,7 @@ func (p *planner) doom(rows *events.StackPlan, id state.ID, part state.Part, slo
 		p.show(rows, row, r.Properties, nil)
 	}
 	n := p.Add(p.deleteStep(id, part, slot, logicalID, r), string(part)+" "+slot)
-	return doomed{logicalID, r, n, n}
+	return deletion{logicalID, r, n, n}
 }
 
 // Unconfirmed reports a create of which AWS cannot say whether it happened.
@@ -71,20 +71,32 @@ func Unconfirmed(r *state.Record) *events.Problem {
 // WantsSnapshot reports whether a resource that is deleted under a policy is to get a final
 // snapshot. Without a policy its type decides, unless its create never finished.
 func WantsSnapshot(r *state.Record, policy string) bool {
-	halfMade := r.Own.LogicalID != "" && r.Own.Incomplete && r.Own.Attempted == nil
+	halfMade := r.Own.LogicalID != "" && createNeverFinished(r)
 	return policy == state.Snapshot || policy == "" && !halfMade && r.Facts().SnapshotByDefault(r.Properties)
 }
 
 func (p *planner) checkSnapshot(id state.ID, logicalID string, r *state.Record, policy string) {
-	if policy == state.Snapshot && !p.Request.SkipFinalSnapshot && !p.Facts.CanSnapshot(r) {
-		p.refuse(fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Change the policy, or pass --skip-final-snapshot.",
-			"its policy is Snapshot, and this %s cannot have a final snapshot", r.Type), id, logicalID)
+	if problem := snapshotRefusal(r, policy, p.Request, p.Facts); problem != nil {
+		p.refuse(problem, id, logicalID)
 	}
+}
+
+func snapshotRefusal(r *state.Record, policy string, request events.Request, facts Facts) *events.Problem {
+	if policy != state.Snapshot || request.SkipFinalSnapshot || facts.CanSnapshot(r) {
+		return nil
+	}
+	return NoSnapshot(r)
+}
+
+// NoSnapshot refuses to delete a resource that is to get a final snapshot and cannot have one.
+func NoSnapshot(r *state.Record) *events.Problem {
+	return fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Change the policy, or pass --skip-final-snapshot.",
+		"its policy is Snapshot, and this %s cannot have a final snapshot", r.Type)
 }
 
 // reverse orders the deletes of one stack against their dependencies, recorded and implied.
 // It gives a gate that follows them all.
-func (p *planner) reverse(id state.ID, all []doomed, after *Node) *Node {
+func (p *planner) reverse(id state.ID, all []deletion, after *Node) *Node {
 	done := p.gate(id, "deleted", after)
 	if len(all) == 0 {
 		return done
@@ -93,7 +105,7 @@ func (p *planner) reverse(id state.ID, all []doomed, after *Node) *Node {
 	if s := p.old(id); s != nil {
 		maps.Copy(records, s.Resources)
 	}
-	byID, byType := map[string][]doomed{}, map[string][]doomed{}
+	byID, byType := map[string][]deletion{}, map[string][]deletion{}
 	for _, d := range all {
 		byID[d.logicalID], byType[d.record.Type] = append(byID[d.logicalID], d), append(byType[d.record.Type], d)
 		records[d.logicalID] = d.record
@@ -128,20 +140,20 @@ func (s *stack) deletes(after *Node) *Node {
 	all := slices.Clone(s.retired)
 	for _, logicalID := range value.Keys(s.was.Resources) {
 		if _, stays := s.declared[logicalID]; !stays {
-			all = append(all, s.doom(&s.rows, s.id, state.Resources, logicalID, s.was.Resources[logicalID]))
+			all = append(all, s.planDelete(&s.rows, s.id, state.Resources, logicalID, s.was.Resources[logicalID]))
 		}
 	}
 	for _, slot := range value.Keys(s.was.Own.Leftovers) {
 		if !s.cleared[slot] {
-			all = append(all, s.doom(&s.rows, s.id, state.Leftovers, slot, s.was.Own.Leftovers[slot]))
+			all = append(all, s.planDelete(&s.rows, s.id, state.Leftovers, slot, s.was.Own.Leftovers[slot]))
 		}
 	}
 	for _, slot := range value.Keys(s.was.Own.Pending) {
-		r, f := s.was.Own.Pending[slot], s.fates[slot]
+		r, f := s.was.Own.Pending[slot], s.outcomes[slot]
 		if r.Own.Unconfirmed == s.Run { // it stays in state until a later run
 			s.warn(Unconfirmed(r), s.id, slot)
 		} else if f == nil || f.node.Part != state.Pending {
-			all = append(all, s.doom(&s.rows, s.id, state.Pending, slot, r))
+			all = append(all, s.planDelete(&s.rows, s.id, state.Pending, slot, r))
 		}
 	}
 	if len(all) > 0 {
@@ -151,7 +163,7 @@ func (s *stack) deletes(after *Node) *Node {
 		_, logicalID, _ := child.id.Parent()
 		first := s.gate(child.id, "deletes")
 		if last, row := child.deletes(first), s.was.Resources[logicalID]; row != nil {
-			all = append(all, doomed{logicalID, row, first, last})
+			all = append(all, deletion{logicalID, row, first, last})
 		} else {
 			first.Follows(after)
 		}
@@ -165,7 +177,7 @@ func (s *stack) deletes(after *Node) *Node {
 // dismantle plans the deletion of a whole stack, and then of its state.
 func (p *planner) dismantle(id state.ID, after *Node) (events.StackPlan, *Node) {
 	rows := NewStackPlan(id)
-	var all []doomed
+	var all []deletion
 	if s := p.old(id); s != nil {
 		rows.OutputChanges = Differences(s.Outputs, nil, value.Keys(s.Outputs), nil)
 		for i := range rows.OutputChanges {
@@ -177,7 +189,7 @@ func (p *planner) dismantle(id state.ID, after *Node) (events.StackPlan, *Node) 
 			records map[string]*state.Record
 		}{{state.Resources, s.Resources}, {state.Leftovers, s.Own.Leftovers}, {state.Pending, s.Own.Pending}} {
 			for _, slot := range value.Keys(shelf.records) {
-				all = append(all, p.doom(&rows, id, shelf.part, slot, shelf.records[slot]))
+				all = append(all, p.planDelete(&rows, id, shelf.part, slot, shelf.records[slot]))
 			}
 		}
 		for _, o := range s.Orphans {

@@ -8,6 +8,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/template"
 	"github.com/stackrun/stackrun/engine/internal/value"
+	"github.com/stackrun/stackrun/events"
 )
 
 // deployment plans a deploy of several stacks.
@@ -176,12 +177,12 @@ func (d *deployment) close() {
 	}
 	if d.Request.Replace && slices.ContainsFunc(d.roots, func(r *root) bool { return r.work }) {
 		d.warn(fault.New("REPLACE_ALLOWED", "", "with --replace, an update that AWS rejects as impossible becomes a replacement"), state.ID{}, "")
-		d.destructive("may replace a resource")
+		d.found(events.MayReplaceResource, "", "")
 	}
 }
 
-// firstReferences notes the roles, handlers and secrets that a stack has not used before.
-func (r *root) firstReferences(record *state.Record) {
+// noteNewReferences notes the roles, handlers and secrets that a stack has not used before.
+func (r *root) noteNewReferences(id state.ID, logicalID string, record *state.Record) {
 	if r.known == nil {
 		r.known = map[string]bool{}
 		for _, s := range r.States[r.id] {
@@ -196,7 +197,7 @@ func (r *root) firstReferences(record *state.Record) {
 		}
 	}
 	if slices.ContainsFunc(outsideReferences(record), func(ref string) bool { return !r.known[ref] }) {
-		r.destructive("uses an outside role, handler or secret for the first time")
+		r.found(events.UsesOutsideReference, id.Name, logicalID)
 	}
 }
 

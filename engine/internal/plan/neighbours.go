@@ -77,7 +77,7 @@ type writer struct {
 }
 
 // noteWriter remembers a resource with a step, if later readers of SSM must allow for it.
-func (s *stack) noteWriter(t *catalog.Type, props value.Object, f *fate) {
+func (s *stack) noteWriter(t *catalog.Type, props value.Object, f *outcome) {
 	if f.record != nil && f.unknown == nil {
 		props = f.record.Named(props)
 	}

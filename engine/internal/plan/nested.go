@@ -20,7 +20,7 @@ func Desired(r template.Resource, props value.Object, dependencies []string, old
 }
 
 // nested plans a nested stack in the place of its row.
-func (s *stack) nested(r template.Resource, props value.Object, first *Node, dependencies []string) *fate {
+func (s *stack) nested(r template.Resource, props value.Object, first *Node, dependencies []string) *outcome {
 	old := s.was.Resources[r.LogicalID]
 	if old != nil && !old.Facts().Nested {
 		s.fail(typeChange(old.Type, r.Type), s.id, r.LogicalID)
@@ -32,7 +32,7 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 	identity := s.unit.NestedIdentity(s.Run, r.LogicalID, s.old(child.id), old)
 	unit, err := s.unit.Nested(r.LogicalID, identity, props, child)
 	if child.plan(unit, err); child.failed {
-		return &fate{node: child.last, nested: child, unknown: &value.Unknown{}}
+		return &outcome{node: child.last, nested: child, unknown: &value.Unknown{}}
 	}
 
 	want := Desired(r, props, dependencies, old)
@@ -42,7 +42,7 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 		want.PhysicalID = old.PhysicalID
 		// The template's URL is a hash of it, and the stack's own rows say what differs.
 		before, after := value.Without(old.Properties, "TemplateURL"), value.Without(props, "TemplateURL")
-		row.ChangeType, row.PhysicalID, row.Conditional = events.Update, old.PhysicalID, conditional(before, after)
+		row.ChangeType, row.PhysicalID, row.Conditional = events.Update, old.PhysicalID, onlyUnknownsDiffer(before, after)
 		row.Properties = append(Differences(before, after, value.ChangedKeys(before, after), nil), policyChanges(old, want)...)
 	}
 	if old == nil || len(row.Properties) > 0 {
@@ -52,7 +52,7 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 		child.touch()
 	}
 	s.changed = s.changed || child.changed
-	return &fate{node: child.last, nested: child, record: want}
+	return &outcome{node: child.last, nested: child, record: want}
 }
 
 // RowAttributes are the attributes of the row of a nested stack with these outputs.

@@ -158,6 +158,8 @@ func (p *Plan) Stacks() []state.ID {
 func (p *Plan) Sum() string {
 	covered := *p
 	covered.Inputs, covered.Incidental, covered.Review.Digest = nil, nil, ""
+	// The findings say nothing that the rest does not, and a plan from before they existed must keep its digest.
+	covered.Review.Findings = nil
 	covered.Review.Warnings = slices.DeleteFunc(slices.Clone(p.Review.Warnings), func(warning events.Problem) bool {
 		return slices.Contains(p.Incidental, warning)
 	})

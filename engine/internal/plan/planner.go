@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -66,15 +64,18 @@ func (p *planner) ask(id state.ID, logicalID string, question func() error) {
 	}
 }
 
-// destructive notes a reason for which the default policy asks for approval.
-func (p *planner) destructive(reason string) {
-	if !slices.Contains(p.review.Destructive, reason) {
-		p.review.Destructive = append(p.review.Destructive, reason)
-	}
+// found notes a reason for which the default policy asks for approval.
+func (p *planner) found(kind events.PlanFindingKind, stack, logicalID string) {
+	p.review.AddFinding(events.PlanFinding{Kind: kind, Stack: stack, Resource: logicalID})
 }
 
 func (p *planner) token(id state.ID, logicalID, operation, prior string) string {
-	return Token(p.Run, id.String(), logicalID, operation, prior)
+	return stepToken(p.Run, id, logicalID, operation, prior)
+}
+
+// stepToken is the idempotency token of an operation on a resource, whose physical id was prior.
+func stepToken(run string, id state.ID, logicalID, operation, prior string) string {
+	return Token(run, id.String(), logicalID, operation, prior)
 }
 
 // finish asks the open questions side by side, and gives the plan or all its refusals.
@@ -112,7 +113,7 @@ func Assemble(in Input, lanes []Lane, review events.Plan) *Plan {
 		out.Review.Stacks = []events.StackPlan{}
 	}
 	if len(lanes) > 0 && in.Request.Command != events.Deploy {
-		out.Review.Destructive = append(out.Review.Destructive, "runs "+string(in.Request.Command))
+		out.Review.AddFinding(events.PlanFinding{Kind: events.RunsCommand})
 	}
 	locked := map[state.ID]bool{}
 	for _, id := range out.Stacks() {

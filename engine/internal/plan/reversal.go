@@ -26,11 +26,11 @@ type reversal struct {
 	leftovers map[string][]string
 	pending   map[string]bool
 
-	kept   map[string]bool // left as the run made them
-	stayed map[string]bool // replaced, and not returned to
-	redone map[string]bool // replaced by deleting first, and returned to in the same way
-	rows   events.StackPlan
-	doomed []doomed
+	kept      map[string]bool // left as the run made them
+	stayed    map[string]bool // replaced, and not returned to
+	redone    map[string]bool // replaced by deleting first, and returned to in the same way
+	rows      events.StackPlan
+	deletions []deletion
 }
 
 func (u *undo) newReversal(id state.ID) *reversal {
@@ -131,14 +131,14 @@ func (r *reversal) resource(logicalID string) *Node {
 		if old != nil {
 			last = r.add(Step{Action: Edit, Stack: r.id, Edits: []state.Edit{state.Put(r.id, state.Resources, logicalID, old)}}, logicalID).Follows(last)
 		}
-		r.rows.Children, r.doomed = append(r.rows.Children, child), append(r.doomed, doomed{logicalID, current, deletes, gone})
+		r.rows.Children, r.deletions = append(r.rows.Children, child), append(r.deletions, deletion{logicalID, current, deletes, gone})
 		return last
 	case old != nil && (current != nil || r.Recreated[r.id][logicalID]): // other deletions are not undone
 		return r.restore(logicalID, old, current)
 	case current != nil && !touched:
 		return r.restore(logicalID, current, current)
 	case current != nil:
-		r.doomed = append(r.doomed, r.discard(state.Resources, logicalID, current))
+		r.deletions = append(r.deletions, r.discard(state.Resources, logicalID, current))
 	}
 	return nil
 }
@@ -231,7 +231,7 @@ func (r *reversal) destination(step *Step, current *state.Record, props value.Ob
 		}
 		if _, tied := Revertible(r.Facts, r.id.Region, old, props); len(tied) == 0 {
 			step.Slot = slot
-			r.doomed = append(r.doomed, r.discard(state.Leftovers, slot, current.AsLeftover(logicalID, current.DeletionPolicy)))
+			r.deletions = append(r.deletions, r.discard(state.Leftovers, slot, current.AsLeftover(logicalID, current.DeletionPolicy)))
 			return props, nil
 		}
 	}
@@ -267,7 +267,7 @@ func (r *reversal) remains() {
 	for _, logicalID := range value.Keys(r.leftovers) {
 		for _, slot := range r.leftovers[logicalID] {
 			if left := r.now.Own.Leftovers[slot]; !r.kept[logicalID] && !left.Same(r.was[logicalID]) {
-				r.doomed = append(r.doomed, r.discard(state.Leftovers, slot, left))
+				r.deletions = append(r.deletions, r.discard(state.Leftovers, slot, left))
 			}
 		}
 	}
@@ -275,7 +275,7 @@ func (r *reversal) remains() {
 		switch {
 		case r.kept[logicalID] || r.automatic:
 		case r.Request.RevertFailed:
-			r.doomed = append(r.doomed, r.discard(state.Pending, logicalID, r.now.Own.Pending[logicalID]))
+			r.deletions = append(r.deletions, r.discard(state.Pending, logicalID, r.now.Own.Pending[logicalID]))
 		default:
 			r.keepFailed(logicalID, "the create that did not finish may yet have made it")
 		}
@@ -283,7 +283,7 @@ func (r *reversal) remains() {
 }
 
 // discard plans the deletion of a resource that the run created.
-func (r *reversal) discard(part state.Part, slot string, record *state.Record) doomed {
+func (r *reversal) discard(part state.Part, slot string, record *state.Record) deletion {
 	logicalID := cmp.Or(record.Own.LogicalID, slot)
 	row := events.Change{
 		LogicalID: logicalID, ResourceType: record.Type, ChangeType: events.Delete, PhysicalID: record.PhysicalID, Route: record.ProvisionedBy,
@@ -295,5 +295,5 @@ func (r *reversal) discard(part state.Part, slot string, record *state.Record) d
 	}
 	r.show(&r.rows, row, record.Properties, nil)
 	n := r.add(Step{Action: Delete, Stack: r.id, LogicalID: logicalID, Part: part, Slot: slot}, string(part)+" "+slot)
-	return doomed{logicalID, record, n, n}
+	return deletion{logicalID, record, n, n}
 }

@@ -37,15 +37,15 @@ func (p *planner) show(review *events.StackPlan, row events.Change, before, afte
 	if t := catalog.Lookup(row.ResourceType); len(changed) > 0 && (t.Security || t.SecuritySensitive(changed)) {
 		row.Security = true
 		row.Gained, row.Lost = permission.Diff(row.ResourceType, value.HideLike(before, after), value.HideLike(after, before))
-		p.destructive("changes IAM, a resource policy or a security group rule")
+		p.found(events.ChangesAccess, review.Stack, row.LogicalID)
 	}
 	switch {
 	case row.ChangeType == events.Delete:
-		p.destructive("deletes a resource")
+		p.found(events.DeletesResource, review.Stack, row.LogicalID)
 	case row.Replacement == events.Recreated:
-		p.destructive("recreates a resource")
+		p.found(events.RecreatesResource, review.Stack, row.LogicalID)
 	case row.Replacement != "":
-		p.destructive("replaces a resource")
+		p.found(events.ReplacesResource, review.Stack, row.LogicalID)
 	}
 	review.Changes = append(review.Changes, row)
 }

@@ -11,18 +11,32 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// routing is how a resource can be provisioned.
+// routing is how far a type's SDK provider can send a resource's properties.
 type routing struct {
-	t            *catalog.Type
-	provided     bool // the type has an SDK provider
+	provided bool // the type has an SDK provider
+	// open and waived are the gaps: properties that it cannot send. --prefer-sdk-route names the waived ones.
 	open, waived []string
 }
 
-func (p *planner) routing(t *catalog.Type, props value.Object) routing {
-	gaps, provided := p.Facts.Gaps(t.Name, catalog.Omit(props, t.ReadOnly))
-	r := routing{t: t, provided: provided}
+// gapsOn lists the properties for whose sake a resource is on a route.
+func (r routing) gapsOn(route events.Route) []string {
+	if route == events.CloudControl {
+		return r.open
+	}
+	return nil
+}
+
+// routeChoice is a route, and why AWS would refuse the resource on it, if it would.
+type routeChoice struct {
+	via     events.Route
+	refusal *events.Problem
+}
+
+func (s subject) routingOf(props value.Object) routing {
+	gaps, provided := s.facts.Gaps(s.t.Name, catalog.Omit(props, s.t.ReadOnly))
+	r := routing{provided: provided}
 	for _, gap := range gaps {
-		if slices.Contains(split(p.Request.PreferSdkRoute), t.Name+":"+gap) {
+		if slices.Contains(split(s.request.PreferSdkRoute), s.t.Name+":"+gap) {
 			r.waived = append(r.waived, gap)
 		} else {
 			r.open = append(r.open, gap)
@@ -31,69 +45,89 @@ func (p *planner) routing(t *catalog.Type, props value.Object) routing {
 	return r
 }
 
-// ruledOut reports whether a gap cannot send the resource to Cloud Control.
-func (r routing) ruledOut() bool { return r.t.SDKOnly || r.t.OptsOut || !r.t.CloudControl }
+// cloudControlRuledOut reports whether a gap cannot send a resource of the type to Cloud Control.
+func cloudControlRuledOut(t *catalog.Type) bool { return t.SDKOnly || t.OptsOut || !t.CloudControl }
 
-// fresh is the route of a new resource, and why AWS would refuse it.
-func (r routing) fresh(allowed []string) (events.Route, *events.Problem) {
-	switch {
-	case r.t.Custom || r.provided && len(r.open) == 0:
-		return events.SDK, nil
-	case r.provided && r.ruledOut():
-		return events.CloudControl, fault.New("UNSUPPORTED_PROPERTY", "Remove them, or deploy without them by --prefer-sdk-route "+r.t.Name+":"+r.open[0]+".",
-			"its SDK provider cannot send %s, and Cloud Control cannot manage %s", strings.Join(r.open, ", "), r.t.Name)
-	case r.t.CloudControl && !r.t.SDKOnly || slices.Contains(split(allowed), r.t.Name):
-		return events.CloudControl, nil
-	case !r.t.Known:
-		return events.CloudControl, fault.New("UNKNOWN_RESOURCE_TYPE", "Check its spelling, or try Cloud Control with --allow-unsupported-types.",
-			"AWS has no resource type %q", r.t.Name)
+func (s subject) sdkSendsAll() bool { return s.routing.provided && len(s.routing.open) == 0 }
+
+func (s subject) pinned() bool { return slices.Contains(s.request.PinCcAPI, s.logicalID) }
+
+// newRoute is the route of a new resource.
+func (s subject) newRoute() routeChoice {
+	t, open := s.t, s.routing.open
+	if t.Custom || s.sdkSendsAll() {
+		return routeChoice{via: events.SDK}
 	}
-	return events.CloudControl, fault.New("UNSUPPORTED_RESOURCE_TYPE", "To try Cloud Control anyway, pass --allow-unsupported-types "+r.t.Name+".",
-		"%s has no SDK provider, and Cloud Control cannot provision it", r.t.Name)
+	choice := routeChoice{via: events.CloudControl}
+	supported := t.CloudControl && !t.SDKOnly
+	switch {
+	case s.routing.provided && cloudControlRuledOut(t):
+		choice.refusal = fault.New("UNSUPPORTED_PROPERTY",
+			"Remove them, or deploy without them by --prefer-sdk-route "+t.Name+":"+open[0]+".",
+			"its SDK provider cannot send %s, and Cloud Control cannot manage %s", strings.Join(open, ", "), t.Name)
+	case supported || slices.Contains(split(s.request.AllowUnsupportedTypes), t.Name):
+		return choice
+	case !t.Known:
+		choice.refusal = fault.New("UNKNOWN_RESOURCE_TYPE", "Check its spelling, or try Cloud Control with --allow-unsupported-types.",
+			"AWS has no resource type %q", t.Name)
+	default:
+		choice.refusal = fault.New("UNSUPPORTED_RESOURCE_TYPE", "To try Cloud Control anyway, pass --allow-unsupported-types "+t.Name+".",
+			"%s has no SDK provider, and Cloud Control cannot provision it", t.Name)
+	}
+	return choice
 }
 
 // updateRoute is the route of an update in place. Cloud Control is sticky, except for the
 // types that have one id on both routes.
-func (s *stack) updateRoute(logicalID string, r routing, old *state.Record) (events.Route, *events.Problem) {
-	if old.ProvisionedBy != events.CloudControl || r.t.Custom || r.t.SDKOnly && r.provided {
-		return r.fresh(s.Request.AllowUnsupportedTypes)
+func (s subject) updateRoute(old *state.Record) routeChoice {
+	neverOnCloudControl := s.t.Custom || s.t.SDKOnly && s.routing.provided
+	if old.ProvisionedBy != events.CloudControl || neverOnCloudControl {
+		return s.newRoute()
 	}
-	if r.t.Returns && r.provided && len(r.open) == 0 && len(s.routing(r.t, old.Properties).open) == 0 && !slices.Contains(s.Request.PinCcAPI, logicalID) {
-		return events.SDK, nil
+	mayReturn := s.t.Returns && s.sdkSendsAll() && !s.pinned()
+	if mayReturn && len(s.routingOf(old.Properties).open) == 0 {
+		return routeChoice{via: events.SDK}
 	}
-	return events.CloudControl, nil
+	return routeChoice{via: events.CloudControl}
 }
 
-// announce reports what a route means for a resource that is sent on it.
-func (s *stack) announce(logicalID string, r routing, route events.Route, refusal *events.Problem, props value.Object) {
-	switch {
-	case refusal != nil && s.Facts.Simulated() && r.t.Known:
-		refusal.Message = "only simulated, as a deploy to AWS would be refused: " + refusal.Message
-		s.warn(refusal, s.id, logicalID)
-	case refusal != nil:
-		s.refuse(refusal, s.id, logicalID)
-	case len(r.waived) > 0 && route == events.SDK:
-		s.warn(fault.New("PROPERTY_WITHHELD", "Deploy without --prefer-sdk-route to send it.", "AWS is not given %s", strings.Join(r.waived, ", ")), s.id, logicalID)
-	case len(r.waived) > 0:
-		s.warn(fault.New("WAIVER_IGNORED", "", "--prefer-sdk-route has no effect: it runs on Cloud Control, which is given %s", strings.Join(r.waived, ", ")), s.id, logicalID)
+// routeNotices reports what a route means for a resource that is sent on it.
+func (s subject) routeNotices(route routeChoice) []notice {
+	var all []notice
+	switch waived := strings.Join(s.routing.waived, ", "); {
+	case route.refusal != nil && s.facts.Simulated() && s.t.Known:
+		simulated := *route.refusal
+		simulated.Message = "only simulated, as a deploy to AWS would be refused: " + simulated.Message
+		all = append(all, warning(&simulated))
+	case route.refusal != nil:
+		all = append(all, refusal(route.refusal))
+	case waived != "" && route.via == events.SDK:
+		all = append(all, warning(fault.New("PROPERTY_WITHHELD", "Deploy without --prefer-sdk-route to send it.",
+			"AWS is not given %s", waived)))
+	case waived != "":
+		all = append(all, warning(fault.New("WAIVER_IGNORED", "",
+			"--prefer-sdk-route has no effect: it runs on Cloud Control, which is given %s", waived)))
 	}
-	if route == events.SDK {
-		props = value.Without(props, r.waived...)
+	sent := s.want.Properties
+	if route.via == events.SDK {
+		sent = value.Without(sent, s.routing.waived...)
 	}
-	s.fail(s.Facts.Check(r.t.Name, route, props), s.id, logicalID)
+	all = append(all, failure(s.facts.Check(s.t.Name, route.via, sent)))
 	if s.masked != nil {
-		s.refuse(&fault.List(s.masked, "")[0], s.id, logicalID)
+		all = append(all, refusal(&fault.List(s.masked, "")[0]))
 	}
+	return all
 }
 
-// warnOfUnreset names the recorded gaps that the template drops and the SDK route cannot reset.
+// unresetGaps names the recorded gaps that the template drops and the SDK route cannot reset.
 // Only a record that was imported, or written by another tool, has any.
-func (c *change) warnOfUnreset(route events.Route) {
-	dropped := slices.DeleteFunc(c.stack.routing(c.t, c.was.Properties).open, func(key string) bool {
-		return c.want.Properties[key] != nil || slices.Contains(c.was.Own.Withheld, key)
+func (s subject) unresetGaps(route events.Route) notice {
+	dropped := slices.DeleteFunc(s.routingOf(s.old.Properties).open, func(key string) bool {
+		return s.want.Properties[key] != nil || slices.Contains(s.old.Own.Withheld, key)
 	})
-	if route == events.SDK && len(dropped) > 0 {
-		c.warn(fault.New("PROPERTY_NOT_RESET", "Reset it in AWS yourself, or recreate the resource.",
-			"its SDK provider cannot reset %s, so AWS may keep the old value", strings.Join(dropped, ", ")), c.id, c.logicalID)
+	if route != events.SDK || len(dropped) == 0 {
+		return notice{}
 	}
+	return warning(fault.New("PROPERTY_NOT_RESET", "Reset it in AWS yourself, or recreate the resource.",
+		"its SDK provider cannot reset %s, so AWS may keep the old value", strings.Join(dropped, ", ")))
 }

@@ -18,24 +18,24 @@ import (
 type stack struct {
 	*deployment
 	Env
-	kin
 	id   state.ID
 	root *root
 	unit *Unit
 	was  *state.Stack // empty if it has no state
 	rows events.StackPlan
 
-	declared map[string]template.Resource
-	fates    map[string]*fate
-	children []*stack
-	retired  []doomed        // old sides of replacements
-	cleared  map[string]bool // leftovers that go ahead of a create
-	begin    *Node
-	last     *Node
-	reading  *Node // the step whose properties or outputs are being evaluated
-	changed  bool  // its state file will be written
-	failed   bool
-	masked   error
+	declared  map[string]template.Resource
+	outcomes  map[string]*outcome
+	children  []*stack // its nested stacks
+	parentage parentage
+	retired   []deletion      // old sides of replacements
+	cleared   map[string]bool // leftovers that go ahead of a create
+	begin     *Node
+	last      *Node
+	reading   *Node // the step whose properties or outputs are being evaluated
+	changed   bool  // its state file will be written
+	failed    bool
+	masked    error
 
 	outputs     value.Object // by logical name
 	exported    value.Object // also by export name
@@ -44,8 +44,8 @@ type stack struct {
 	keep        []string
 }
 
-// fate is what becomes of a resource, as its readers see it.
-type fate struct {
+// outcome is what becomes of a resource, as its readers see it.
+type outcome struct {
 	node   *Node
 	record *state.Record
 	// unknown is set if it will, or may, be another resource. sameRef says that Ref stays anyway.
@@ -59,11 +59,11 @@ type fate struct {
 func (d *deployment) newStack(id state.ID, r *root) *stack {
 	s := &stack{
 		deployment: d, id: id, root: r, was: cmp.Or(d.old(id), state.New(id)), rows: NewStackPlan(id),
-		declared: map[string]template.Resource{}, fates: map[string]*fate{}, cleared: map[string]bool{},
+		declared: map[string]template.Resource{}, outcomes: map[string]*outcome{}, cleared: map[string]bool{},
 	}
 	s.Env = Env{
 		Stack: id, Outside: neighbours{d.outside, s}, Read: d.Facts.Attribute, Masked: func(err error) { s.masked = err },
-		Record: func(logicalID string) *state.Record { return s.fates[logicalID].record },
+		Record: func(logicalID string) *state.Record { return s.outcomes[logicalID].record },
 	}
 	s.begin = d.gate(id, "begin")
 	s.last = d.gate(id, "outputs", s.begin)
@@ -73,7 +73,7 @@ func (d *deployment) newStack(id state.ID, r *root) *stack {
 
 // Ref implements template.Env.
 func (s *stack) Ref(logicalID string) (any, error) {
-	switch f := s.fates[logicalID]; {
+	switch f := s.outcomes[logicalID]; {
 	case f == nil:
 		return value.Unknown{}, nil
 	case f.unknown != nil && !f.sameRef:
@@ -84,7 +84,7 @@ func (s *stack) Ref(logicalID string) (any, error) {
 
 // GetAtt implements template.Env.
 func (s *stack) GetAtt(logicalID, name string) (any, error) {
-	f, t := s.fates[logicalID], catalog.Lookup(s.declared[logicalID].Type)
+	f, t := s.outcomes[logicalID], catalog.Lookup(s.declared[logicalID].Type)
 	switch {
 	case f == nil || f.nested != nil && f.nested.failed:
 		return value.Unknown{}, nil
@@ -132,25 +132,25 @@ func (s *stack) plan(unit *Unit, err error) {
 		r := s.declared[logicalID]
 		first := s.gate(s.id, logicalID, s.begin)
 		for _, need := range waits[logicalID] {
-			first.Follows(s.fates[need].node)
+			first.Follows(s.outcomes[need].node)
 		}
 		s.masked, s.reading = nil, first
 		props, err := unit.Properties(logicalID)
-		f := &fate{node: first, unknown: &value.Unknown{}}
+		f := &outcome{node: first, unknown: &value.Unknown{}}
 		switch {
 		case err != nil:
 			s.fail(err, s.id, logicalID)
 		case catalog.Lookup(r.Type).Nested:
-			f = s.nested(r, props, first, s.recorded(r, stated[logicalID]))
+			f = s.nested(r, props, first, s.storedDependencies(r, stated[logicalID]))
 		default:
-			if f = s.resource(r, props, first, s.recorded(r, stated[logicalID])); f.node != first {
+			if f = s.resource(r, props, first, s.storedDependencies(r, stated[logicalID])); f.node != first {
 				s.noteWriter(catalog.Lookup(r.Type), props, f)
 				for _, attribute := range r.Ignored {
 					s.warn(fault.New("POLICY_IGNORED", "", "its %s has no effect without CloudFormation", attribute), s.id, logicalID)
 				}
 			}
 		}
-		s.fates[logicalID] = f
+		s.outcomes[logicalID] = f
 		s.last.Follows(f.node)
 	}
 	s.planOutputs()
@@ -176,7 +176,7 @@ func (s *stack) edges(ids []string) needs {
 		edges[id] = slices.DeleteFunc(append(all, r.Reads...), func(other string) bool { _, ok := s.declared[other]; return !ok })
 	}
 	for _, id := range ids {
-		for _, parent := range s.parents[id] {
+		for _, parent := range s.parentage.parents[id] {
 			if _, declared := s.declared[parent]; declared {
 				edges.addUnlessCycle(id, parent)
 			}
@@ -216,9 +216,9 @@ func (s *stack) withImplied(edges needs, ids []string) needs {
 	return all
 }
 
-// recorded gives the dependencies to store. They order deletes, so they keep what a create may ignore.
+// storedDependencies gives the dependencies to store. They order deletes, so they keep what a create may ignore.
 // Implied edges are not stored: they are worked out again from the records.
-func (s *stack) recorded(r template.Resource, waits []string) []string {
+func (s *stack) storedDependencies(r template.Resource, waits []string) []string {
 	all := slices.Concat(r.DependsOn, r.Reads)
 	if catalog.Lookup(r.Type).Custom {
 		all = append(all, waits...)

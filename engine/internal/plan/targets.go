@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -49,7 +47,7 @@ func (s *stack) findTargets() {
 	if s.Request.Replace {
 		parents = value.Keys(s.was.Resources)
 	}
-	s.findChildren(parents)
+	s.parentage = newParentage(s.was, parents)
 }
 
 // unknownTargets reports the ids in flags that apply to nothing.
@@ -85,38 +83,4 @@ func (d *deployment) unknownTargets() {
 
 func unfit(why string) *events.Problem {
 	return invalidTarget("Deploy without the flag.", "it cannot be recreated: %s", why)
-}
-
-// targetRefusals says why a target cannot go where the flags send it.
-func (c *change) targetRefusals(toCC, toSDK bool) []*events.Problem {
-	onCC := c.was.ProvisionedBy == events.CloudControl
-	only := func(p *events.Problem) []*events.Problem { return []*events.Problem{p} }
-	switch why := cmp.Or(c.t.RecreateRefusal(), c.was.Facts().RecreateRefusal()); {
-	case toCC && toSDK:
-		return only(invalidTarget("Name it in one.", "it is given to both recreate flags"))
-	case why != "":
-		return only(unfit(why))
-	case !c.provided:
-		return only(unfit("only Cloud Control can manage " + c.t.Name))
-	case toCC && c.t.SDKOnly:
-		return only(unfit(c.t.Name + " always runs on its SDK provider"))
-	case toCC && c.ruledOut():
-		return only(unfit("Cloud Control cannot manage " + c.t.Name))
-	case toCC && onCC:
-		return only(invalidTarget("Deploy without the flag.", "it is on Cloud Control already"))
-	case toSDK && !onCC:
-		return only(invalidTarget("Deploy without the flag.", "it is on its SDK provider already"))
-	}
-	var all []*events.Problem
-	if toCC && len(c.waived) > 0 {
-		all = append(all, invalidTarget("Drop the waiver.", "--prefer-sdk-route waives %s, which Cloud Control would send", strings.Join(c.waived, ", ")))
-	}
-	if toSDK && len(c.open) > 0 {
-		all = append(all, invalidTarget("Remove them from the template, or waive them with --prefer-sdk-route "+c.t.Name+":"+c.open[0]+".",
-			"its SDK provider cannot send %s", strings.Join(c.open, ", ")))
-	}
-	if toSDK && slices.Contains(c.Request.PinCcAPI, c.logicalID) {
-		all = append(all, invalidTarget("Drop one of the flags.", "it is also given to --pin-cc-api"))
-	}
-	return all
 }

@@ -135,7 +135,7 @@ func (u *undo) stack(id state.ID, restored, deleting *Node) (events.StackPlan, *
 		}
 	}
 	r.remains()
-	last := u.reverse(id, r.doomed, deleting)
+	last := u.reverse(id, r.deletions, deleting)
 	if r.fresh {
 		r.headers = []state.Edit{state.SetOutputs(id, nil, nil), state.SetReads(id, nil)}
 	}
