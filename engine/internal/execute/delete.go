@@ -46,7 +46,8 @@ func (t *turn) delete() error {
 	case part != state.Resources && t.inUse(r):
 		t.finish("", gone)
 	case t.Undo && r.DeletionPolicy == state.Retain:
-		t.caution(fault.New("RESOURCE_RETAINED", "", "its DeletionPolicy is Retain, so %s stays in AWS, and the next deploy takes it back", r.PhysicalID))
+		t.caution(fault.New("RESOURCE_RETAINED", "",
+			"its DeletionPolicy is Retain, so %s stays in AWS, and the next deploy takes it back", r.PhysicalID))
 		t.note(retain, "", r, gone, state.Put(t.Stack, state.Orphans, t.LogicalID, r.AsLeftover("", state.Retain)))
 	case r.Retained() && !t.Undo:
 		t.note(retain, count, r, gone)

@@ -73,7 +73,8 @@ func (t *turn) remake(want *state.Record) error {
 		want.ProvisionedBy = events.CloudControl
 	} else if want.ProvisionedBy == events.SDK && len(gaps) > len(want.Own.Withheld) {
 		want.Properties, want.Own.Withheld = plan.Sendable(t.registry(want), want.Properties, gaps)
-		t.caution(fault.New("NOT_RESTORED", "Deploy the version that you want.", "its SDK provider cannot send %s", strings.Join(gaps, ", ")))
+		t.caution(fault.New("NOT_RESTORED", "Deploy the version that you want.",
+			"its SDK provider cannot send %s", strings.Join(gaps, ", ")))
 	}
 	if facts := want.Facts(); want.Own.GeneratedName == "" || facts.SlowToFreeName() {
 		sent := value.Without(want.Properties, want.Own.Withheld...)
@@ -100,7 +101,8 @@ func (t *turn) revert(now, was, want *state.Record) {
 	next, fixed := now.Copy(), []string{"Type"}
 	if now.Type == want.Type {
 		next.Properties, fixed = plan.Revertible(t.World, t.Stack.Region, now, want.Properties)
-		next.Dependencies, next.DeletionPolicy, next.UpdateReplacePolicy = want.Dependencies, want.DeletionPolicy, want.UpdateReplacePolicy
+		next.Dependencies = want.Dependencies
+		next.DeletionPolicy, next.UpdateReplacePolicy = want.DeletionPolicy, want.UpdateReplacePolicy
 	}
 	recreateCompleted := t.Replacement == events.Recreated && len(t.history) == 0 && !now.Own.Incomplete
 	if recreateCompleted && now.ProvisionedBy != was.ProvisionedBy {

@@ -33,13 +33,13 @@ func (a *App) ID(s *assembly.Stack) state.ID {
 
 // Stack finds a top-level stack of the assembly, or is nil.
 func (a *App) Stack(id state.ID) *assembly.Stack {
-	if i := slices.IndexFunc(a.Assembly.Stacks, func(s *assembly.Stack) bool { return a.ID(s) == id && a.mine(s) }); i >= 0 {
+	if i := slices.IndexFunc(a.Assembly.Stacks, func(s *assembly.Stack) bool { return a.ID(s) == id && a.inAccount(s) }); i >= 0 {
 		return a.Assembly.Stacks[i]
 	}
 	return nil
 }
 
-func (a *App) mine(s *assembly.Stack) bool {
+func (a *App) inAccount(s *assembly.Stack) bool {
 	return s.Account == "" || s.Account == a.Account || a.AnyAccount
 }
 
@@ -48,7 +48,8 @@ func (a *App) mine(s *assembly.Stack) bool {
 func (a *App) Select(dependencies bool) ([]*assembly.Stack, error) {
 	for _, name := range a.Request.Stacks {
 		if top, _, nested := strings.Cut(name, "~"); nested {
-			return nil, fault.New(nestedCode(a.Request.Command), "Name "+top+" instead.", "%s is a nested stack, which only changes with its parent", name)
+			return nil, fault.New(nestedCode(a.Request.Command), "Name "+top+" instead.",
+				"%s is a nested stack, which only changes with its parent", name)
 		}
 	}
 	chosen, err := a.Assembly.Select(a.Request.Stacks, a.Request.All)
@@ -68,7 +69,7 @@ func (a *App) Select(dependencies bool) ([]*assembly.Stack, error) {
 		if _, err := s.Load(); err != nil {
 			errs = append(errs, fault.Join(fault.At(err, "ASSEMBLY_INVALID", s.Name, "")))
 		}
-		if !a.mine(s) {
+		if !a.inAccount(s) {
 			errs = append(errs, at(fault.New("ACCOUNT_MISMATCH", "Use credentials for that account, or select other stacks.",
 				"it is for account %s, and the caller is in %s", s.Account, a.Account), s.Name, ""))
 		} else if other := byID[a.ID(s)]; other != nil {
@@ -112,7 +113,9 @@ func (a *App) Producers(stacks []*assembly.Stack) map[*assembly.Stack][]*assembl
 	}
 	all := map[*assembly.Stack][]*assembly.Stack{}
 	for _, s := range stacks {
-		producers := slices.DeleteFunc(slices.Clone(s.Dependencies), func(d *assembly.Stack) bool { return !slices.Contains(named[d.Name], d) })
+		producers := slices.DeleteFunc(slices.Clone(s.Dependencies), func(d *assembly.Stack) bool {
+			return !slices.Contains(named[d.Name], d)
+		})
 		for _, t := range templates(s) {
 			imports, read := t.CrossStackReads()
 			for _, name := range imports {
@@ -219,7 +222,9 @@ func (a *App) unusedParameters(stacks []*assembly.Stack) error {
 	return errors.Join(errs...)
 }
 
-var cdkBucket = regexp.MustCompile(`cdk-[a-z0-9]{1,10}-assets-(\$\{AWS::AccountId\}|\d{12})-(\$\{AWS::Region\}|[a-z]+(?:-[a-z]+)+-\d+)`)
+// cdkBucket matches the name of the CDK's asset bucket. Its groups are the account and the region.
+var cdkBucket = regexp.MustCompile(`cdk-[a-z0-9]{1,10}-assets-(\$\{AWS::AccountId\}|\d{12})` +
+	`-(\$\{AWS::Region\}|[a-z]+(?:-[a-z]+)+-\d+)`)
 
 // redirect points the CDK's asset bucket at ours. `cdk gc` would empty the CDK's of files
 // that no CloudFormation stack refers to.
@@ -229,7 +234,9 @@ func (a *App) redirect(region, s string) string {
 	}
 	return cdkBucket.ReplaceAllStringFunc(s, func(name string) string {
 		m := cdkBucket.FindStringSubmatch(name)
-		if (m[1][0] == '$' || m[1] == a.Account || a.AnyAccount) && (m[2][0] == '$' || m[2] == region) {
+		sameAccount := strings.HasPrefix(m[1], "$") || m[1] == a.Account || a.AnyAccount
+		sameRegion := strings.HasPrefix(m[2], "$") || m[2] == region
+		if sameAccount && sameRegion {
 			return a.AssetBuckets[region]
 		}
 		return name

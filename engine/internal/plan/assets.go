@@ -24,8 +24,10 @@ func (d *deployment) assets(r *root, contents *assembly.Contents) []fileAsset {
 	for _, f := range contents.Files {
 		region := cmp.Or(d.app.fill(r.id.Region, f.Region), r.id.Region)
 		declared := d.app.fill(region, f.Bucket)
-		a := Asset{Source: f.Source, Zip: f.Zip, Bucket: d.app.redirect(region, declared), Key: d.app.fill(region, f.Key), Region: region}
-		if a.Ours = a.Bucket != declared; !seen[[2]string{a.Bucket, a.Key}] {
+		a := Asset{Source: f.Source, Zip: f.Zip, Key: d.app.fill(region, f.Key), Region: region}
+		a.Bucket = d.app.redirect(region, declared)
+		a.Ours = a.Bucket != declared
+		if !seen[[2]string{a.Bucket, a.Key}] {
 			seen[[2]string{a.Bucket, a.Key}] = true
 			all = append(all, fileAsset{a, f, cdkBucket.FindString(declared) != declared})
 		}
@@ -52,7 +54,8 @@ func (d *deployment) publish(r *root, files []fileAsset, images []assembly.Image
 			if has, err := d.Facts.HasImage(region, repository, tag); has || err != nil {
 				return err
 			}
-			return fault.New("IMAGE_NOT_PUBLISHED", "Publish it with `npx cdk-assets publish --path cdk.out/<stack>.assets.json`, or pass --skip-assets.",
+			return fault.New("IMAGE_NOT_PUBLISHED",
+				"Publish it with `npx cdk-assets publish --path cdk.out/<stack>.assets.json`, or pass --skip-assets.",
 				"the image %s:%s is not in ECR in %s, and stackrun builds no images", repository, tag, region)
 		})
 	}
@@ -63,7 +66,8 @@ func (r *root) needsAssets(props value.Object) bool {
 	return len(r.buckets) > 0 && value.Any(value.Unhide(props), func(leaf any) bool {
 		text, _ := leaf.(string)
 		const encoded = 128 // text this long may be user data in base64
-		return !value.Known(leaf) || len(text) > encoded && !strings.Contains(text, " ") ||
-			slices.ContainsFunc(r.buckets, func(bucket string) bool { return strings.Contains(text, bucket) })
+		mayBeEncoded := len(text) > encoded && !strings.Contains(text, " ")
+		namesBucket := slices.ContainsFunc(r.buckets, func(bucket string) bool { return strings.Contains(text, bucket) })
+		return !value.Known(leaf) || mayBeEncoded || namesBucket
 	})
 }

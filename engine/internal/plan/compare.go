@@ -32,16 +32,19 @@ func Compare(old *state.Record, props value.Object, facts func() *catalog.Type) 
 			c.Before = value.Without(c.Before, key)
 		}
 	}
-	if c.Changed = value.ChangedKeys(c.Before, c.After); len(c.Changed) == 0 {
+	c.Changed = value.ChangedKeys(c.Before, c.After)
+	if len(c.Changed) == 0 {
 		return c
 	}
 	for _, key := range facts().Replaces(old.Named(c.Before), old.Named(c.After)) {
-		switch {
-		case !slices.Contains(c.Changed, key):
-		case sameButMasked(c.Before[key], c.After[key]):
-			c.Unconfirmed, c.After = append(c.Unconfirmed, key), value.With(c.After, c.Before[key], key)
+		if !slices.Contains(c.Changed, key) {
+			continue
+		}
+		if sameButMasked(c.Before[key], c.After[key]) {
+			c.Unconfirmed = append(c.Unconfirmed, key)
+			c.After = value.With(c.After, c.Before[key], key)
 			c.Changed = slices.DeleteFunc(c.Changed, func(changed string) bool { return changed == key })
-		default:
+		} else {
 			c.Replacing = append(c.Replacing, key)
 		}
 	}
@@ -107,7 +110,10 @@ func onlyUnknownsDiffer(before, after value.Object) bool {
 }
 
 func policies(r *state.Record) value.Object {
-	return value.Object{"DeletionPolicy": cmp.Or(r.DeletionPolicy, "Delete"), "UpdateReplacePolicy": cmp.Or(r.UpdateReplacePolicy, "Delete")}
+	return value.Object{
+		"DeletionPolicy":      cmp.Or(r.DeletionPolicy, "Delete"),
+		"UpdateReplacePolicy": cmp.Or(r.UpdateReplacePolicy, "Delete"),
+	}
 }
 
 func policyChanges(old, want *state.Record) []events.PropertyChange {

@@ -81,7 +81,10 @@ func TestDecide(t *testing.T) {
 
 		{name: "a new name", old: topicA, want: topicB, decision: "replace; create first; asks for the name"},
 		{name: "a new type", old: topic, want: role, decision: "replace; create first"},
-		{name: "a new type never deletes first", old: topic, want: role, given: given(typeDeletesFirst), decision: "replace; create first"},
+		{
+			name: "a new type never deletes first",
+			old:  topic, want: role, given: given(typeDeletesFirst), decision: "replace; create first",
+		},
 		{
 			name: "the same name", old: roleA, want: movedRoleA,
 			decision: "replace; " + string(nameCollision) + "; NAMED_REPLACEMENT_COLLISION",
@@ -110,21 +113,31 @@ func TestDecide(t *testing.T) {
 			decision: "replace; create first; CREATE_ONLY_DROP_NEEDS_REPLACEMENT",
 		},
 
-		{name: "it reads a new id", old: topicA, want: topic, values: unknown, readsReplaced: true, decision: "replace; create first"},
+		{
+			name: "it reads a new id",
+			old:  topicA, want: topic, values: unknown, readsReplaced: true, decision: "replace; create first",
+		},
 		{name: "it reads a recreated resource", old: topicA, want: topic, values: unknown, decision: "mayReplace; if-id-changes"},
 		{name: "it reads what may stay", old: topicA, want: topic, values: maybe, decision: "mayReplace; maybe"},
 		{
-			name: "data that reads a recreated resource", old: bucketA, want: bucketA, values: value.Object{"BucketName": value.Unknown{}},
+			name: "data that reads a recreated resource",
+			old:  bucketA, want: bucketA, values: value.Object{"BucketName": value.Unknown{}},
 			decision: "mayReplace; if-id-changes; STATEFUL_REPLACE_BLOCKED",
 		},
 
 		{name: "a target", old: topicA, want: topicA, request: toCC, decision: "recreate; cc-api"},
-		{name: "a target with a new name", old: topicA, want: topicB, request: toCC, decision: "recreate; cc-api; asks for the name"},
+		{
+			name: "a target with a new name",
+			old:  topicA, want: topicB, request: toCC, decision: "recreate; cc-api; asks for the name",
+		},
 		{
 			name: "a target with data", old: bucketA, want: bucketA, request: toCC, given: given(holdingData),
 			decision: "recreate; cc-api; RECREATE_TARGETS_INVALID",
 		},
-		{name: "its parent takes it", old: topicA, want: topicB, parents: parentLoss{affected: true, gone: true}, decision: "restoreChild"},
+		{
+			name: "its parent takes it",
+			old:  topicA, want: topicB, parents: parentLoss{affected: true, gone: true}, decision: "restoreChild",
+		},
 		{
 			name: "its parent takes it, and its type changes", old: topic, want: role, parents: parentLoss{affected: true, gone: true},
 			decision: "replace; create first",

@@ -28,7 +28,10 @@ func (p *planner) deleteStep(id state.ID, part state.Part, slot, logicalID strin
 // planDelete plans the deletion of one record, and shows it.
 func (p *planner) planDelete(rows *events.StackPlan, id state.ID, part state.Part, slot string, r *state.Record) deletion {
 	logicalID := cmp.Or(r.Own.LogicalID, slot)
-	row := events.Change{LogicalID: logicalID, ResourceType: r.Type, ChangeType: events.Delete, PhysicalID: r.PhysicalID, Route: r.ProvisionedBy, Retained: r.Retained()}
+	row := events.Change{
+		LogicalID: logicalID, ResourceType: r.Type, ChangeType: events.Delete, PhysicalID: r.PhysicalID,
+		Route: r.ProvisionedBy, Retained: r.Retained(),
+	}
 	if part == state.Resources && r.Facts().Nested && !row.Retained {
 		p.show(rows, row, nil, nil)
 		first := p.gate(id, "delete "+slot)
@@ -65,7 +68,8 @@ func (p *planner) planDelete(rows *events.StackPlan, id state.ID, part state.Par
 // Unconfirmed reports a create of which AWS cannot say whether it happened.
 func Unconfirmed(r *state.Record) *events.Problem {
 	return fault.New("RESOURCE_UNCONFIRMED", "Look for it in AWS, and delete or import it if it is there.",
-		"a create of this %s was begun at %s, and AWS cannot confirm whether it happened", r.Type, r.Own.Started.UTC().Format("2006-01-02 15:04:05 MST"))
+		"a create of this %s was begun at %s, and AWS cannot confirm whether it happened",
+		r.Type, r.Own.Started.UTC().Format("2006-01-02 15:04:05 MST"))
 }
 
 // WantsSnapshot reports whether a resource that is deleted under a policy is to get a final
@@ -94,9 +98,9 @@ func NoSnapshot(r *state.Record) *events.Problem {
 		"its policy is Snapshot, and this %s cannot have a final snapshot", r.Type)
 }
 
-// reverse orders the deletes of one stack against their dependencies, recorded and implied.
+// orderDeletes orders the deletes of one stack against their dependencies, recorded and implied.
 // It gives a gate that follows them all.
-func (p *planner) reverse(id state.ID, all []deletion, after *Node) *Node {
+func (p *planner) orderDeletes(id state.ID, all []deletion, after *Node) *Node {
 	done := p.gate(id, "deleted", after)
 	if len(all) == 0 {
 		return done
@@ -107,7 +111,8 @@ func (p *planner) reverse(id state.ID, all []deletion, after *Node) *Node {
 	}
 	byID, byType := map[string][]deletion{}, map[string][]deletion{}
 	for _, d := range all {
-		byID[d.logicalID], byType[d.record.Type] = append(byID[d.logicalID], d), append(byType[d.record.Type], d)
+		byID[d.logicalID] = append(byID[d.logicalID], d)
+		byType[d.record.Type] = append(byType[d.record.Type], d)
 		records[d.logicalID] = d.record
 	}
 	implied := impliedNeeds(recordedMembers(records))
@@ -149,10 +154,11 @@ func (s *stack) deletes(after *Node) *Node {
 		}
 	}
 	for _, slot := range value.Keys(s.was.Own.Pending) {
-		r, f := s.was.Own.Pending[slot], s.outcomes[slot]
+		r, out := s.was.Own.Pending[slot], s.outcomes[slot]
+		resumed := out != nil && out.node.resumesCreate()
 		if r.Own.Unconfirmed == s.Run { // it stays in state until a later run
 			s.warn(Unconfirmed(r), s.id, slot)
-		} else if f == nil || f.node.Part != state.Pending {
+		} else if !resumed {
 			all = append(all, s.planDelete(&s.rows, s.id, state.Pending, slot, r))
 		}
 	}
@@ -162,7 +168,8 @@ func (s *stack) deletes(after *Node) *Node {
 	for _, child := range s.children {
 		_, logicalID, _ := child.id.Parent()
 		first := s.gate(child.id, "deletes")
-		if last, row := child.deletes(first), s.was.Resources[logicalID]; row != nil {
+		last := child.deletes(first)
+		if row := s.was.Resources[logicalID]; row != nil {
 			all = append(all, deletion{logicalID, row, first, last})
 		} else {
 			first.Follows(after)
@@ -171,7 +178,7 @@ func (s *stack) deletes(after *Node) *Node {
 	if len(s.keep) > 0 {
 		after = s.Add(Step{Action: Outputs, Stack: s.id, Dependencies: s.last.Dependencies}, "dropped exports").Follows(after)
 	}
-	return s.reverse(s.id, all, after)
+	return s.orderDeletes(s.id, all, after)
 }
 
 // dismantle plans the deletion of a whole stack, and then of its state.
@@ -183,7 +190,8 @@ func (p *planner) dismantle(id state.ID, after *Node) (events.StackPlan, *Node) 
 		for i := range rows.OutputChanges {
 			rows.OutputChanges[i].Old = rawJSON(value.JSON(value.Mask)) // without a template, nothing says which are secret
 		}
-		after = p.Add(Step{Action: Edit, Stack: id, Edits: []state.Edit{state.SetOutputs(id, nil, nil), state.SetReads(id, nil), {Stack: id, Part: state.Unfinished}}}, "clear").Follows(after)
+		headers := []state.Edit{state.SetOutputs(id, nil, nil), state.SetReads(id, nil), {Stack: id, Part: state.Unfinished}}
+		after = p.Add(Step{Action: Edit, Stack: id, Edits: headers}, "clear").Follows(after)
 		for _, shelf := range []struct {
 			part    state.Part
 			records map[string]*state.Record
@@ -194,9 +202,10 @@ func (p *planner) dismantle(id state.ID, after *Node) (events.StackPlan, *Node) 
 		}
 		for _, o := range s.Orphans {
 			if o.State != nil {
-				p.warn(fault.New("ORPHAN_FORGOTTEN", "", "a rollback retained %s, which stays in AWS", o.State.PhysicalID), id, o.LogicalID)
+				forgotten := fault.New("ORPHAN_FORGOTTEN", "", "a rollback retained %s, which stays in AWS", o.State.PhysicalID)
+				p.warn(forgotten, id, o.LogicalID)
 			}
 		}
 	}
-	return rows, p.Add(Step{Action: Drop, Stack: id}, "").Follows(p.reverse(id, all, after))
+	return rows, p.Add(Step{Action: Drop, Stack: id}, "").Follows(p.orderDeletes(id, all, after))
 }

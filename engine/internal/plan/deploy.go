@@ -23,7 +23,6 @@ type deployment struct {
 	written  map[[2]string]writer
 	handlers []writer        // the custom resources that will be called
 	targets  map[string]bool // the recreate targets that some stack has
-	size     int
 }
 
 // root is a top-level stack's part of a deployment.
@@ -35,7 +34,7 @@ type root struct {
 	buckets            []string
 	producers          []state.ID
 	place              int // in the order of planning
-	work, empty        bool
+	hasWork, empty     bool
 	known              map[string]bool // the outside references that its state has already
 }
 
@@ -52,19 +51,24 @@ func Deploy(in Input, app *App) (*Plan, error) {
 	}
 	d.fail(app.unusedParameters(sources), state.ID{}, "")
 	producers := app.Producers(sources)
+	size := 0
 	for i, source := range sources {
 		r := &root{source: source, place: i}
 		for _, producer := range producers[source] {
 			r.producers = append(r.producers, app.ID(producer))
 		}
-		if d.root(r); d.size > template.MaxResources {
-			return nil, fault.New("LIMIT_EXCEEDED", "Deploy fewer stacks at once.", "the run has over %d resources", template.MaxResources)
+		contents, _ := source.Load() // Select has reported any error
+		size += contents.Tree.Size()
+		if size > template.MaxResources {
+			return nil, fault.New("LIMIT_EXCEEDED", "Deploy fewer stacks at once.",
+				"the run has over %d resources", template.MaxResources)
 		}
+		d.planRoot(r, contents)
 	}
-	d.unknownTargets()
+	d.reportUnknownTargets()
 	d.skipEmpty()
 	d.protectExports()
-	d.close()
+	d.planDeletes()
 	out, err := d.finish(in.Stacks)
 	if err == nil {
 		out.Frozen, out.AssetBuckets = d.outside.Frozen, app.AssetBuckets
@@ -72,12 +76,9 @@ func Deploy(in Input, app *App) (*Plan, error) {
 	return out, err
 }
 
-func (d *deployment) root(r *root) {
+// planRoot plans the creates and updates of a top-level stack and its nested stacks.
+func (d *deployment) planRoot(r *root, contents *assembly.Contents) {
 	id := d.app.ID(r.source)
-	contents, _ := r.source.Load() // Select has reported any error
-	if d.size += contents.Tree.Size(); d.size > template.MaxResources {
-		return
-	}
 	d.annotations(id, contents)
 	r.stack = d.newStack(id, r)
 	r.start = r.begin
@@ -92,7 +93,7 @@ func (d *deployment) root(r *root) {
 		r.start.Follows(producer.end)
 	}
 	r.empty = err == nil && d.old(id) == nil && len(unit.Resources()) == 0
-	if r.work && !r.empty && !d.Request.SkipAssets {
+	if r.hasWork && !r.empty && !d.Request.SkipAssets {
 		d.publish(r, assets, contents.Images)
 	}
 }
@@ -108,7 +109,7 @@ func (d *deployment) skipEmpty() {
 	for _, r := range d.roots {
 		if r.empty && len(r.exportNames) == 0 && !read[r.id] {
 			d.warn(fault.New("STACK_EMPTY", "", "it has no resources and no state, and is skipped"), r.id, "")
-			r.work, r.rows = false, NewStackPlan(r.id)
+			r.hasWork, r.rows = false, NewStackPlan(r.id)
 		}
 	}
 }
@@ -140,10 +141,10 @@ func (r *root) sources(ids []state.ID) []*root {
 	return all
 }
 
-// close adds the deletes. They follow all creates and updates of their lane, so that
+// planDeletes adds the deletes. They follow all creates and updates of their lane, so that
 // readers have moved and a rollback can return to the old resource. Consumers go first,
 // and what a stack read before counts above what it reads now: only old resources go.
-func (d *deployment) close() {
+func (d *deployment) planDeletes() {
 	before, now := map[*root][]*root{}, map[*root][]*root{}
 	for _, r := range d.roots {
 		var read []state.ID
@@ -169,14 +170,15 @@ func (d *deployment) close() {
 		for _, producer := range slices.Concat(before[r], now[r]) {
 			consumers[producer] = append(consumers[producer], last)
 		}
-		r.settleSteps()
+		r.addStateWrites()
 		r.recordIdentities()
 	}
 	for _, r := range d.roots {
 		d.review.Stacks = append(d.review.Stacks, r.reviewed())
 	}
-	if d.Request.Replace && slices.ContainsFunc(d.roots, func(r *root) bool { return r.work }) {
-		d.warn(fault.New("REPLACE_ALLOWED", "", "with --replace, an update that AWS rejects as impossible becomes a replacement"), state.ID{}, "")
+	if d.Request.Replace && slices.ContainsFunc(d.roots, func(r *root) bool { return r.hasWork }) {
+		d.warn(fault.New("REPLACE_ALLOWED", "", "with --replace, an update that AWS rejects as impossible becomes a replacement"),
+			state.ID{}, "")
 		d.found(events.MayReplaceResource, "", "")
 	}
 }

@@ -59,7 +59,8 @@ func destroy(in Input, ids, protected []state.ID, producers map[state.ID][]state
 			continue
 		}
 		rows, last := p.dismantle(id, p.Add(Step{Action: Barrier, Stack: id}, "consumers").Follows(consumers[id]...))
-		going, p.review.Stacks = append(going, id), append(p.review.Stacks, rows)
+		going = append(going, id)
+		p.review.Stacks = append(p.review.Stacks, rows)
 		for _, producer := range needs[id] {
 			p.Join(id, producer)
 			consumers[producer] = append(consumers[producer], last)
@@ -90,12 +91,14 @@ func (p *planner) destroyRefusal(root state.ID, protected, going []state.ID) *ev
 		}
 		found, err := p.consumers(id, func(r state.Read) bool { return r.ExportName != "" })
 		p.fail(err, id, "")
-		importers = append(importers, slices.DeleteFunc(found, func(other state.ID) bool { return slices.Contains(going, other.Root()) })...)
+		staying := slices.DeleteFunc(found, func(other state.ID) bool { return slices.Contains(going, other.Root()) })
+		importers = append(importers, staying...)
 	}
 	if len(importers) == 0 {
 		return nil
 	}
-	return fault.New("STACK_HAS_ACTIVE_IMPORTS", "Destroy them first, or remove their imports.", "its exports are imported by %s", strings.Join(stackNames(importers), ", "))
+	return fault.New("STACK_HAS_ACTIVE_IMPORTS", "Destroy them first, or remove their imports.",
+		"its exports are imported by %s", strings.Join(stackNames(importers), ", "))
 }
 
 // Orphan plans the removal of the state files of some stacks, and of nothing else.
@@ -105,7 +108,9 @@ func Orphan(in Input, ids []state.ID) (*Plan, error) {
 		rows := NewStackPlan(id)
 		for _, logicalID := range value.Keys(p.old(id).Resources) {
 			r := p.old(id).Resources[logicalID]
-			rows.Changes = append(rows.Changes, events.Change{LogicalID: logicalID, ResourceType: r.Type, ChangeType: events.Delete, PhysicalID: r.PhysicalID, Retained: true})
+			rows.Changes = append(rows.Changes, events.Change{
+				LogicalID: logicalID, ResourceType: r.Type, ChangeType: events.Delete, PhysicalID: r.PhysicalID, Retained: true,
+			})
 		}
 		p.review.Stacks = append(p.review.Stacks, rows)
 		p.Add(Step{Action: Edit, Stack: id, Edits: []state.Edit{{Stack: id, Part: state.File}}}, "orphan")

@@ -133,7 +133,10 @@ var goldenEdits = map[string][]edit{
 		{name: "from a nested stack", before: nestedStack + inNested + topic, after: topic},
 		{name: "the same name", before: roleA, after: movedRoleA},
 		{name: "the same name in a preview", before: roleA, after: movedRoleA, preview: true},
-		{name: "the same name with --replace", before: roleA + namedAfter + byARN, after: movedRoleA + namedAfter + byARN, request: withReplace},
+		{
+			name:   "the same name with --replace",
+			before: roleA + namedAfter + byARN, after: movedRoleA + namedAfter + byARN, request: withReplace,
+		},
 		{name: "the same name, retained", before: roleA, after: movedRoleA + retained, request: withReplace},
 		{name: "the type deletes first", before: role + reader, after: movedRole + reader, given: given(typeDeletesFirst)},
 		{name: "the type deletes first, with a new name", before: topicA, after: topicB, given: given(typeDeletesFirst)},
@@ -145,7 +148,10 @@ var goldenEdits = map[string][]edit{
 		{name: "maybe", before: custom1 + namedAfter + bucketAfter, after: custom2 + namedAfter + bucketAfter},
 		{name: "maybe, deleted first", before: custom1 + namedAfter, after: custom2 + namedAfter, given: given(typeDeletesFirst)},
 		{name: "a withheld value", before: fifoQueue, after: fifoQueue, given: given(fifoWithheld)},
-		{name: "a withheld value that is still waived", before: fifoQueue, after: fifoQueue, request: waiving, given: given(fifoWithheld)},
+		{
+			name:   "a withheld value that is still waived",
+			before: fifoQueue, after: fifoQueue, request: waiving, given: given(fifoWithheld),
+		},
 		{
 			name: "a withheld value with --replace", before: fifoQueue, after: fifoQueue, given: given(fifoWithheld),
 			request: events.Request{Replace: true, ForceStatefulRecreation: true},
@@ -159,7 +165,10 @@ var goldenEdits = map[string][]edit{
 		{name: "not yet created", before: other, after: topicA + other, request: toCC},
 		{name: "no such id", before: other, after: other, request: toCC},
 		{name: "an open gap", before: delayedQueue, after: delayedQueue, request: toSDK, given: given(onCloudControl)},
-		{name: "a required property is missing", before: `R Lambda::Function {"Odd":1}`, after: `R Lambda::Function {"Odd":1}`, request: toCC},
+		{
+			name:   "a required property is missing",
+			before: `R Lambda::Function {"Odd":1}`, after: `R Lambda::Function {"Odd":1}`, request: toCC,
+		},
 		{name: "an empty bucket", before: bucketA, after: bucketA, request: toCC},
 		{name: "a full bucket", before: bucketA, after: bucketA, request: toCC, given: given(holdingData)},
 		{name: "a bucket that gives no answer", before: bucketA, after: bucketA, request: toCC, given: given(unreachable)},
@@ -177,7 +186,11 @@ var goldenEdits = map[string][]edit{
 		{name: "of a recreated function", before: function + functionParts, after: function + functionParts, request: toCC},
 		{name: "of a role that is deleted first", before: roleA + grants, after: movedRoleA + grants, request: withReplace},
 		{name: "of a role that is replaced", before: role + grants, after: movedRole + grants, request: withReplace},
-		{name: "of a role that may be replaced", before: role + grants, after: `R IAM::Role {"AssumeRolePolicyDocument":{},"Description":"d"}` + grants, request: withReplace},
+		{
+			name:   "of a role that may be replaced",
+			before: role + grants, after: `R IAM::Role {"AssumeRolePolicyDocument":{},"Description":"d"}` + grants,
+			request: withReplace,
+		},
 	},
 	"unfinished": {
 		{name: "a pending create", before: queue, after: queue, given: given(movedTo(state.Pending, "R"))},
@@ -185,14 +198,23 @@ var goldenEdits = map[string][]edit{
 		{name: "a pending create with another name", before: topicA, after: topicB, given: given(movedTo(state.Pending, "R"))},
 		{name: "a pending create of another type", before: topicA, after: queue, given: given(movedTo(state.Pending, "R"))},
 		{name: "a missing resource", before: role + namedAfter, after: role + namedAfter, given: given(missing)},
-		{name: "a half-made resource has the name", before: topicA, after: topicA, given: given(incomplete, movedTo(state.Leftovers, "R"))},
+		{
+			name:   "a half-made resource has the name",
+			before: topicA, after: topicA, given: given(incomplete, movedTo(state.Leftovers, "R")),
+		},
 		{name: "a leftover", before: topicB + asOld(topicA), after: topicB, given: given(movedTo(state.Leftovers, "Old"))},
 		{name: "back to a leftover", before: topicB + asOld(topicA), after: topicA, given: given(movedTo(state.Leftovers, "Old"))},
-		{name: "back to a leftover, from data", before: tableB + asOld(tableA), after: tableA, given: given(movedTo(state.Leftovers, "Old"))},
+		{
+			name:   "back to a leftover, from data",
+			before: tableB + asOld(tableA), after: tableA, given: given(movedTo(state.Leftovers, "Old")),
+		},
 		{name: "an orphan", before: topicA, after: topicA, given: given(movedTo(state.Orphans, "R"))},
 		{name: "an orphan that is gone", before: topicA, after: topicA, given: given(movedTo(state.Orphans, "R"), resourcesGone)},
 		{name: "an orphan that must be replaced", before: topicA, after: topicB, given: given(movedTo(state.Orphans, "R"))},
-		{name: "an orphaned replacement", before: topicA + asOld(topicB), after: topicB, given: given(movedTo(state.Orphans, "Old"))},
+		{
+			name:   "an orphaned replacement",
+			before: topicA + asOld(topicB), after: topicB, given: given(movedTo(state.Orphans, "Old")),
+		},
 	},
 	"stacks": {
 		{name: "a new nested stack", after: nestedStack + inNested + topic},
@@ -200,9 +222,15 @@ var goldenEdits = map[string][]edit{
 		{name: "a nested stack is removed", before: nestedStack + other + inNested + topic, after: other},
 		{name: "a new export and its consumer", after: topic + export + consumer},
 		{name: "an export changes", before: topicA + export + consumer, after: topicB + export + consumer},
-		{name: "an export changes without its consumer", before: topicA + export + consumer, after: topicB + export, request: onlyApp},
+		{
+			name:   "an export changes without its consumer",
+			before: topicA + export + consumer, after: topicB + export, request: onlyApp,
+		},
 		{name: "an export in use is dropped", before: topic + export + consumer, after: topic, request: onlyApp},
-		{name: "an export is dropped with its import", before: topic + export + consumer, after: topic + "\n== Consumer\nC SNS::Topic {}"},
+		{
+			name:   "an export is dropped with its import",
+			before: topic + export + consumer, after: topic + "\n== Consumer\nC SNS::Topic {}",
+		},
 		{name: "an export's name is taken", before: "== Owner\n" + topic + export, after: topic + export},
 	},
 }

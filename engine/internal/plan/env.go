@@ -57,7 +57,8 @@ func (e Env) GetAtt(logicalID, name string) (any, error) {
 }
 
 func noOutput(logicalID, attribute string) error {
-	return fault.New("UNKNOWN_ATTRIBUTE", "Correct the template.", "the nested stack %s has no output %q", logicalID, strings.TrimPrefix(attribute, OutputPrefix))
+	return fault.New("UNKNOWN_ATTRIBUTE", "Correct the template.",
+		"the nested stack %s has no output %q", logicalID, strings.TrimPrefix(attribute, OutputPrefix))
 }
 
 // unmasked keeps a mask from reaching AWS in the place of a value.
@@ -65,7 +66,8 @@ func (e Env) unmasked(found Found, err error, what string) (any, error) {
 	if err != nil || !value.Any(found.Value, func(leaf any) bool { return leaf == value.Mask }) {
 		return found.Value, err
 	}
-	err = fault.New("MASKED_VALUE", "Update or recreate what gives the value, so that the vault has it.", "%s is masked in state, and its value is not in the vault", what)
+	err = fault.New("MASKED_VALUE", "Update or recreate what gives the value, so that the vault has it.",
+		"%s is masked in state, and its value is not in the vault", what)
 	if e.Masked == nil {
 		return nil, err
 	}
@@ -116,10 +118,12 @@ func (e Env) Query(q template.Query) (any, error) {
 
 // MissingExport is the error for a name that nothing exports.
 func MissingExport(region, name string) error {
-	return fault.New("EXPORT_NOT_FOUND", "Deploy the stack that exports it first, or select both.", "no stack in %s exports %q", region, name)
+	return fault.New("EXPORT_NOT_FOUND", "Deploy the stack that exports it first, or select both.",
+		"no stack in %s exports %q", region, name)
 }
 
 // MissingOutput is the error for an output that a stack does not have.
 func MissingOutput(o template.StackOutput) error {
-	return fault.New("OUTPUT_NOT_FOUND", "Deploy that stack first, or select both.", "no stack %s in %s has an output %q", o.Stack, o.Region, o.Output)
+	return fault.New("OUTPUT_NOT_FOUND", "Deploy that stack first, or select both.",
+		"no stack %s in %s has an output %q", o.Stack, o.Region, o.Output)
 }

@@ -19,7 +19,8 @@ func (p *planner) consumers(id state.ID, matches func(state.Read) bool) ([]state
 	all, err := p.Facts.States()
 	var ids []state.ID
 	for _, other := range all {
-		if other.ID().Root() != id.Root() && slices.ContainsFunc(other.Reads(), func(r state.Read) bool { return r.Source() == id && matches(r) }) {
+		reads := slices.ContainsFunc(other.Reads(), func(r state.Read) bool { return r.Source() == id && matches(r) })
+		if reads && other.ID().Root() != id.Root() {
 			ids = append(ids, other.ID())
 		}
 	}
@@ -52,12 +53,15 @@ func (d *deployment) protectExport(r *root, id state.ID, name string) {
 	s := d.stacks[id] // nil for a nested stack that is deleted
 	stays := s != nil && slices.Contains(s.exportNames, name)
 	before, _ := d.old(id).Export(name)
-	if r.failed || s != nil && s.failed || stays && value.Equal(s.exported[name], before) {
+	failed := r.failed || s != nil && s.failed
+	keepsValue := stays && value.Equal(s.exported[name], before)
+	if failed || keepsValue {
 		return
 	}
 	importers, err := d.consumers(id, func(read state.Read) bool { return read.ExportName == name })
 	if err != nil && stays {
-		d.warn(fault.New("EXPORT_CHANGES", "Deploy them afterwards.", "the export %q may change, and the stacks that import it could not be listed: %v", name, err), id, "")
+		d.warn(fault.New("EXPORT_CHANGES", "Deploy them afterwards.",
+			"the export %q may change, and the stacks that import it could not be listed: %v", name, err), id, "")
 		return
 	}
 	d.fail(err, id, "")
@@ -71,17 +75,21 @@ func (d *deployment) protectExport(r *root, id state.ID, name string) {
 	}
 	read := state.Read{SourceStack: id.Name, SourceRegion: id.Region, ExportName: name}
 	for _, other := range d.stacks {
-		if slices.ContainsFunc(other.reads, read.Same) && (!stays || other.root.place < r.place) {
+		missesNewValue := !stays || other.root.place < r.place
+		if missesNewValue && slices.ContainsFunc(other.reads, read.Same) {
 			behind = append(behind, other.id)
 		}
 	}
 	switch names := stackNames(behind); {
 	case len(names) == 0:
+		return
 	case stays:
 		s.rows.Consumers = distinct(s.rows.Consumers, names)
-		d.warn(fault.New("EXPORT_CHANGES", "Deploy them afterwards.", "the export %q may change, and these stacks keep its old value: %s", name, strings.Join(names, ", ")), id, "")
+		d.warn(fault.New("EXPORT_CHANGES", "Deploy them afterwards.",
+			"the export %q may change, and these stacks keep its old value: %s", name, strings.Join(names, ", ")), id, "")
 	default:
-		d.refuse(fault.New("EXPORT_IN_USE", "Remove the import, and deploy that stack first or in the same run.", "the export %q is still imported by %s", name, strings.Join(names, ", ")), id, "")
+		d.refuse(fault.New("EXPORT_IN_USE", "Remove the import, and deploy that stack first or in the same run.",
+			"the export %q is still imported by %s", name, strings.Join(names, ", ")), id, "")
 	}
 }
 

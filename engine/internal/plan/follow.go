@@ -31,7 +31,9 @@ func (s *Step) Refresh(props value.Object, current func(id state.ID, logicalID s
 	whole := map[string]any{}
 	var parts []string
 	pair := func(before, after any) {
-		if text, ok := before.(string); ok && text != "" && text != value.Mask && after != nil && !value.Equal(before, after) {
+		text, _ := before.(string)
+		recognizable := text != "" && text != value.Mask
+		if recognizable && after != nil && !value.Equal(before, after) {
 			whole[text] = after
 			if _, ok := after.(string); ok && len(text) >= distinctive {
 				parts = append(parts, text)

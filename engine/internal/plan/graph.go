@@ -22,11 +22,14 @@ func sorted[T comparable](nodes []T, needs func(T) []T) (order, cycle []T) {
 		if seen[n] != 0 {
 			return
 		}
-		seen[n], path = visiting, append(path, n)
+		seen[n] = visiting
+		path = append(path, n)
 		for _, need := range needs(n) {
 			visit(need)
 		}
-		seen[n], path, order = done, path[:len(path)-1], append(order, n)
+		seen[n] = done
+		path = path[:len(path)-1]
+		order = append(order, n)
 	}
 	for _, n := range nodes {
 		visit(n)
@@ -35,7 +38,8 @@ func sorted[T comparable](nodes []T, needs func(T) []T) (order, cycle []T) {
 }
 
 func cycleError(what string, path []string) error {
-	return fault.New("DEPENDENCY_ERROR", "Remove one of these dependencies.", "%s form a cycle: %s", what, strings.Join(path, " -> "))
+	return fault.New("DEPENDENCY_ERROR", "Remove one of these dependencies.",
+		"%s form a cycle: %s", what, strings.Join(path, " -> "))
 }
 
 // Node is a step while its graph is built.
@@ -82,7 +86,8 @@ func (g *Graph) gate(id state.ID, what string, after ...*Node) *Node {
 
 // Join puts two top-level stacks in one lane.
 func (g *Graph) Join(a, b state.ID) {
-	if a, b = g.leader(a), g.leader(b); a != b {
+	a, b = g.leader(a), g.leader(b)
+	if a != b {
 		if g.joined == nil {
 			g.joined = map[state.ID]state.ID{}
 		}
@@ -90,6 +95,7 @@ func (g *Graph) Join(a, b state.ID) {
 	}
 }
 
+// leader is the one stack that stands for all those of a lane.
 func (g *Graph) leader(id state.ID) state.ID {
 	for id = id.Root(); ; {
 		next, ok := g.joined[id]
@@ -111,7 +117,8 @@ func (g *Graph) Lanes(stacks []state.ID) []Lane {
 		lane := byLeader[g.leader(id)]
 		if lane == nil {
 			lane = new(Lane)
-			byLeader[g.leader(id)], lanes = lane, append(lanes, lane)
+			byLeader[g.leader(id)] = lane
+			lanes = append(lanes, lane)
 		}
 		lane.Stacks = append(lane.Stacks, id)
 	}
@@ -129,10 +136,12 @@ func (g *Graph) Lanes(stacks []state.ID) []Lane {
 		step.After = slices.Compact(step.After)
 		switch {
 		case n.idle() && len(step.After) == 0:
+			continue
 		case n.Action == Gate && len(step.After) == 1:
 			index[n] = step.After[0]
 		default:
-			index[n], lane.Steps = len(lane.Steps), append(lane.Steps, step)
+			index[n] = len(lane.Steps)
+			lane.Steps = append(lane.Steps, step)
 			busy[lane] = busy[lane] || !n.idle()
 		}
 	}

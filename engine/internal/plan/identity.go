@@ -29,7 +29,9 @@ func (u *Unit) NestedIdentity(run, logicalID string, stored *state.Stack, row *s
 
 // Where is what a stack's template sees of the place that it is deployed to.
 func Where(id state.ID, identity state.Identity, account string) template.Identity {
-	return template.Identity{Account: account, Region: id.Region, Stack: identity.StackName(id), StackID: identity.StackID(id, account)}
+	return template.Identity{
+		Account: account, Region: id.Region, Stack: identity.StackName(id), StackID: identity.StackID(id, account),
+	}
 }
 
 // NestedID is the physical id of a nested stack's row, which is also its Ref: the stack's own

@@ -51,7 +51,8 @@ func impliedNeeds(members map[string]member) needs {
 	all, byType, hasRoutes := needs{}, map[string][]string{}, false
 	for _, id := range ids {
 		m := members[id]
-		all[id], byType[m.t.Name] = slices.Clone(m.dependencies), append(byType[m.t.Name], id)
+		all[id] = slices.Clone(m.dependencies)
+		byType[m.t.Name] = append(byType[m.t.Name], id)
 		hasRoutes = hasRoutes || m.t.Routes()
 	}
 	implied := needs{}
@@ -69,7 +70,8 @@ func impliedNeeds(members map[string]member) needs {
 			}
 		}
 		for _, other := range wanted {
-			if all.addUnlessCycle(id, other) {
+			added := all.addUnlessCycle(id, other)
+			if added {
 				implied[id] = append(implied[id], other)
 			}
 		}

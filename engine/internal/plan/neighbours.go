@@ -23,7 +23,8 @@ func (n neighbours) read(found Found, read state.Read) {
 	}
 	read.SourceStack, read.SourceRegion = found.Source.Name, found.Source.Region
 	if !slices.ContainsFunc(n.s.reads, read.Same) {
-		n.s.reads, n.s.root.producers = append(n.s.reads, read), append(n.s.root.producers, found.Source)
+		n.s.reads = append(n.s.reads, read)
+		n.s.root.producers = append(n.s.root.producers, found.Source)
 	}
 }
 
@@ -99,7 +100,9 @@ func (n neighbours) SSM(region, name string) (Found, error) {
 	found, err := n.Outside.SSM(region, name)
 	missing := err != nil
 	for _, w := range n.s.handlers {
-		if !found.Secure && (missing || slices.Contains(n.s.root.producers, w.stack.root.id)) && strings.Contains(w.value.(string), `"`+name+`"`) {
+		namesIt := strings.Contains(w.value.(string), `"`+name+`"`)
+		mayWriteIt := namesIt && (missing || slices.Contains(n.s.root.producers, w.stack.root.id))
+		if mayWriteIt && !found.Secure {
 			n.await(w.stack, w.node)
 			n.s.outside.Frozen.thawSSM(region, name)
 			found, err = Found{Value: value.Unknown{Maybe: !missing}}, nil

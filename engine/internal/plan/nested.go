@@ -31,7 +31,8 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 	child.last.Dependencies = dependencies
 	identity := s.unit.NestedIdentity(s.Run, r.LogicalID, s.old(child.id), old)
 	unit, err := s.unit.Nested(r.LogicalID, identity, props, child)
-	if child.plan(unit, err); child.failed {
+	child.plan(unit, err)
+	if child.failed {
 		return &outcome{node: child.last, nested: child, unknown: &value.Unknown{}}
 	}
 
@@ -45,10 +46,12 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 		row.ChangeType, row.PhysicalID, row.Conditional = events.Update, old.PhysicalID, onlyUnknownsDiffer(before, after)
 		row.Properties = append(Differences(before, after, value.ChangedKeys(before, after), nil), policyChanges(old, want)...)
 	}
-	if old == nil || len(row.Properties) > 0 {
+	rowChanges := old == nil || len(row.Properties) > 0
+	if rowChanges {
 		s.rows.Changes = append(s.rows.Changes, row)
 	}
-	if old == nil || len(row.Properties) > 0 || s.old(child.id) == nil || !sameDependencies(old, want) || !value.Equal(old.Attributes, RowAttributes(child.outputs)) {
+	recordChanges := rowChanges || !sameDependencies(old, want) || !value.Equal(old.Attributes, RowAttributes(child.outputs))
+	if recordChanges || s.old(child.id) == nil {
 		child.touch()
 	}
 	s.changed = s.changed || child.changed
@@ -65,5 +68,6 @@ func RowAttributes(outputs value.Object) value.Object {
 }
 
 func typeChange(from, to string) error {
-	return fault.New("TYPE_CHANGE_UNSUPPORTED", "Give the new resource another logical id.", "it cannot change from %s to %s", from, to)
+	return fault.New("TYPE_CHANGE_UNSUPPORTED", "Give the new resource another logical id.",
+		"it cannot change from %s to %s", from, to)
 }

@@ -28,6 +28,7 @@ func PublishOutputs(outputs []template.Output) Published {
 		name, _ := o.Export.(string)
 		switch {
 		case o.Export == nil || !value.Known(o.Export):
+			continue
 		case value.HasSecret(o.Export):
 			p.Skipped = append(p.Skipped, *fault.New("EXPORT_SKIPPED", "Choose another Export.Name.",
 				"the output %s is not exported, as its export name holds a secret", o.Name))
@@ -73,13 +74,19 @@ func (s *stack) planOutputs() {
 	stored := p.Edit(s.id).Header.Outputs
 	changed := value.ChangedKeys(s.was.Outputs, stored)
 	s.rows.OutputChanges = Differences(s.was.Outputs, stored, changed, nil)
-	reads := s.was.Reads()
-	if len(changed) > 0 || !slices.Equal(s.was.Exports(), s.exportNames) || len(reads) != len(s.reads) || s.was.Own.Unfinished != "" ||
-		slices.ContainsFunc(outputs, func(o template.Output) bool { return !value.Known(o.Export) }) && s.changed ||
-		slices.ContainsFunc(s.reads, func(r state.Read) bool { return !slices.ContainsFunc(reads, r.Same) }) {
+	exportsChange := !slices.Equal(s.was.Exports(), s.exportNames)
+	hasUnknownExport := slices.ContainsFunc(outputs, func(o template.Output) bool { return !value.Known(o.Export) })
+	exportsMayChange := hasUnknownExport && s.changed
+	unfinished := s.was.Own.Unfinished != ""
+	if len(changed) > 0 || exportsChange || exportsMayChange || unfinished || !sameReads(s.was.Reads(), s.reads) {
 		s.touch()
 		for i := range p.Skipped {
 			s.warn(&p.Skipped[i], s.id, "")
 		}
 	}
+}
+
+func sameReads(recorded, now []state.Read) bool {
+	isNew := func(r state.Read) bool { return !slices.ContainsFunc(recorded, r.Same) }
+	return len(recorded) == len(now) && !slices.ContainsFunc(now, isNew)
 }

@@ -1,5 +1,3 @@
-// Package plan turns templates, state and facts into steps. It changes nothing and calls
-// no AWS client: what it must know of the world, it asks of Facts.
 package plan
 
 import (

@@ -145,5 +145,8 @@ func Result(s *state.Stack) events.StackResult {
 
 // NewStackPlan is a stack's part of a review, with no rows yet.
 func NewStackPlan(id state.ID) events.StackPlan {
-	return events.StackPlan{Stack: id.Name, Region: id.Region, Changes: []events.Change{}, OutputChanges: []events.PropertyChange{}, Children: []events.StackPlan{}}
+	return events.StackPlan{
+		Stack: id.Name, Region: id.Region,
+		Changes: []events.Change{}, OutputChanges: []events.PropertyChange{}, Children: []events.StackPlan{},
+	}
 }

@@ -54,7 +54,8 @@ func (s subject) targetRefusals() []*events.Problem {
 			"--prefer-sdk-route waives %s, which Cloud Control would send", strings.Join(waived, ", ")))
 	}
 	if open := s.routing.open; s.toSDK() && len(open) > 0 {
-		all = append(all, invalidTarget("Remove them from the template, or waive them with --prefer-sdk-route "+s.t.Name+":"+open[0]+".",
+		all = append(all, invalidTarget(
+			"Remove them from the template, or waive them with --prefer-sdk-route "+s.t.Name+":"+open[0]+".",
 			"its SDK provider cannot send %s", strings.Join(open, ", ")))
 	}
 	if s.toSDK() && s.pinned() {

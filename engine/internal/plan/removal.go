@@ -54,11 +54,13 @@ func (f family) removal(logicalID string) []state.Edit {
 					}
 					r, e := f.Resources[id], gone(id)
 					rest := slices.DeleteFunc(slices.Clone(items(r.Properties[kind.Property])), isNameOf(parent))
-					if len(rest) > 0 || kind.Link || r.Facts().HasOtherParents(r.Properties, kind.Property) {
+					survives := len(rest) > 0 || kind.Link || r.Facts().HasOtherParents(r.Properties, kind.Property)
+					if survives {
 						e.Record = r.AsIncomplete()
 						e.Record.Properties = value.With(r.Properties, rest, kind.Property)
 					}
-					edits, seen[id] = append(edits, e), true
+					edits = append(edits, e)
+					seen[id] = true
 				}
 			}
 		}

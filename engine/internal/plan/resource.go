@@ -117,15 +117,16 @@ func (s *stack) claimName(claim nameClaim, step Step, want *state.Record, ready 
 
 // warnOfConsumers names the stacks outside the run that may hold the id of a resource that is recreated.
 func (s *stack) warnOfConsumers(logicalID string) {
-	const code, next = "RECREATE_HAS_CONSUMERS", "Deploy them afterwards. With many stacks, recreate from the leaves towards the root."
+	const next = "Deploy them afterwards. With many stacks, recreate from the leaves towards the root."
 	consumers, err := s.consumers(s.id, func(state.Read) bool { return true })
 	consumers = slices.DeleteFunc(consumers, func(id state.ID) bool { return slices.Contains(s.Stacks, id.Root()) })
 	if err != nil {
-		s.warn(fault.New(code, next, "stacks that read this one's outputs keep the old values, and they could not be listed: %v", err),
-			s.id, logicalID)
+		s.warn(fault.New("RECREATE_HAS_CONSUMERS", next,
+			"stacks that read this one's outputs keep the old values, and they could not be listed: %v", err), s.id, logicalID)
 	} else if len(consumers) > 0 {
 		s.rows.Consumers = stackNames(consumers)
-		s.warn(fault.New(code, next, "these stacks read this one's outputs, and keep the old values until their next deploy: %s",
+		s.warn(fault.New("RECREATE_HAS_CONSUMERS", next,
+			"these stacks read this one's outputs, and keep the old values until their next deploy: %s",
 			strings.Join(s.rows.Consumers, ", ")), s.id, logicalID)
 	}
 }

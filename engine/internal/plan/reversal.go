@@ -48,6 +48,7 @@ func (u *undo) newReversal(id state.ID) *reversal {
 		case e.Part == state.Resources:
 			r.was[e.Key] = e.Record
 		case e.Record != nil || current == nil:
+			continue
 		case e.Part == state.Leftovers:
 			r.leftovers[current.Own.LogicalID] = append(r.leftovers[current.Own.LogicalID], e.Key)
 		case e.Part == state.Pending && current.Own.Unconfirmed == "":
@@ -59,18 +60,24 @@ func (u *undo) newReversal(id state.ID) *reversal {
 	}
 	for logicalID := range u.Recreated[id] {
 		if old, current := r.was[logicalID], r.now.Resources[logicalID]; old != nil && current != nil {
-			if r.redone[logicalID] = r.replacesBack(old, current); r.redone[logicalID] {
-				continue
-			}
-			_, fixed := Revertible(u.Facts, id.Region, current, old.Properties)
-			for _, dependency := range current.Dependencies {
-				if other := r.now.Resources[dependency]; other != nil && slices.ContainsFunc(fixed, func(key string) bool { return mentions(current.Properties[key], other) }) {
-					r.keep(dependency)
-				}
+			r.redone[logicalID] = r.replacesBack(old, current)
+			if !r.redone[logicalID] {
+				r.keepNeededBy(old, current)
 			}
 		}
 	}
 	return r
+}
+
+// keepNeededBy spares what a recreated resource names in the properties that cannot go back.
+func (r *reversal) keepNeededBy(old, current *state.Record) {
+	_, fixed := Revertible(r.Facts, r.id.Region, current, old.Properties)
+	for _, dependency := range current.Dependencies {
+		other := r.now.Resources[dependency]
+		if other != nil && slices.ContainsFunc(fixed, func(key string) bool { return mentions(current.Properties[key], other) }) {
+			r.keep(dependency)
+		}
+	}
 }
 
 // replacesBack reports whether a resource that was deleted first, as its type requires, goes
@@ -86,7 +93,9 @@ func (r *reversal) replacesBack(old, current *state.Record) bool {
 // keep spares a new resource that something which stays cannot do without, and what that needs in turn.
 func (r *reversal) keep(logicalID string) {
 	old, touched := r.was[logicalID]
-	if current := r.now.Resources[logicalID]; touched && current != nil && !current.Same(old) && !r.kept[logicalID] && !r.Recreated[r.id][logicalID] {
+	current := r.now.Resources[logicalID]
+	isNew := touched && current != nil && !current.Same(old)
+	if isNew && !r.kept[logicalID] && !r.Recreated[r.id][logicalID] {
 		r.kept[logicalID] = true
 		for _, dependency := range current.Dependencies {
 			r.keep(dependency)
@@ -96,7 +105,8 @@ func (r *reversal) keep(logicalID string) {
 
 // Needed says why a rollback leaves a resource as the run made it.
 func Needed() *events.Problem {
-	return fault.New("NOT_RESTORED", "Deploy the version that you want.", "it stays, as a resource that was recreated cannot do without it")
+	return fault.New("NOT_RESTORED", "Deploy the version that you want.",
+		"it stays, as a resource that was recreated cannot do without it")
 }
 
 // earlier has the record that each resource had before the run.
@@ -121,7 +131,8 @@ func (r *reversal) resource(logicalID string) *Node {
 	old, touched := r.was[logicalID]
 	switch current := r.now.Resources[logicalID]; {
 	case r.kept[logicalID]:
-		if r.stayed[logicalID] = old != nil && !old.Same(current); !slices.Contains(r.Request.Orphan, logicalID) {
+		r.stayed[logicalID] = old != nil && !old.Same(current)
+		if !slices.Contains(r.Request.Orphan, logicalID) {
 			r.warn(Needed(), r.id, logicalID)
 			return r.add(Step{Action: Restore, Stack: r.id, LogicalID: logicalID}, logicalID) // it only reports
 		}
@@ -129,9 +140,11 @@ func (r *reversal) resource(logicalID string) *Node {
 		last, deletes := r.gate(r.id, "undone "+logicalID), r.gate(r.id, "undo deletes "+logicalID)
 		child, gone := r.stack(r.id.Child(logicalID), last, deletes)
 		if old != nil {
-			last = r.add(Step{Action: Edit, Stack: r.id, Edits: []state.Edit{state.Put(r.id, state.Resources, logicalID, old)}}, logicalID).Follows(last)
+			putBack := []state.Edit{state.Put(r.id, state.Resources, logicalID, old)}
+			last = r.add(Step{Action: Edit, Stack: r.id, Edits: putBack}, logicalID).Follows(last)
 		}
-		r.rows.Children, r.deletions = append(r.rows.Children, child), append(r.deletions, deletion{logicalID, current, deletes, gone})
+		r.rows.Children = append(r.rows.Children, child)
+		r.deletions = append(r.deletions, deletion{logicalID, current, deletes, gone})
 		return last
 	case old != nil && (current != nil || r.Recreated[r.id][logicalID]): // other deletions are not undone
 		return r.restore(logicalID, old, current)
@@ -165,7 +178,10 @@ func (r *reversal) current(id state.ID, logicalID string) *state.Record {
 
 // restore plans the return of a resource to its earlier record, if it may differ from that.
 func (r *reversal) restore(logicalID string, old, current *state.Record) *Node {
-	step := Step{Action: Restore, Stack: r.id, LogicalID: logicalID, Target: old, Dependencies: old.Dependencies, Follow: r.follows(logicalID, old.Properties, old.Dependencies)}
+	step := Step{
+		Action: Restore, Stack: r.id, LogicalID: logicalID, Target: old, Dependencies: old.Dependencies,
+		Follow: r.follows(logicalID, old.Properties, old.Dependencies),
+	}
 	if old == current && len(step.Follow) == 0 {
 		return nil
 	}
@@ -186,7 +202,8 @@ func (r *reversal) restore(logicalID string, old, current *state.Record) *Node {
 		r.show(&r.rows, row, nil, props)
 		return r.add(step, logicalID).Follows(r.clear(logicalID)...)
 	}
-	if old != current && current.Own.Attempted != nil && !r.automatic && !r.Request.RevertFailed {
+	updateFailed := old != current && current.Own.Attempted != nil
+	if updateFailed && !r.automatic && !r.Request.RevertFailed {
 		r.keepFailed(logicalID, "the update that failed may be partly applied")
 		return nil
 	}
@@ -207,7 +224,7 @@ func (r *reversal) restore(logicalID string, old, current *state.Record) *Node {
 		row.Note = "returns to the resource that was replaced"
 	case len(fixed) > 0:
 		row.Note = "keeps its present " + strings.Join(fixed, ", ")
-	case len(row.Properties) > 0:
+	case len(row.Properties) > 0: // they speak for themselves
 	case old != current && current.Own.Incomplete:
 		row.Note = "undoes an operation that did not complete"
 	case unknown:
@@ -235,7 +252,8 @@ func (r *reversal) destination(step *Step, current *state.Record, props value.Ob
 			return props, nil
 		}
 	}
-	if r.stayed[logicalID] = !old.Same(current); old.Type != current.Type {
+	r.stayed[logicalID] = !old.Same(current)
+	if old.Type != current.Type {
 		return current.Properties, []string{"Type"}
 	}
 	return Revertible(r.Facts, r.id.Region, current, props)
@@ -260,10 +278,10 @@ func (r *reversal) clear(logicalID string) []*Node {
 	return all
 }
 
-// remains plans the deletion of what the run made and the stack does not use. The old side
+// discardUnused plans the deletion of what the run made and the stack does not use. The old side
 // of a replacement that stays is left to the next deploy, and so is a create that may still
 // be under way, unless the rollback is asked to undo that too.
-func (r *reversal) remains() {
+func (r *reversal) discardUnused() {
 	for _, logicalID := range value.Keys(r.leftovers) {
 		for _, slot := range r.leftovers[logicalID] {
 			if left := r.now.Own.Leftovers[slot]; !r.kept[logicalID] && !left.Same(r.was[logicalID]) {
@@ -274,6 +292,7 @@ func (r *reversal) remains() {
 	for _, logicalID := range value.Keys(r.pending) {
 		switch {
 		case r.kept[logicalID] || r.automatic:
+			continue
 		case r.Request.RevertFailed:
 			r.deletions = append(r.deletions, r.discard(state.Pending, logicalID, r.now.Own.Pending[logicalID]))
 		default:
@@ -286,8 +305,8 @@ func (r *reversal) remains() {
 func (r *reversal) discard(part state.Part, slot string, record *state.Record) deletion {
 	logicalID := cmp.Or(record.Own.LogicalID, slot)
 	row := events.Change{
-		LogicalID: logicalID, ResourceType: record.Type, ChangeType: events.Delete, PhysicalID: record.PhysicalID, Route: record.ProvisionedBy,
-		Retained: record.DeletionPolicy == state.Retain, Conditional: part == state.Pending,
+		LogicalID: logicalID, ResourceType: record.Type, ChangeType: events.Delete, PhysicalID: record.PhysicalID,
+		Route: record.ProvisionedBy, Retained: record.DeletionPolicy == state.Retain, Conditional: part == state.Pending,
 	}
 	if !row.Retained {
 		row.DataLoss = dataLoss(record)

@@ -19,7 +19,9 @@ func Differences(before, after value.Object, keys, replacing []string) []events.
 	before, after = value.HideLike(before, after), value.HideLike(after, before)
 	changes := make([]events.PropertyChange, len(keys))
 	for i, key := range keys {
-		changes[i] = events.PropertyChange{Path: key, Old: shown(before[key]), New: shown(after[key]), RequiresReplacement: slices.Contains(replacing, key)}
+		changes[i] = events.PropertyChange{
+			Path: key, Old: shown(before[key]), New: shown(after[key]), RequiresReplacement: slices.Contains(replacing, key),
+		}
 	}
 	return changes
 }

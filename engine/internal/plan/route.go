@@ -68,10 +68,12 @@ func (s subject) newRoute() routeChoice {
 	case supported || slices.Contains(split(s.request.AllowUnsupportedTypes), t.Name):
 		return choice
 	case !t.Known:
-		choice.refusal = fault.New("UNKNOWN_RESOURCE_TYPE", "Check its spelling, or try Cloud Control with --allow-unsupported-types.",
+		choice.refusal = fault.New("UNKNOWN_RESOURCE_TYPE",
+			"Check its spelling, or try Cloud Control with --allow-unsupported-types.",
 			"AWS has no resource type %q", t.Name)
 	default:
-		choice.refusal = fault.New("UNSUPPORTED_RESOURCE_TYPE", "To try Cloud Control anyway, pass --allow-unsupported-types "+t.Name+".",
+		choice.refusal = fault.New("UNSUPPORTED_RESOURCE_TYPE",
+			"To try Cloud Control anyway, pass --allow-unsupported-types "+t.Name+".",
 			"%s has no SDK provider, and Cloud Control cannot provision it", t.Name)
 	}
 	return choice

@@ -51,7 +51,7 @@ type outcome struct {
 	// unknown is set if it will, or may, be another resource. sameRef says that Ref stays anyway.
 	unknown   *value.Unknown
 	sameRef   bool
-	recreated bool     // it is new only because of a recreate
+	recreated bool     // it is deleted and made again, so it may get its old id back
 	changed   []string // the properties that an update changes
 	nested    *stack
 }
@@ -73,39 +73,39 @@ func (d *deployment) newStack(id state.ID, r *root) *stack {
 
 // Ref implements template.Env.
 func (s *stack) Ref(logicalID string) (any, error) {
-	switch f := s.outcomes[logicalID]; {
-	case f == nil:
+	switch out := s.outcomes[logicalID]; {
+	case out == nil:
 		return value.Unknown{}, nil
-	case f.unknown != nil && !f.sameRef:
-		return *f.unknown, nil
+	case out.unknown != nil && !out.sameRef:
+		return *out.unknown, nil
 	}
 	return s.Env.Ref(logicalID)
 }
 
 // GetAtt implements template.Env.
 func (s *stack) GetAtt(logicalID, name string) (any, error) {
-	f, t := s.outcomes[logicalID], catalog.Lookup(s.declared[logicalID].Type)
+	out, t := s.outcomes[logicalID], catalog.Lookup(s.declared[logicalID].Type)
 	switch {
-	case f == nil || f.nested != nil && f.nested.failed:
+	case out == nil || out.nested != nil && out.nested.failed:
 		return value.Unknown{}, nil
-	case f.nested != nil:
+	case out.nested != nil:
 		output, ok := strings.CutPrefix(name, OutputPrefix)
-		if v, has := f.nested.outputs[output]; ok && has {
+		if v, has := out.nested.outputs[output]; ok && has {
 			return v, nil
 		}
 		return nil, noOutput(logicalID, name)
 	case !t.HasAttribute(name) && !s.Facts.Type(s.id.Region, t.Name).HasAttribute(name):
 		return nil, fault.New("UNKNOWN_ATTRIBUTE", "Correct the template.", "%s (%s) has no attribute %q", logicalID, t.Name, name)
-	case f.unknown != nil:
-		return *f.unknown, nil
-	case len(f.changed) > 0 && t.AttributeMayChange(name, f.changed):
+	case out.unknown != nil:
+		return *out.unknown, nil
+	case len(out.changed) > 0 && t.AttributeMayChange(name, out.changed):
 		return value.Unknown{Maybe: true}, nil
 	}
 	return s.Env.GetAtt(logicalID, name)
 }
 
 // touch notes that the stack has something to do.
-func (s *stack) touch() { s.changed, s.root.work = true, true }
+func (s *stack) touch() { s.changed, s.root.hasWork = true, true }
 
 func (s *stack) plan(unit *Unit, err error) {
 	if err != nil {
@@ -130,28 +130,29 @@ func (s *stack) plan(unit *Unit, err error) {
 	}
 	for _, logicalID := range order {
 		r := s.declared[logicalID]
-		first := s.gate(s.id, logicalID, s.begin)
+		ready := s.gate(s.id, logicalID, s.begin)
 		for _, need := range waits[logicalID] {
-			first.Follows(s.outcomes[need].node)
+			ready.Follows(s.outcomes[need].node)
 		}
-		s.masked, s.reading = nil, first
+		s.masked, s.reading = nil, ready
 		props, err := unit.Properties(logicalID)
-		f := &outcome{node: first, unknown: &value.Unknown{}}
+		out := &outcome{node: ready, unknown: &value.Unknown{}}
 		switch {
 		case err != nil:
 			s.fail(err, s.id, logicalID)
 		case catalog.Lookup(r.Type).Nested:
-			f = s.nested(r, props, first, s.storedDependencies(r, stated[logicalID]))
+			out = s.nested(r, props, ready, s.storedDependencies(r, stated[logicalID]))
 		default:
-			if f = s.resource(r, props, first, s.storedDependencies(r, stated[logicalID])); f.node != first {
-				s.noteWriter(catalog.Lookup(r.Type), props, f)
+			out = s.resource(r, props, ready, s.storedDependencies(r, stated[logicalID]))
+			if hasStep := out.node != ready; hasStep {
+				s.noteWriter(catalog.Lookup(r.Type), props, out)
 				for _, attribute := range r.Ignored {
 					s.warn(fault.New("POLICY_IGNORED", "", "its %s has no effect without CloudFormation", attribute), s.id, logicalID)
 				}
 			}
 		}
-		s.outcomes[logicalID] = f
-		s.last.Follows(f.node)
+		s.outcomes[logicalID] = out
+		s.last.Follows(out.node)
 	}
 	s.planOutputs()
 }
@@ -236,13 +237,13 @@ func (s *stack) reviewed() events.StackPlan {
 	return rows
 }
 
-// settleSteps turns the gates around a stack that changes into steps that write its state.
-func (s *stack) settleSteps() {
+// addStateWrites turns the gates around a stack that changes into steps that write its state.
+func (s *stack) addStateWrites() {
 	for _, child := range s.children {
-		child.settleSteps()
+		child.addStateWrites()
 	}
 	top := s.root.stack == s
-	if !s.root.work || !s.changed && !top {
+	if !s.root.hasWork || !s.changed && !top {
 		return
 	}
 	// Reads are recorded first, so that a producer stays protected if the deploy stops midway.

@@ -35,13 +35,16 @@ func (s *stack) findTargets() {
 		s.targets[id] = s.targets[id] || declared || was != nil
 		switch {
 		case declared && missing:
-			s.fail(invalidTarget("Deploy without the flag, which creates it.", "an earlier recreate deleted it and did not finish"), s.id, id)
+			s.fail(invalidTarget("Deploy without the flag, which creates it.",
+				"an earlier recreate deleted it and did not finish"), s.id, id)
 		case declared && was == nil:
-			s.fail(invalidTarget("Deploy without the flag: a new resource is routed by itself.", "it has not been created yet"), s.id, id)
+			s.fail(invalidTarget("Deploy without the flag: a new resource is routed by itself.",
+				"it has not been created yet"), s.id, id)
 		case declared && catalog.Lookup(r.Type).Nested:
 			s.fail(unfit(catalog.Lookup(r.Type).RecreateRefusal()), s.id, id)
 		case !declared && was != nil:
-			s.warn(fault.New("RECREATE_TARGET_DELETED", "", "it is no longer in the template, so it is deleted and not created again"), s.id, id)
+			s.warn(fault.New("RECREATE_TARGET_DELETED", "",
+				"it is no longer in the template, so it is deleted and not created again"), s.id, id)
 		}
 	}
 	if s.Request.Replace {
@@ -50,8 +53,8 @@ func (s *stack) findTargets() {
 	s.parentage = newParentage(s.was, parents)
 }
 
-// unknownTargets reports the ids in flags that apply to nothing.
-func (d *deployment) unknownTargets() {
+// reportUnknownTargets reports the ids in flags that apply to nothing.
+func (d *deployment) reportUnknownTargets() {
 	declared, onCC := map[string]bool{}, map[string]bool{}
 	ids := distinct(d.targetIDs(), d.Request.PinCcAPI)
 	for _, s := range d.stacks {
@@ -61,22 +64,26 @@ func (d *deployment) unknownTargets() {
 		for _, id := range ids {
 			_, has := s.declared[id]
 			was := s.was.Resources[id]
-			declared[id], onCC[id] = declared[id] || has, onCC[id] || was != nil && was.ProvisionedBy == events.CloudControl
+			declared[id] = declared[id] || has
+			onCC[id] = onCC[id] || was != nil && was.ProvisionedBy == events.CloudControl
 		}
 	}
 	for _, id := range d.targetIDs() {
 		switch {
 		case d.targets[id]:
+			continue
 		case declared[id]:
 			d.fail(invalidTarget("Give it a new logical id to have it replaced.",
 				"it is in a nested stack, and only resources of a top-level stack can be recreated"), state.ID{}, id)
 		default:
-			d.fail(invalidTarget("`stackrun state resources <stack>` lists the logical ids.", "no selected stack has this logical id"), state.ID{}, id)
+			d.fail(invalidTarget("`stackrun state resources <stack>` lists the logical ids.",
+				"no selected stack has this logical id"), state.ID{}, id)
 		}
 	}
 	for _, id := range distinct(d.Request.PinCcAPI) {
 		if !onCC[id] {
-			d.warn(fault.New("PIN_IGNORED", "", "--pin-cc-api has no effect, as no resource with this logical id is on Cloud Control"), state.ID{}, id)
+			d.warn(fault.New("PIN_IGNORED", "",
+				"--pin-cc-api has no effect, as no resource with this logical id is on Cloud Control"), state.ID{}, id)
 		}
 	}
 }

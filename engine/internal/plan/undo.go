@@ -57,7 +57,13 @@ func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]boo
 		s, h := p.old(id), histories[id]
 		moved := func(e state.Edit) bool {
 			now := p.old(e.Stack)
-			return now != nil && (now.Own.Folded.Modified != now.LastModified || now.Own.Folded.Journal != s.Own.Unfinished && !rollbacks[now.Own.Folded.Journal])
+			if now == nil {
+				return false
+			}
+			folded := now.Own.Folded
+			byAnotherTool := folded.Modified != now.LastModified
+			byAnotherRun := folded.Journal != s.Own.Unfinished && !rollbacks[folded.Journal]
+			return byAnotherTool || byAnotherRun
 		}
 		switch {
 		case s == nil || s.Own.Unfinished == "":
@@ -80,7 +86,8 @@ func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]boo
 	}
 	for _, logicalID := range in.Request.Orphan {
 		if len(known) > 0 && !known[logicalID] { // a typing error would have the resource deleted
-			p.fail(fault.New("RESOURCE_NOT_FOUND", "`stackrun state resources <stack>` lists the logical ids.", "--orphan names it, and no stack that is rolled back has it"), state.ID{}, logicalID)
+			p.fail(fault.New("RESOURCE_NOT_FOUND", "`stackrun state resources <stack>` lists the logical ids.",
+				"--orphan names it, and no stack that is rolled back has it"), state.ID{}, logicalID)
 		}
 	}
 	return p.finish(in.Stacks)
@@ -134,8 +141,8 @@ func (u *undo) stack(id state.ID, restored, deleting *Node) (events.StackPlan, *
 			restored.Follows(n)
 		}
 	}
-	r.remains()
-	last := u.reverse(id, r.deletions, deleting)
+	r.discardUnused()
+	last := u.orderDeletes(id, r.deletions, deleting)
 	if r.fresh {
 		r.headers = []state.Edit{state.SetOutputs(id, nil, nil), state.SetReads(id, nil)}
 	}

@@ -201,7 +201,8 @@ type importer struct {
 
 func (i importer) Export(region, name string) (Found, error) {
 	found, err := i.world.Export(region, name)
-	if read := (state.Read{SourceStack: found.Source.Name, SourceRegion: region, ExportName: name}); !slices.ContainsFunc(i.stack.Imports, read.Same) {
+	read := state.Read{SourceStack: found.Source.Name, SourceRegion: region, ExportName: name}
+	if !slices.ContainsFunc(i.stack.Imports, read.Same) {
 		i.stack.Imports = append(i.stack.Imports, read)
 	}
 	return found, err
@@ -210,7 +211,8 @@ func (i importer) Export(region, name string) (Found, error) {
 func (w *world) env(id state.ID) Env {
 	s := state.New(id)
 	w.states[id] = s
-	return Env{Stack: id, Outside: importer{w, s}, Read: w.Attribute, Record: func(key string) *state.Record { return s.Resources[key] }}
+	record := func(key string) *state.Record { return s.Resources[key] }
+	return Env{Stack: id, Outside: importer{w, s}, Read: w.Attribute, Record: record}
 }
 
 func (w *world) record(u *Unit) value.Object {
