@@ -17,10 +17,12 @@ type idForm struct {
 	// identifier gives "" if the record does not tell. arn gives "" without an account.
 	identifier func(in Instance, arn func(service, resource string) string) string
 	stored     func(identifier string) string // nil if the identifier does not tell
+	// lossy says that the identifier leaves out a part of the stored id, as an attachment's does its gateway.
+	lossy bool
 }
 
 var idForms = map[string]idForm{
-	"EC2::VPCGatewayAttachment": {identifier: ofID(attachmentIdentifier)},
+	"EC2::VPCGatewayAttachment": {identifier: ofID(attachmentIdentifier), lossy: true},
 	"EC2::SecurityGroupIngress": {identifier: recordedIfCompound("Id")},
 	"EC2::SecurityGroupEgress":  {identifier: recordedIfCompound("Id")},
 	"S3Tables::Table":           {identifier: recordedIfCompound("TableARN")},
@@ -153,21 +155,6 @@ func (t *Type) identifierPart(in Instance, field string) string {
 		return parts[i]
 	}
 	return ""
-}
-
-// Same reports whether two records of this type mean one live resource, on either route.
-func (t *Type) Same(a, b Instance) bool {
-	if t.Custom {
-		return a.ID == b.ID && value.Alike(a.Properties["ServiceToken"], b.Properties["ServiceToken"])
-	}
-	if a.ID, b.ID = t.StoredID(a.ID), t.StoredID(b.ID); a.ID != b.ID {
-		x, errA := t.CloudControlID(a, "", "")
-		y, errB := t.CloudControlID(b, "", "")
-		// The gateway is part of an attachment's stored id, and not of its identifier.
-		return errA == nil && errB == nil && x == y && (t.key != "EC2::VPCGatewayAttachment" || x == a.ID || y == b.ID)
-	}
-	whole := len(t.Identifier) > 1 && strings.Count(a.ID, "|") >= len(t.Identifier)-1
-	return whole || strings.HasPrefix(a.ID, "arn:") || t.sameScope(a.Properties, b.Properties)
 }
 
 func ofID(convert func(string) string) func(Instance, func(string, string) string) string {

@@ -68,42 +68,6 @@ func (t *Type) NamePath() []string {
 // UniqueName reports whether only one resource in a scope can hold a name.
 func (t *Type) UniqueName() bool { return t.naming.path != "" && !t.naming.shared }
 
-// Collides reports whether two resources cannot exist side by side: they give the same
-// known name in the same scope, or the same values to all that identifies them.
-func (t *Type) Collides(a, b value.Object) bool {
-	if t.UniqueName() {
-		x, y := value.Get(a, t.NamePath()...), value.Get(b, t.NamePath()...)
-		return x != nil && x != "" && value.Alike(x, y) && t.sameScope(a, b)
-	}
-	if slots, ok := slots[t.key]; ok {
-		return t.alike(a, b, slots)
-	}
-	return len(t.Identifier) > 0 && t.alike(a, b, t.Identifier) &&
-		!slices.ContainsFunc(t.Identifier, func(field string) bool { return !t.writable(field) || a[field] == nil })
-}
-
-// sameScope reports whether two resources have the same parents.
-func (t *Type) sameScope(a, b value.Object) bool {
-	parents := slices.DeleteFunc(slices.Clone(t.Identifier), func(field string) bool {
-		return len(t.Identifier) == 1 || field == t.naming.path || !t.writable(field)
-	})
-	return t.alike(a, b, append(parents, scopes[t.key]...))
-}
-
-func (t *Type) alike(a, b value.Object, properties []string) bool {
-	return !slices.ContainsFunc(properties, func(property string) bool {
-		return !value.Alike(parentName(t.effective(a, property)), parentName(t.effective(b, property)))
-	})
-}
-
-// parentName reduces the ARN of a function or cluster to its name: templates give either.
-func parentName(v any) any {
-	if s, ok := v.(string); ok {
-		return afterLast(afterLast(s, ":function:"), ":cluster/")
-	}
-	return v
-}
-
 var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
 // GenerateName is "<stack>-<logicalID>-<suffix>", fitted to the type's alphabet and length

@@ -125,29 +125,3 @@ var reservedPrefixes = map[string][]string{
 	"ECS::CapacityProvider":                {"aws", "ecs", "fargate"},
 	"ElasticLoadBalancingV2::LoadBalancer": {"internal-"},
 }
-
-// scopes holds the properties within which a name or id is unique, beyond the other parts
-// of the identifier.
-var scopes = map[string][]string{
-	"AppSync::DataSource":                   {"ApiId"},
-	"EC2::SecurityGroup":                    {"VpcId"},
-	"Events::Rule":                          {"EventBusName"},
-	"Glue::Table":                           {"CatalogId", "DatabaseName"},
-	"IAM::Policy":                           {"Roles", "Users", "Groups"},
-	"IAM::UserToGroupAddition":              {"GroupName"},
-	"Lambda::Alias":                         {"FunctionName"},
-	"Route53::RecordSet":                    {"HostedZoneId", "HostedZoneName", "Type", "SetIdentifier"},
-	"Scheduler::Schedule":                   {"GroupName"},
-	"ServiceDiscovery::PrivateDnsNamespace": {"Vpc"},
-	"ServiceDiscovery::Service":             {"NamespaceId"},
-}
-
-// slots holds the unnamed types of which only one can exist for these values.
-var slots = map[string][]string{
-	"AppSync::GraphQLSchema":           {"ApiId"},
-	"AppSync::Resolver":                {"ApiId", "TypeName", "FieldName"},
-	"EC2::NetworkAclEntry":             {"NetworkAclId", "RuleNumber", "Egress"},
-	"EC2::Route":                       {"RouteTableId", "DestinationCidrBlock", "DestinationIpv6CidrBlock", "DestinationPrefixListId"},
-	"Lambda::Url":                      {"TargetFunctionArn", "Qualifier"},
-	"ElasticLoadBalancingV2::Listener": {"LoadBalancerArn", "Port"},
-}
