@@ -22,9 +22,9 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/provider/cloudcontrol"
-	"github.com/stackrun/stackrun/engine/internal/provider/custom"
 	"github.com/stackrun/stackrun/engine/internal/provider/snapshot"
 	"github.com/stackrun/stackrun/engine/internal/resource"
+	"github.com/stackrun/stackrun/engine/internal/simulation"
 	"github.com/stackrun/stackrun/engine/internal/template"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox"
@@ -90,17 +90,17 @@ func (m *made) instance() catalog.Instance {
 // live takes a new resource through all that a deploy may ask of it.
 func (m *made) live() error {
 	ctx, kind, first := context.Background(), catalog.Lookup(m.Type), m.Request
-	if first.Probe = true; !m.Generated {
-		if found, err := m.Find(ctx, first); !cloud.Missing(err) {
+	if !m.Generated {
+		if found, err := m.Probe(ctx, first); !cloud.Missing(err) {
 			return fmt.Errorf("probe: found %q, %w", found.ID, err)
 		}
 	}
 	if _, err := m.do(m.Create, nil); err != nil || kind.Custom {
 		return err
 	}
-	first.Probe, first.Resumed, first.Now = false, true, time.Now()
+	first.Resumed, first.Now = true, time.Now()
 	// A resource that a second create cannot duplicate need not be found.
-	if found, err := m.Find(ctx, first); cloud.IgnoreMissing(err) != nil || err == nil && (found.Foreign || found.ID != m.ID) || err != nil && kind.CloudControl && m.Generated {
+	if found, err := resource.Recovery(m.Provider)(ctx, first); cloud.IgnoreMissing(err) != nil || err == nil && (found.Foreign || found.ID != m.ID) || err != nil && kind.CloudControl && m.Generated {
 		return fmt.Errorf("find: got %+v for %s, %w", found, m.ID, err)
 	}
 	plain := m.Properties
@@ -281,7 +281,7 @@ func (s *rehearsed) resource(scope *template.Scope, tree *assembly.Tree, stack s
 		m.Attributes, err = s.tree(tree.Nested[m.LogicalID], s.cloud, m.ID, passed)
 		return err
 	case kind.Custom:
-		m.Provider, route = custom.Simulated(), "custom"
+		m.Provider, route = simulation.Handlers(), "custom"
 	case p != nil && !slices.Contains(s.sandbox.StandIn(), m.Type) && (len(p.Gaps(props)) == 0 || !kind.CloudControl || kind.SDKOnly):
 		m.Provider, route = p, "sdk"
 	}

@@ -49,7 +49,7 @@ func (f *finding) fallBack(id string) (sighting, error) {
 	s := f.stack
 	t := s.world.Type(s.id.Region, f.Type)
 	unsupported := &miss{events.ImportUnsupported, "Cloud Control cannot read this type", ""}
-	if f.form = t.Import(); t.Known && !t.CloudControl && !s.world.Simulate {
+	if f.form = t.Import(); t.Known && !t.CloudControl && !s.world.Leniency().AnyType {
 		return sighting{}, unsupported
 	} else if id == "" {
 		return sighting{}, f.notFound("its type is only found by id")
@@ -79,14 +79,14 @@ func (f *finding) probe(id string, route events.Route) *state.Record {
 func (f *finding) call(id string, method lookup.Method) (resource.Result, error) {
 	s := f.stack
 	request := s.world.Request(s.id, f.LogicalID, f.probe(id, events.SDK))
-	request.Probe, request.Now = true, time.Now()
+	request.Now = time.Now()
 	return s.world.Call(s.ctx, method, request, false)
 }
 
 // direct reports whether the type's own service is asked, and not Cloud Control.
 func (f *finding) direct() bool {
-	_, direct := f.stack.world.For(f.probe("", events.SDK))
-	return direct || f.t.Custom || provider.Readers[f.Type] != nil
+	_, traits := f.stack.world.Provider(f.probe("", events.SDK))
+	return traits.Stepwise || traits.RunsUserCode || provider.Readers[f.Type] != nil
 }
 
 func (f *finding) unknown(properties []string) bool {
@@ -131,7 +131,7 @@ func (f *finding) read(id string) (live resource.Result, err error) {
 	s := f.stack
 	switch reader := provider.Readers[f.Type]; {
 	case reader != nil:
-		return f.call(id, reader)
+		return f.call(id, reader.Read)
 	case f.direct():
 		live, err = s.world.Read(s.id, f.LogicalID, f.probe(id, events.SDK))
 		if errors.Is(lookup.Cause(err), resource.ErrUnreadable) {

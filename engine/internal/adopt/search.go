@@ -9,7 +9,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
-	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/provider/cloudcontrol"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -35,8 +34,8 @@ func (f *finding) byName() (resource.Result, error) {
 	var holder resource.Result
 	var err error
 	if search == catalog.ByProbe {
-		p, _ := f.stack.world.For(f.probe("", events.SDK))
-		holder, err = f.call("", p.Find)
+		p, _ := f.stack.world.Provider(f.probe("", events.SDK))
+		holder, err = f.call("", p.Probe)
 	}
 	if err == nil {
 		holder, err = f.read(holder.ID)
@@ -49,8 +48,8 @@ func (f *finding) byName() (resource.Result, error) {
 // amongNamesakes gives the one live resource that has the name.
 func (f *finding) amongNamesakes(name string) (resource.Result, error) {
 	ids, err := f.list(func(ctx context.Context, r resource.Request) ([]string, error) {
-		if search := provider.Searches[f.Type]; search != nil && f.direct() {
-			return search(ctx, r, name)
+		if searcher, ok := f.stack.world.Searcher(f.Type); ok && f.direct() {
+			return searcher.Search(ctx, r, name)
 		}
 		return cloudcontrol.Search(ctx, r, nil, f.form.NameProperties(), func(model value.Object) bool { return f.form.Name(model) == name })
 	})

@@ -114,7 +114,7 @@ func (o laneOutside) Export(region, name string) (plan.Found, error) {
 func (o laneOutside) StackOutput(want template.StackOutput) (plan.Found, error) {
 	if found, ok := o.find(func(s *state.Stack) (any, bool) {
 		v, ok := s.Outputs[want.Output]
-		return v, ok && s.Name == want.Stack && s.Region == want.Region && (want.RoleARN == "" || o.l.World.Simulate)
+		return v, ok && s.Name == want.Stack && s.Region == want.Region && (want.RoleARN == "" || o.l.World.Leniency().AnyAccount)
 	}); ok {
 		return found, nil
 	}

@@ -57,7 +57,9 @@ func (t *turn) publish() error {
 		})
 		return err
 	}
-	if err = put(); cloud.Code(err) == "NoSuchBucket" && (a.Ours || t.World.Simulate) {
+	mayCreateBucket := a.Ours || t.World.Leniency().AnyBucket
+	err = put()
+	if cloud.Code(err) == "NoSuchBucket" && mayCreateBucket {
 		if err = store.CreateBucket(t.ctx, session, a.Bucket); err == nil {
 			err = put()
 		}

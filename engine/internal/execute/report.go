@@ -31,7 +31,7 @@ type Report struct {
 
 func (l *lane) report(done bool) Report {
 	r := Report{Done: done, Stamps: map[string]string{}}
-	r.Warnings, r.Simulated = l.World.Notes()
+	r.Warnings, _ = l.World.Notes()
 	for _, root := range l.stacks {
 		b := l.books[root]
 		r.Operations, r.Warnings = append(r.Operations, b.all...), append(r.Warnings, b.warnings...)
@@ -46,9 +46,7 @@ func (l *lane) report(done bool) Report {
 	if stop := l.stopped(); stop != nil && stop.Cancelled {
 		r.Cancelled = l.skipped(func(*plan.Step) {})
 	}
-	if l.World.Simulate && slices.ContainsFunc(r.Operations, func(op events.Operation) bool { return (&state.Record{Type: op.ResourceType}).Facts().Custom }) {
-		r.Simulated = append(r.Simulated, "custom resources, whose handlers did not run")
-	}
+	r.Simulated = l.World.Pretended(r.Operations)
 	return r
 }
 

@@ -25,14 +25,10 @@ func (all inventory) add(id *string, tags []types.Tag, attributes map[string]str
 	all[aws.ToString(id)] = attributes
 }
 
-// Query implements plan.Outside. A tag that a resource lacks reads as empty.
-func (w *World) Query(region string, q template.Query) (plan.Found, error) {
-	if w.Simulate {
-		w.Pretend("rules about VPCs, subnets and security groups")
-		return plan.Found{}, nil
-	}
-	all, err := once(w, "inventory "+region+" "+q.Type+" "+q.Attribute, func() (inventory, error) {
-		return listInventory(w.ctx, cloud.Client(w.Cloud.In(region), ec2.NewFromConfig), q)
+// Query reads a tag that a resource lacks as empty.
+func (a onAWS) Query(region string, q template.Query) (plan.Found, error) {
+	all, err := once(a.world, "inventory "+region+" "+q.Type+" "+q.Attribute, func() (inventory, error) {
+		return listInventory(a.world.ctx, cloud.Client(a.world.Cloud.In(region), ec2.NewFromConfig), q)
 	})
 	if err != nil {
 		return plan.Found{}, fault.New("RULE_UNCHECKED", "Allow EC2's Describe calls.", "the values of %s in %s cannot be listed: %v", q.Type, region, err)

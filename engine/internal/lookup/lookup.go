@@ -6,7 +6,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,19 +15,21 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/stackrun/stackrun/engine/internal/account"
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider"
+	"github.com/stackrun/stackrun/engine/internal/simulation"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
-	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
 // World implements plan.Facts. It is safe for concurrent use.
 type World struct {
 	*provider.Set
+	account.Facts
 	Store *store.Store
 	Cloud *cloud.Session
 	// NoCloudFormation keeps exports and outputs from being looked for in CloudFormation.
@@ -40,22 +41,30 @@ type World struct {
 	// an attribute, so those are remembered only from one to the next.
 	changes atomic.Int64
 
-	mu        sync.Mutex
-	warnings  []events.Problem
-	simulated []string
+	mu       sync.Mutex
+	warnings []events.Problem
 }
 
-// New reads resources through session.
+// New reads resources through session. It is the one place where a sandbox's simulation is applied.
 func New(ctx context.Context, s *store.Store, session *cloud.Session, sandbox provider.Sandbox) *World {
 	w := &World{Store: s, Cloud: session, ctx: ctx}
-	w.Set = provider.NewSet(store.Scratch{Store: s}, sandbox, func(_ context.Context, in *cloud.Session, name string) *catalog.Type {
+	w.Set = provider.NewSet(store.Scratch{Store: s}, func(_ context.Context, in *cloud.Session, name string) *catalog.Type {
 		if t := catalog.Lookup(name); t.Known {
 			return t
 		}
 		return w.Type(in.Region, name)
 	})
+	w.Router = simulation.Router(sandbox, w.Router)
+	w.Facts = simulation.Facts(sandbox, onAWS{w}, session)
 	return w
 }
+
+// onAWS implements account.Facts by asking AWS. It makes nothing up, and lets nothing pass.
+type onAWS struct{ world *World }
+
+func (onAWS) Leniency() account.Leniency             { return account.Leniency{} }
+func (onAWS) Excuse(*events.Problem) *events.Problem { return nil }
+func (onAWS) Pretended([]events.Operation) []string  { return nil }
 
 // once asks a question one time, however many callers have it. An error is not kept.
 func once[T any](w *World, key string, ask func() (T, error)) (T, error) {
@@ -77,29 +86,11 @@ func (w *World) warn(p *events.Problem) {
 	}
 }
 
-// Pretend notes something that a sandbox only simulates.
-func (w *World) Pretend(what string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !slices.Contains(w.simulated, what) {
-		w.simulated = append(w.simulated, what)
-	}
-}
-
-// placeholder makes up the value of an attribute or an export, in the shape that its name suggests.
-func (w *World) placeholder(region, name string) string {
-	text := value.Placeholder + "-" + strings.ReplaceAll(name, ":", "-")
-	if strings.Contains(name, "Arn") || strings.HasSuffix(name, "ARN") {
-		return w.Cloud.In(region).ARN(value.Placeholder, text)
-	}
-	return text
-}
-
 // Notes gives what went wrong without stopping an answer, and what was only simulated.
 func (w *World) Notes() (warnings []events.Problem, simulated []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Clone(w.warnings), slices.Clone(w.simulated)
+	return slices.Clone(w.warnings), w.Pretended(nil)
 }
 
 const codeSchemaBundled = "SCHEMA_BUNDLED"
@@ -110,7 +101,7 @@ func Incidental(warnings []events.Problem) []events.Problem {
 }
 
 // Simulated implements plan.Facts.
-func (w *World) Simulated() bool { return w.Simulate }
+func (w *World) Simulated() bool { return w.Leniency().AnyType }
 
 // Type implements plan.Facts.
 func (w *World) Type(region, name string) *catalog.Type {

@@ -7,7 +7,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -60,7 +59,7 @@ func (w *World) Export(region, name string) (plan.Found, error) {
 			return from(s.ID())
 		}
 	}
-	return w.fallback(plan.MissingExport(region, name), name, func() (map[string]string, error) { return w.cloudFormationExports(region) })
+	return w.UnmanagedExport(region, name)
 }
 
 // index is empty if it cannot be read.
@@ -88,45 +87,10 @@ func (w *World) MendIndex(imports []state.Read, now time.Time) {
 	}
 }
 
-// fallback asks CloudFormation for what no state has. If that fails too, missing stands.
-func (w *World) fallback(missing error, name string, values func() (map[string]string, error)) (plan.Found, error) {
-	if w.Simulate {
-		w.Pretend("values from stacks outside the assembly")
-		return plan.Found{Value: w.placeholder(w.Cloud.Region, name)}, nil
-	} else if w.NoCloudFormation {
-		return plan.Found{}, missing
-	}
-	all, err := values()
-	if v, ok := all[name]; ok {
-		return plan.Found{Value: v}, nil
-	} else if err != nil {
-		// A failed plan has no warnings, so this one travels with the error.
-		p := fault.List(missing, "")[0]
-		missing = fault.New(p.Code, p.Next, "%s (warning: CloudFormation could not be asked: %v)", p.Message, err)
-	}
-	return plan.Found{}, missing
-}
-
-func (w *World) cloudFormationExports(region string) (map[string]string, error) {
-	return once(w, "exports "+region, func() (map[string]string, error) {
-		all := map[string]string{}
-		for pages := cloudformation.NewListExportsPaginator(cloud.Client(w.Cloud.In(region), cloudformation.NewFromConfig), &cloudformation.ListExportsInput{}); pages.HasMorePages(); {
-			page, err := pages.NextPage(w.ctx)
-			if err != nil {
-				return nil, err
-			}
-			for _, e := range page.Exports {
-				all[aws.ToString(e.Name)] = aws.ToString(e.Value)
-			}
-		}
-		return all, nil
-	})
-}
-
 // StackOutput implements plan.Outside.
 func (w *World) StackOutput(o template.StackOutput) (plan.Found, error) {
 	id := state.ID{Name: o.Stack, Region: o.Region}
-	if o.RoleARN != "" && !w.Simulate {
+	if o.RoleARN != "" && !w.Leniency().AnyAccount {
 		return w.foreignOutput(id, o)
 	}
 	s, err := w.producer(id)
@@ -135,21 +99,7 @@ func (w *World) StackOutput(o template.StackOutput) (plan.Found, error) {
 	} else if s != nil && s.Outputs[o.Output] != nil {
 		return plan.Found{Value: s.Outputs[o.Output], Source: id}, nil
 	}
-	return w.fallback(plan.MissingOutput(o), o.Output, func() (map[string]string, error) {
-		out, err := cloud.Client(w.Cloud.In(o.Region), cloudformation.NewFromConfig).DescribeStacks(w.ctx, &cloudformation.DescribeStacksInput{StackName: &o.Stack})
-		if cloud.Code(err) == "ValidationError" { // CloudFormation's word for no such stack
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
-		all := map[string]string{}
-		for _, stack := range out.Stacks {
-			for _, output := range stack.Outputs {
-				all[aws.ToString(output.OutputKey)] = aws.ToString(output.OutputValue)
-			}
-		}
-		return all, nil
-	})
+	return w.UnmanagedOutput(o)
 }
 
 // readState bounds a role that a template names, since it is assumed before any approval.

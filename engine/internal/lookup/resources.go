@@ -10,7 +10,6 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
-	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -91,7 +90,7 @@ func Shown(err error) error {
 
 // Read reads a recorded resource from AWS. Pass its error to Cause or Shown.
 func (w *World) Read(id state.ID, logicalID string, r *state.Record) (resource.Result, error) {
-	p, _ := w.For(r)
+	p, _ := w.Provider(r)
 	request := w.Request(id, logicalID, r)
 	request.Now = time.Now()
 	return w.Call(w.ctx, p.Read, request, false)
@@ -109,12 +108,9 @@ func (w *World) Exists(id state.ID, logicalID string, r *state.Record) (bool, er
 	}
 }
 
-// Attribute implements plan.Facts.
-func (w *World) Attribute(id state.ID, logicalID string, r *state.Record, name string) (any, error) {
-	if w.Simulate && r.Facts().Custom {
-		return w.placeholder(id.Region, name), nil
-	}
-	live, err := once(w, "read "+w.epoch()+" "+id.String()+" "+logicalID+" "+r.PhysicalID, func() (resource.Result, error) { return w.Read(id, logicalID, r) })
+func (a onAWS) Attribute(id state.ID, logicalID string, r *state.Record, name string) (any, error) {
+	key := "read " + a.world.epoch() + " " + id.String() + " " + logicalID + " " + r.PhysicalID
+	live, err := once(a.world, key, func() (resource.Result, error) { return a.world.Read(id, logicalID, r) })
 	if err != nil && !errors.Is(Cause(err), resource.ErrUnreadable) {
 		return nil, fault.New("ATTRIBUTE_UNAVAILABLE", "See `stackrun drift`.", "state lacks %s.%s, and reading the resource failed: %v", logicalID, name, err)
 	}
@@ -128,16 +124,16 @@ func (w *World) Attribute(id state.ID, logicalID string, r *state.Record, name s
 
 // Taken implements plan.Facts.
 func (w *World) Taken(id state.ID, logicalID string, r *state.Record) (bool, error) {
-	p, _ := w.For(r)
+	p, _ := w.Provider(r)
 	request := w.Request(id, logicalID, r)
-	request.Probe, request.Now = true, time.Now()
+	request.Now = time.Now()
 	request.Properties = value.MapObject(request.Properties, func(leaf any) any {
 		if !value.Known(leaf) {
 			return nil
 		}
 		return leaf
 	})
-	found, err := w.Call(w.ctx, p.Find, request, false)
+	found, err := w.Call(w.ctx, p.Probe, request, false)
 	if cause := Cause(err); cloud.Missing(cause) || errors.Is(cause, resource.ErrUnconfirmed) {
 		return false, nil
 	}
@@ -146,16 +142,11 @@ func (w *World) Taken(id state.ID, logicalID string, r *state.Record) (bool, err
 
 // HoldsData implements plan.Facts.
 func (w *World) HoldsData(id state.ID, r *state.Record) (bool, error) {
-	return provider.HoldsData(w.ctx, w.Cloud.In(id.Region), r)
+	return w.Inspect(w.ctx, w.Cloud.In(id.Region), r)
 }
 
-// HasImage implements plan.Facts.
-func (w *World) HasImage(region, repository, tag string) (bool, error) {
-	if w.Simulate {
-		w.Pretend("container images")
-		return true, nil
-	}
-	out, err := cloud.Client(w.Cloud.In(region), ecr.NewFromConfig).DescribeImages(w.ctx, &ecr.DescribeImagesInput{
+func (a onAWS) HasImage(region, repository, tag string) (bool, error) {
+	out, err := cloud.Client(a.world.Cloud.In(region), ecr.NewFromConfig).DescribeImages(a.world.ctx, &ecr.DescribeImagesInput{
 		RepositoryName: &repository, ImageIds: []types.ImageIdentifier{{ImageTag: &tag}},
 	})
 	return err == nil && len(out.ImageDetails) > 0, cloud.IgnoreMissing(err)

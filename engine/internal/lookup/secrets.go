@@ -20,12 +20,12 @@ func unresolved(ref value.Reference, format string, args ...any) error {
 	return fault.New("SECRET_UNRESOLVED", "Check that it exists, and that the deploy role may read it.", "%s "+format, append([]any{ref.Text}, args...)...)
 }
 
-// Secret fetches the value of a reference, in its ARN's region or else the given one.
-func (w *World) Secret(region string, ref value.Reference) (string, error) {
-	session := w.Cloud.In(cmp.Or(ref.Region, region))
-	text, err := once(w, strings.Join([]string{"secret", w.epoch(), session.Region, ref.Service, ref.ID, ref.Stage, ref.Version}, " "), func() (string, error) {
+func (a onAWS) Secret(region string, ref value.Reference) (string, error) {
+	session := a.world.Cloud.In(cmp.Or(ref.Region, region))
+	key := strings.Join([]string{"secret", a.world.epoch(), session.Region, ref.Service, ref.ID, ref.Stage, ref.Version}, " ")
+	text, err := once(a.world, key, func() (string, error) {
 		if ref.Service != value.SecretsManager {
-			p, err := w.parameter(session, strings.TrimSuffix(ref.ID+":"+ref.Version, ":"), true)
+			p, err := a.world.parameter(session, strings.TrimSuffix(ref.ID+":"+ref.Version, ":"), true)
 			return aws.ToString(p.Value), err
 		}
 		in := &secretsmanager.GetSecretValueInput{SecretId: &ref.ID}
@@ -35,7 +35,7 @@ func (w *World) Secret(region string, ref value.Reference) (string, error) {
 		if ref.Version != "" {
 			in.VersionId = &ref.Version
 		}
-		out, err := cloud.Client(session, secretsmanager.NewFromConfig).GetSecretValue(w.ctx, in)
+		out, err := cloud.Client(session, secretsmanager.NewFromConfig).GetSecretValue(a.world.ctx, in)
 		if err != nil {
 			return "", err
 		} else if out.SecretString == nil {
@@ -55,9 +55,6 @@ func (w *World) Secret(region string, ref value.Reference) (string, error) {
 			return text, nil
 		}
 		return value.JSON(field), nil
-	case w.Simulate:
-		w.Pretend("secrets that do not exist")
-		return value.Placeholder + "-secret-value", nil
 	case err != nil:
 		return "", unresolved(ref, "cannot be fetched: %s", fault.List(err, "")[0].Message)
 	}
@@ -78,19 +75,17 @@ func (w *World) parameter(session *cloud.Session, name string, decrypt bool) (ty
 	return *out.Parameter, nil
 }
 
-// SSM implements plan.Outside. It is not remembered, as a step may publish the parameter.
-func (w *World) SSM(region, name string) (plan.Found, error) {
+// SSM is not remembered, as a step may publish the parameter.
+func (a onAWS) SSM(region, name string) (plan.Found, error) {
 	if parsed, err := arn.Parse(name); err == nil && value.IsRegion(parsed.Region) {
 		region = parsed.Region
 	}
-	p, err := w.parameter(w.Cloud.In(region), name, false)
+	p, err := a.world.parameter(a.world.Cloud.In(region), name, false)
 	switch {
 	case err != nil:
 		return plan.Found{}, fault.New("SSM_PARAMETER_UNRESOLVED", "Check that it exists, and that the deploy role may read it.", "the SSM parameter %q cannot be read in %s: %v", name, region, err)
 	case p.Type == types.ParameterTypeSecureString:
 		return plan.Found{Secure: true}, nil
-	case w.Simulate:
-		w.Pretend("SSM parameters that do not exist")
 	}
 	return plan.Found{Value: aws.ToString(p.Value)}, nil
 }

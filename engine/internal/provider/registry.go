@@ -22,6 +22,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/provider/lambda"
 	"github.com/stackrun/stackrun/engine/internal/provider/logs"
 	"github.com/stackrun/stackrun/engine/internal/provider/rds"
+	"github.com/stackrun/stackrun/engine/internal/provider/readonly"
 	"github.com/stackrun/stackrun/engine/internal/provider/route53"
 	"github.com/stackrun/stackrun/engine/internal/provider/s3"
 	"github.com/stackrun/stackrun/engine/internal/provider/scheduler"
@@ -65,10 +66,15 @@ var services = []map[string]resource.Provider{
 }
 
 // SDK gives the provider of each type that has one.
-func SDK() map[string]resource.Provider {
-	all := map[string]resource.Provider{}
-	for _, service := range services {
-		maps.Copy(all, service)
+func SDK() map[string]resource.Provider { return merged(services...) }
+
+// Readers has the types that can be imported although neither route manages them.
+var Readers = merged(readonly.Readers, servicediscovery.Readers)
+
+func merged[T any](packages ...map[string]T) map[string]T {
+	all := map[string]T{}
+	for _, byType := range packages {
+		maps.Copy(all, byType)
 	}
 	return all
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/provider/cloudcontrol"
 	"github.com/stackrun/stackrun/engine/internal/provider/custom"
 	"github.com/stackrun/stackrun/engine/internal/provider/iam"
-	"github.com/stackrun/stackrun/engine/internal/provider/logs"
-	"github.com/stackrun/stackrun/engine/internal/provider/s3"
 	"github.com/stackrun/stackrun/engine/internal/provider/snapshot"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -18,61 +16,38 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// Sandbox is what a sandbox says of itself. It is zero on AWS.
-type Sandbox struct {
-	Simulate bool     `json:"simulate"`
-	Handlers bool     `json:"handlers"` // it answers custom resources' requests itself, so they are really sent
-	StandIn  []string `json:"standIn"`  // types that only its Cloud Control stand-in serves
-}
-
-// Set picks the provider of a type on a route.
+// Set is all the providers.
 type Set struct {
-	Sandbox
-	sdk             map[string]resource.Provider
-	general, custom resource.Provider
+	Router Router
+	sdk    map[string]resource.Provider
 }
 
 // NewSet has all providers. schema gives the facts of a type that the bundle lacks.
-func NewSet(scratch custom.Scratch, sandbox Sandbox, schema func(context.Context, *cloud.Session, string) *catalog.Type) *Set {
-	s := &Set{Sandbox: sandbox, sdk: SDK(), general: snapshot.Wrap(cloudcontrol.New(schema)), custom: custom.New(scratch)}
-	if sandbox.Simulate && !sandbox.Handlers {
-		s.custom = custom.Simulated()
-	}
-	return s
+func NewSet(scratch custom.Scratch, schema func(context.Context, *cloud.Session, string) *catalog.Type) *Set {
+	sdk := SDK()
+	return &Set{sdk: sdk, Router: routes{sdk: sdk, cloudControl: snapshot.Wrap(cloudcontrol.New(schema)), custom: custom.New(scratch)}}
 }
 
-// For is the provider of a record. direct says that it calls the service itself, so that a
-// create may stop halfway, and an update can finish it.
-func (s *Set) For(r *state.Record) (p resource.Provider, direct bool) {
-	t, sdk := r.Facts(), s.sdk[r.Type]
-	switch {
-	case t.Custom:
-		return s.custom, false
-	case sdk != nil && (r.ProvisionedBy == events.SDK || t.SDKOnly) && !slices.Contains(s.StandIn, r.Type):
-		return sdk, true
-	case iam.Unlinkers[r.Type] != nil && !slices.Contains(s.StandIn, r.Type):
-		return unlinking{s.general, iam.Unlinkers[r.Type]}, false
-	}
-	return s.general, false
+// Provider is the provider of a record, and what it declares about itself.
+func (s *Set) Provider(r *state.Record) (resource.Provider, resource.Traits) {
+	p := s.Router.Route(r)
+	return p, p.Traits()
 }
 
-// unlinking is a provider that has another remove a resource's links ahead of its delete.
-type unlinking struct {
-	resource.Provider
-	first resource.Provider
+// For is Provider, with only the trait Stepwise.
+func (s *Set) For(r *state.Record) (p resource.Provider, stepwise bool) {
+	p, traits := s.Provider(r)
+	return p, traits.Stepwise
 }
 
-func (u unlinking) Delete(ctx context.Context, r resource.Request) (resource.Result, error) {
-	if r.Handle != "" {
-		return u.Provider.Delete(ctx, r)
+// Searcher gives what searches a type through its own service, if anything does.
+func (s *Set) Searcher(typ string) (resource.Searcher, bool) {
+	reader := Readers[typ]
+	if reader == nil {
+		reader = s.sdk[typ]
 	}
-	unlinked, err := u.first.Delete(ctx, r)
-	if err != nil {
-		return unlinked, err
-	}
-	result, err := u.Provider.Delete(ctx, r)
-	result.Warnings = append(unlinked.Warnings, result.Warnings...)
-	return result, err
+	searcher, ok := reader.(resource.Searcher)
+	return searcher, ok
 }
 
 // Gaps names what a type's SDK provider would not send, and whether it has one.
@@ -85,8 +60,8 @@ func (s *Set) Gaps(typ string, props value.Object) (gaps []string, provided bool
 
 // Check reports properties that a route's provider could not send.
 func (s *Set) Check(typ string, route events.Route, props value.Object) error {
-	p, _ := s.For(&state.Record{Type: typ, ProvisionedBy: route})
-	if checker, ok := p.(interface{ Check(value.Object) error }); ok {
+	p, _ := s.Provider(&state.Record{Type: typ, ProvisionedBy: route})
+	if checker, ok := p.(resource.Checker); ok {
 		return checker.Check(catalog.Omit(props, catalog.Lookup(typ).ReadOnly))
 	}
 	return nil
@@ -116,19 +91,13 @@ func (s *Set) Sent(r *state.Record, props value.Object, waived []string) value.O
 	return value.Without(props, slices.Concat(r.Own.Withheld, waived)...)
 }
 
-// probes look inside the types that are stateful unless they are empty.
-var probes = map[string]func(context.Context, *cloud.Session, string) (bool, error){
-	"AWS::S3::Bucket":     s3.HoldsData,
-	"AWS::Logs::LogGroup": logs.HoldsData,
-}
-
-// HoldsData reports whether a resource may hold data. One with no probe may.
-func HoldsData(ctx context.Context, session *cloud.Session, r *state.Record) (bool, error) {
-	probe := probes[r.Type]
-	if probe == nil {
+// Inspect reports whether a resource may hold data, on either route. One that no provider can look into may.
+func (s *Set) Inspect(ctx context.Context, session *cloud.Session, r *state.Record) (bool, error) {
+	inspector, ok := s.sdk[r.Type].(resource.Inspector)
+	if !ok {
 		return true, nil
 	}
-	holds, err := probe(ctx, session, r.PhysicalID)
+	holds, err := inspector.HoldsData(ctx, session, r.PhysicalID)
 	if cloud.Missing(err) {
 		return false, nil
 	}

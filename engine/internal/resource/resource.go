@@ -1,4 +1,11 @@
 // Package resource is the contract between the executor and the providers.
+//
+// Every provider has the methods of Provider and declares its Traits. What only some can do
+// is an optional interface, which callers discover by a type assertion.
+//
+// Three questions sound alike and are kept apart. A probe, before a create, asks whether anyone
+// holds the name. A find, after a create whose answer was lost, looks for what that create made.
+// A replay answers the same question as a find by sending the create again under its token.
 package resource
 
 import (
@@ -30,26 +37,27 @@ type Provider interface {
 	// Read returns the live Properties, shaped as in a template, with Attributes, or an
 	// error that cloud.Missing accepts. Properties holds the recorded ones, for addressing.
 	Read(context.Context, Request) (Result, error)
+	// Probe answers whether the name in Properties is free: with an error that cloud.Missing
+	// accepts, or with the holder. It precedes the intent, and changes nothing.
+	Probe(context.Context, Request) (Result, error)
 	// Find answers whether the Create with this very request happened: with the ID and
 	// Attributes, a Handle for Create if it is still under way, ErrNotFound or
-	// ErrUnconfirmed. If someone else holds the name, it sets Foreign. With Probe set it
-	// only checks that the name is free, and changes nothing.
+	// ErrUnconfirmed. If someone else holds the name, it sets Foreign.
 	Find(context.Context, Request) (Result, error)
 	// Gaps names the top-level properties that this provider would not send in full.
 	// The values may hold Unknown and Hidden leaves.
 	Gaps(value.Object) []string
+	// Traits is the same for all requests.
+	Traits() Traits
 }
 
-// Tidier is a Provider that keeps something until its result is in the journal.
-type Tidier interface {
-	Tidy(context.Context, Request) error
-}
-
-// UserCode is a Provider whose operations run the user's own code.
-type UserCode interface {
-	// AccessWait is how old the code's roles and policies must be before it first runs. It is
-	// not simply retried: a session that began too early can stay denied, and code may not be safe to repeat.
-	AccessWait() time.Duration
+// Traits is what a provider declares about how it works. Callers ask this, and not which provider they have.
+type Traits struct {
+	// Stepwise says that the provider calls the service itself, one call after another. So a
+	// create may stop halfway, and an update can finish it.
+	Stepwise bool
+	// RunsUserCode says that each attempt runs a handler of the user's, which may not be safe to repeat.
+	RunsUserCode bool
 }
 
 // Request describes one operation. Secrets in it are revealed.
@@ -60,9 +68,9 @@ type Request struct {
 	LogicalID string
 	Type      string
 
-	ID         string       // empty for Create and Find, until a Result has named it
+	ID         string       // empty for Probe, Create and Find, until a Result has named it
 	Attributes value.Object // as recorded, or as the last Result gave them
-	Properties value.Object // for Create and Find, with a generated name filled in
+	Properties value.Object // for Probe, Create and Find, with a generated name filled in
 	Previous   value.Object // Update only
 
 	// Token is the same for all attempts of an operation: 32 hexadecimal digits.
@@ -79,8 +87,6 @@ type Request struct {
 	// Resend says that AWS may hold any mix of Previous and Properties: Update sends all.
 	// With a Handle, it says that calls after that handle may have succeeded.
 	Resend bool
-	// Probe marks a Find that precedes the intent.
-	Probe bool
 	// Handle is set when the same method returned it last time: go on from there.
 	Handle string
 	// StaleFunctions are for UserCode: our own functions that an earlier attempt may have run before IAM had caught up.
@@ -104,7 +110,7 @@ type Result struct {
 	ID         string
 	Attributes value.Object // a generated credential is wrapped with value.Hide
 	Properties value.Object // Read only
-	Foreign    bool         // Find only
+	Foreign    bool         // Probe, Find and Replay only
 	Warnings   []string
 	// Handle says that the operation goes on. It is journaled, so it holds no secret.
 	Handle string

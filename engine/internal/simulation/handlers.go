@@ -1,4 +1,4 @@
-package custom
+package simulation
 
 import (
 	"context"
@@ -7,31 +7,38 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-// Simulated answers for every handler at once, with a made-up id and no attributes, so that
-// an assembly can be rehearsed where its functions cannot run.
-func Simulated() resource.Provider { return simulated{} }
+// Handlers answers for every custom resource's handler at once, with a made-up id and no
+// attributes, so that an assembly can be rehearsed where its functions cannot run.
+func Handlers() resource.Provider { return handlers{} }
 
-type simulated struct{}
+type handlers struct{}
 
-func (simulated) Create(_ context.Context, r resource.Request) (resource.Result, error) {
+func (handlers) Create(_ context.Context, r resource.Request) (resource.Result, error) {
 	return resource.Result{ID: value.Placeholder + "-" + r.Token}, nil
 }
 
-func (simulated) Update(_ context.Context, r resource.Request) (resource.Result, error) {
+func (handlers) Update(_ context.Context, r resource.Request) (resource.Result, error) {
 	return resource.Result{ID: r.ID}, nil
 }
 
-func (simulated) Delete(context.Context, resource.Request) (resource.Result, error) {
+func (handlers) Delete(context.Context, resource.Request) (resource.Result, error) {
 	return resource.Result{}, nil
 }
 
-func (simulated) Read(context.Context, resource.Request) (resource.Result, error) {
+func (handlers) Read(context.Context, resource.Request) (resource.Result, error) {
 	return resource.Result{}, resource.ErrUnreadable
 }
 
-// Find reports nothing, since a simulated Create leaves nothing behind.
-func (simulated) Find(context.Context, resource.Request) (resource.Result, error) {
+func (handlers) Probe(context.Context, resource.Request) (resource.Result, error) {
 	return resource.Result{}, resource.ErrNotFound
 }
 
-func (simulated) Gaps(value.Object) []string { return nil }
+// Find reports nothing, since a simulated Create leaves nothing behind.
+func (handlers) Find(context.Context, resource.Request) (resource.Result, error) {
+	return resource.Result{}, resource.ErrNotFound
+}
+
+// Traits are the real provider's, so that a rehearsal takes the same path through the executor.
+func (handlers) Traits() resource.Traits { return resource.Traits{RunsUserCode: true} }
+
+func (handlers) Gaps(value.Object) []string { return nil }

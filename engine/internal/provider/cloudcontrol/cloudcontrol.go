@@ -18,7 +18,7 @@ import (
 )
 
 // New is the provider of every type. schema gives a type's facts; nil means the bundle's.
-func New(schema func(ctx context.Context, s *cloud.Session, typeName string) *catalog.Type) resource.Provider {
+func New(schema func(ctx context.Context, s *cloud.Session, typeName string) *catalog.Type) resource.Replayer {
 	if schema == nil {
 		schema = func(_ context.Context, _ *cloud.Session, name string) *catalog.Type { return catalog.Lookup(name) }
 	}
@@ -56,9 +56,20 @@ func (p provider) Read(ctx context.Context, r resource.Request) (resource.Result
 	return p.call(ctx, r).read(ctx)
 }
 
-func (p provider) Find(ctx context.Context, r resource.Request) (resource.Result, error) {
-	return p.call(ctx, r).find(ctx)
+func (p provider) Probe(ctx context.Context, r resource.Request) (resource.Result, error) {
+	return p.call(ctx, r).probe(ctx)
 }
+
+func (p provider) Find(ctx context.Context, r resource.Request) (resource.Result, error) {
+	return p.Replay(ctx, r)
+}
+
+func (p provider) Replay(ctx context.Context, r resource.Request) (resource.Result, error) {
+	return p.call(ctx, r).replay(ctx)
+}
+
+// Traits is zero: one request to a handler of AWS's does all of an operation.
+func (provider) Traits() resource.Traits { return resource.Traits{} }
 
 // Gaps is empty: Cloud Control receives every property.
 func (provider) Gaps(value.Object) []string { return nil }

@@ -176,7 +176,7 @@ func TestOneTokenMakesOneResource(t *testing.T) {
 	_, err := provider.Create(e.Ctx, r) // its answer is lost
 	e.Check(err)
 	r.Resumed = true
-	found, err := e.Do(provider.Find, r)
+	found, err := e.Do(provider.Replay, r)
 	e.Check(err)
 	repeated, err := e.Do(provider.Create, r)
 	e.Check(err)
@@ -195,7 +195,7 @@ func TestOneTokenMakesOneResource(t *testing.T) {
 	equal(t, "the next attempt is a new resource", fresh.ID != found.ID, true)
 }
 
-func TestFindNeverReplaysAnExpiredToken(t *testing.T) {
+func TestAnExpiredTokenIsNeverSentAgain(t *testing.T) {
 	e := start(t)
 	e.create(stream, `{"Name": "held"}`)
 	for _, c := range []struct {
@@ -210,7 +210,7 @@ func TestFindNeverReplaysAnExpiredToken(t *testing.T) {
 	} {
 		r := e.Request(c.typ, c.props)
 		r.Generated, r.Now = c.generated, r.Started.Add(36*time.Hour)
-		if found, err := provider.Find(e.Ctx, r); !errors.Is(err, c.want) || err == nil && found.ID != "held" {
+		if found, err := provider.Replay(e.Ctx, r); !errors.Is(err, c.want) || err == nil && found.ID != "held" {
 			t.Errorf("%+v: got %+v, %v", c, found, err)
 		}
 	}
@@ -223,7 +223,7 @@ func TestAReplayWithOtherValuesMakesNoSecondResource(t *testing.T) {
 	_, err := provider.Create(e.Ctx, r)
 	e.Check(err)
 	r.Properties, r.Resumed = e.Object(`{"CidrBlock": "10.1.0.0/16"}`), true
-	_, err = e.Do(provider.Find, r)
+	_, err = e.Do(provider.Replay, r)
 	equal(t, "unconfirmed", errors.Is(err, resource.ErrUnconfirmed), true)
 	e.count(vpc, 1)
 }
@@ -237,10 +237,11 @@ func TestATakenNameIsNeverClaimed(t *testing.T) {
 	if cloud.Classify(err) != cloud.Exists || result.ID != "" {
 		t.Errorf("create: got %+v, %v", result, err)
 	}
-	for _, r.Probe = range []bool{true, false} {
-		if found, err := e.Do(provider.Find, r); err != nil || !found.Foreign {
-			t.Errorf("find (probe: %t): got %+v, %v", r.Probe, found, err)
-		}
+	if holder, err := e.Do(provider.Probe, r); err != nil || !holder.Foreign {
+		t.Errorf("probe: got %+v, %v", holder, err)
+	}
+	if found, err := e.Do(provider.Replay, r); err != nil || !found.Foreign {
+		t.Errorf("replay: got %+v, %v", found, err)
 	}
 }
 

@@ -109,12 +109,9 @@ func (c call) leftBehind(ctx context.Context, event *types.ProgressEvent, cause 
 	return "", nil
 }
 
-// find replays the create, which Cloud Control answers with the first request's outcome.
-// If there was no first request, the replay is it.
-func (c call) find(ctx context.Context) (resource.Result, error) {
-	if c.Probe {
-		return c.probe(ctx)
-	}
+// replay sends the create again, which Cloud Control answers with the first request's outcome.
+// Once the token has expired, only the name can tell.
+func (c call) replay(ctx context.Context) (resource.Result, error) {
 	event, err := c.createEvent(ctx, true)
 	switch code := cloud.Code(err); {
 	case errors.Is(err, errExpired):

@@ -65,11 +65,13 @@ func (provider) Read(context.Context, resource.Request) (resource.Result, error)
 	return resource.Result{}, resource.ErrUnreadable
 }
 
+// Probe finds nothing: only the handler knows what its resource is named.
+func (provider) Probe(context.Context, resource.Request) (resource.Result, error) {
+	return resource.Result{}, resource.ErrNotFound
+}
+
 // Find looks for the answer to the Create, and never sends it.
 func (p provider) Find(ctx context.Context, r resource.Request) (resource.Result, error) {
-	if r.Probe {
-		return resource.Result{}, resource.ErrNotFound
-	}
 	c, err := p.call(r, create)
 	if err != nil {
 		return resource.Result{}, resource.ErrNotFound // such a request cannot have been sent
@@ -93,6 +95,8 @@ func (p provider) Find(ctx context.Context, r resource.Request) (resource.Result
 	}
 	return resource.Result{}, resource.ErrUnconfirmed
 }
+
+func (provider) Traits() resource.Traits { return resource.Traits{RunsUserCode: true} }
 
 func (provider) Gaps(value.Object) []string { return nil }
 

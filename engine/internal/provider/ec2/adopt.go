@@ -11,8 +11,8 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
-// Tagged searches the resources of a kind by their Name tag. Tags outlive their resource for a while.
-func Tagged(kind string) func(context.Context, resource.Request, string) ([]string, error) {
+// byNameTag searches the resources of a kind by their Name tag. Tags outlive their resource for a while.
+func byNameTag(kind string) kit.SearchFunc {
 	return func(ctx context.Context, r resource.Request, name string) ([]string, error) {
 		in := &ec2.DescribeTagsInput{Filters: where("resource-type", kind, "key", "Name", "value", filterText.Replace(name))}
 		tags, err := kit.AllPages(ctx, ec2.NewDescribeTagsPaginator(client(r.Cloud), in), func(page *ec2.DescribeTagsOutput) []types.TagDescription { return page.Tags })
@@ -24,8 +24,8 @@ func Tagged(kind string) func(context.Context, resource.Request, string) ([]stri
 	}
 }
 
-// AddressesTagged searches the Elastic IP addresses by their Name tag.
-func AddressesTagged(ctx context.Context, r resource.Request, name string) ([]string, error) {
+// addressesByNameTag searches the Elastic IP addresses by their Name tag.
+func addressesByNameTag(ctx context.Context, r resource.Request, name string) ([]string, error) {
 	out, err := client(r.Cloud).DescribeAddresses(ctx, &ec2.DescribeAddressesInput{Filters: where("tag:Name", filterText.Replace(name))})
 	if err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
-// PoliciesNamed searches the account's own managed policies, on any path.
-func PoliciesNamed(ctx context.Context, r resource.Request, name string) ([]string, error) {
+// policiesNamed searches the account's own managed policies, on any path.
+func policiesNamed(ctx context.Context, r resource.Request, name string) ([]string, error) {
 	pages := iam.NewListPoliciesPaginator(client(r.Cloud), &iam.ListPoliciesInput{Scope: types.PolicyScopeTypeLocal, MaxItems: new(int32(1000))})
 	all, err := kit.AllPages(ctx, pages, func(page *iam.ListPoliciesOutput) []types.Policy { return page.Policies })
 	var arns []string

@@ -23,21 +23,13 @@ import (
 // Providers holds the service's providers by type.
 var Providers = map[string]resource.Provider{
 	"AWS::IAM::AccessKey":           kit.Spec[accessKey]{Create: createKey, Update: updateKey, Delete: deleteKey, Read: readKey, Find: findKey}.Provider(),
-	"AWS::IAM::Group":               kit.Spec[group]{Create: createGroup, Update: updateGroup, Delete: deleteGroup, Read: readGroup, Find: findGroup}.Provider(),
+	"AWS::IAM::Group":               kit.Spec[group]{Create: createGroup, Update: updateGroup, Delete: deleteGroup, Read: readGroup, Find: findGroup}.Unlinking(unlinkGroup),
 	"AWS::IAM::InstanceProfile":     kit.Spec[profile]{Create: createProfile, Update: updateProfile, Delete: deleteProfile, Read: readProfile, Find: findProfile}.Provider(),
-	"AWS::IAM::ManagedPolicy":       kit.Spec[managedPolicy]{Create: createManaged, Update: updateManaged, Delete: deleteManaged, Read: readManaged, Find: findManaged}.Provider(),
+	"AWS::IAM::ManagedPolicy":       kit.Spec[managedPolicy]{Create: createManaged, Update: updateManaged, Delete: deleteManaged, Read: readManaged, Find: findManaged}.Searching(policiesNamed),
 	"AWS::IAM::Policy":              kit.Spec[policy]{Create: createPolicy, Update: updatePolicy, Delete: deletePolicy, Read: readPolicy, Find: findPolicy}.Provider(),
-	"AWS::IAM::Role":                kit.Spec[role]{Create: createRole, Update: updateRole, Delete: deleteRole, Read: readRole, Find: findRole}.Provider(),
-	"AWS::IAM::User":                kit.Spec[user]{Create: createUser, Update: updateUser, Delete: deleteUser, Read: readUser, Find: findUser}.Provider(),
+	"AWS::IAM::Role":                kit.Spec[role]{Create: createRole, Update: updateRole, Delete: deleteRole, Read: readRole, Find: findRole}.Unlinking(unlinkRole),
+	"AWS::IAM::User":                kit.Spec[user]{Create: createUser, Update: updateUser, Delete: deleteUser, Read: readUser, Find: findUser}.Unlinking(unlinkUser),
 	"AWS::IAM::UserToGroupAddition": kit.Spec[membership]{Create: createMembership, Update: updateMembership, Delete: deleteMembership, Read: readMembership, Find: findMembership}.Provider(),
-}
-
-// Unlinkers has, for each principal, a provider whose Delete only removes what would make
-// IAM refuse to delete it. Cloud Control leaves the links that other resources declare.
-var Unlinkers = map[string]resource.Provider{
-	"AWS::IAM::Group": kit.Spec[group]{Delete: unlinkGroup}.Provider(),
-	"AWS::IAM::Role":  kit.Spec[role]{Delete: unlinkRole}.Provider(),
-	"AWS::IAM::User":  kit.Spec[user]{Delete: unlinkUser}.Provider(),
 }
 
 func client(s *cloud.Session) *iam.Client { return cloud.Client(s, iam.NewFromConfig) }

@@ -17,18 +17,6 @@ func Repeat[P any](context.Context, *Call[P]) (resource.Result, error) {
 	return resource.Result{}, resource.ErrNotFound
 }
 
-// Tidying is Provider for a type that is also a resource.Tidier.
-func (s Spec[P]) Tidying(tidy Method[P]) resource.Provider { return tidying[P]{typed[P]{s}, tidy} }
-
-type tidying[P any] struct {
-	typed[P]
-	tidy Method[P]
-}
-
-func (t tidying[P]) Tidy(ctx context.Context, r resource.Request) error {
-	return Err(invoke(ctx, r, t.tidy, false))
-}
-
 // AsDeclared is Observed for SDK types that cannot tell false and 0 from absent: where the
 // record has one of those and the answer has nothing, the two agree.
 func (c *Call[P]) AsDeclared(result resource.Result, live P) resource.Result {

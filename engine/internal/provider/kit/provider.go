@@ -16,6 +16,8 @@ type Call[P any] struct {
 	resource.Request
 	New P // Properties
 	Old P // Previous; zero outside Update
+	// Probe says that Spec.Find serves a probe: no create was sent, so whatever holds the name is foreign.
+	Probe bool
 }
 
 // Changed reports whether any of the top-level properties must be sent: it is new,
@@ -35,7 +37,9 @@ type Method[P any] func(context.Context, *Call[P]) (resource.Result, error)
 // Spec is a provider written against P, a struct with a field for each property that it
 // sends. Whatever P has no field for, at any depth, is a gap.
 type Spec[P any] struct {
-	Create, Update, Delete, Read, Find Method[P]
+	Create, Update, Delete, Read Method[P]
+	// Find also serves probes, with Call.Probe set, since both look the resource up in the same way.
+	Find Method[P]
 	// Unsent names further gaps: properties that fit P but cannot be sent with these values.
 	Unsent func(value.Object) []string
 }
@@ -71,9 +75,18 @@ func (t typed[P]) Read(ctx context.Context, r resource.Request) (resource.Result
 	return invoke(ctx, r, t.spec.Read, false)
 }
 
+func (t typed[P]) Probe(ctx context.Context, r resource.Request) (resource.Result, error) {
+	return invoke(ctx, r, func(ctx context.Context, c *Call[P]) (resource.Result, error) {
+		c.Probe = true
+		return t.spec.Find(ctx, c)
+	}, false)
+}
+
 func (t typed[P]) Find(ctx context.Context, r resource.Request) (resource.Result, error) {
 	return invoke(ctx, r, t.spec.Find, false)
 }
+
+func (typed[P]) Traits() resource.Traits { return resource.Traits{Stepwise: true} }
 
 func (t typed[P]) Gaps(props value.Object) []string {
 	var gaps []string

@@ -63,21 +63,31 @@ func TestChangesIncludeRemovalsAndResends(t *testing.T) {
 func TestOnlyOurOwnCreateIsClaimed(t *testing.T) {
 	for _, c := range []struct {
 		request resource.Request
+		probe   bool
 		live    Tags // nil: must not be read
 		foreign bool
 	}{
-		{resource.Request{Token: "a"}, Tags{OwnerTag: "a"}, false},
-		{resource.Request{Token: "a"}, Tags{OwnerTag: "b"}, true},
-		{resource.Request{}, Tags{}, true},
-		{resource.Request{Token: "a", Generated: true}, nil, false},
-		{resource.Request{Token: "a", Probe: true}, nil, true},
+		{resource.Request{Token: "a"}, false, Tags{OwnerTag: "a"}, false},
+		{resource.Request{Token: "a"}, false, Tags{OwnerTag: "b"}, true},
+		{resource.Request{}, false, Tags{}, true},
+		{resource.Request{Token: "a", Generated: true}, false, nil, false},
+		{resource.Request{Token: "a"}, true, nil, true},
+		{resource.Request{Token: "a", Generated: true}, true, nil, true},
 	} {
-		got, err := (&Call[sample]{Request: c.request}).Claim(resource.Result{}, func() (Tags, error) {
+		tags := func() (Tags, error) {
 			if c.live == nil {
 				return nil, errors.New("a needless read")
 			}
 			return c.live, nil
-		})
+		}
+		provider := Spec[sample]{Find: func(_ context.Context, call *Call[sample]) (resource.Result, error) {
+			return call.Claim(resource.Result{}, tags)
+		}}.Provider()
+		ask := provider.Find
+		if c.probe {
+			ask = provider.Probe
+		}
+		got, err := ask(t.Context(), c.request)
 		if err != nil || got.Foreign != c.foreign {
 			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}

@@ -16,7 +16,7 @@ import (
 var Providers = map[string]resource.Provider{
 	"AWS::Logs::LogGroup": kit.Spec[group]{
 		Create: createGroup, Update: updateGroup, Delete: deleteGroup, Read: readGroup, Find: findGroup,
-	}.Provider(),
+	}.Inspecting(HoldsData),
 	"AWS::Logs::MetricFilter":       metricFilters.provider(),
 	"AWS::Logs::SubscriptionFilter": subscriptionFilters.provider(),
 }

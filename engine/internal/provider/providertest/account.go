@@ -130,8 +130,11 @@ func (r *Resource) readUntil(shows condition) (resource.Result, error) {
 	return lookUntil(r.env.T, r.Read, shows)
 }
 
-func (e *Env) findUntil(provider resource.Provider, r resource.Request, shows condition) (resource.Result, error) {
-	return lookUntil(e.T, func() (resource.Result, error) { return provider.Find(e.Ctx, r) }, shows)
+// question is a provider's Probe or Find.
+type question func(context.Context, resource.Request) (resource.Result, error)
+
+func (e *Env) askUntil(ask question, r resource.Request, shows condition) (resource.Result, error) {
+	return lookUntil(e.T, func() (resource.Result, error) { return ask(e.Ctx, r) }, shows)
 }
 
 // lookUntil looks once on moto. On an account it looks until a write shows, unless the test has failed already.

@@ -116,16 +116,18 @@ func (s suite) deleted(res *Resource, create resource.Request) {
 // absent checks that neither a probe nor Find sees the resource.
 func (s suite) absent(e *Env, r resource.Request, when string) {
 	e.T.Helper()
-	for _, r.Probe = range []bool{true, false} {
-		e.Calls()
-		found, err := e.findUntil(s.provider, r, gone)
-		if excused := s.Unconfirmed && !r.Probe && errors.Is(err, resource.ErrUnconfirmed); !cloud.Missing(err) && !excused {
-			e.T.Errorf("find %s (probe: %t): got %+v, %v; want it not found", when, r.Probe, found, err)
-		}
-		if calls := e.Calls(); r.Probe && slices.ContainsFunc(calls, Call.Mutates) {
-			e.T.Errorf("the probe changed something: %s", value.JSON(calls))
-		}
+	e.Calls()
+	if holder, err := e.askUntil(s.provider.Probe, r, gone); !cloud.Missing(err) {
+		e.T.Errorf("probe %s: got %+v, %v; want it not found", when, holder, err)
 	}
+	if calls := e.Calls(); slices.ContainsFunc(calls, Call.Mutates) {
+		e.T.Errorf("the probe changed something: %s", value.JSON(calls))
+	}
+	found, err := e.askUntil(s.provider.Find, r, gone)
+	if excused := s.Unconfirmed && errors.Is(err, resource.ErrUnconfirmed); !cloud.Missing(err) && !excused {
+		e.T.Errorf("find %s: got %+v, %v; want it not found", when, found, err)
+	}
+	e.Calls()
 }
 
 // strangerFindsNothing checks that a later create with the same properties would not adopt
@@ -137,8 +139,7 @@ func (s suite) strangerFindsNothing(e *Env, r resource.Request) {
 			e.T.Errorf("another create's find adopted %s", found.ID)
 		}
 	}
-	r.Probe = true
-	found, err := s.provider.Find(e.Ctx, r)
+	found, err := s.provider.Probe(e.Ctx, r)
 	if s.Named && (err != nil || !found.Foreign) || !s.Named && !cloud.Missing(err) {
 		e.T.Errorf("probe beside the resource (Named: %t): got %+v, %v", s.Named, found, err)
 	}

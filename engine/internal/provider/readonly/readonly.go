@@ -21,6 +21,18 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
+// Readers is the package's reader of each type.
+var Readers = map[string]resource.Reader{
+	"AWS::CodeCommit::Repository":      resource.ReaderFunc(Repository),
+	"AWS::DLM::LifecyclePolicy":        resource.ReaderFunc(LifecyclePolicy),
+	"AWS::FSx::FileSystem":             resource.ReaderFunc(FileSystem),
+	"AWS::DocDB::DBCluster":            resource.ReaderFunc(DocDBCluster),
+	"AWS::DocDB::DBInstance":           resource.ReaderFunc(DocDBInstance),
+	"AWS::DocDB::DBSubnetGroup":        resource.ReaderFunc(DocDBSubnetGroup),
+	"AWS::Glue::Connection":            resource.ReaderFunc(GlueConnection),
+	"AWS::Glue::SecurityConfiguration": resource.ReaderFunc(GlueSecurityConfiguration),
+}
+
 func found(id string, attributes map[string]*string) (resource.Result, error) {
 	result := resource.Result{ID: id, Attributes: value.Object{"Id": id}}
 	for name, text := range attributes {

@@ -8,8 +8,8 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
-// ZonesLike searches the zones of a name: the private ones if the template has VPCs, else the public ones.
-func ZonesLike(ctx context.Context, r resource.Request, name string) ([]string, error) {
+// zonesLike searches the zones of a name: the private ones if the template has VPCs, else the public ones.
+func zonesLike(ctx context.Context, r resource.Request, name string) ([]string, error) {
 	vpcs, isList := r.Properties["VPCs"].([]any)
 	_, declared := r.Properties["VPCs"]
 	private := len(vpcs) > 0 || declared && !isList

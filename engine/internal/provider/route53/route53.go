@@ -20,7 +20,7 @@ import (
 var Providers = map[string]resource.Provider{
 	"AWS::Route53::HostedZone": kit.Spec[zone]{
 		Create: createZone, Update: updateZone, Delete: deleteZone, Read: readZone, Find: findZone,
-	}.Provider(),
+	}.Searching(zonesLike),
 	"AWS::Route53::RecordSet": kit.Spec[record]{
 		Create: createRecord, Update: updateRecord, Delete: deleteRecord, Read: readRecord, Find: findRecord,
 	}.Provider(),

@@ -8,6 +8,6 @@ import (
 
 // Providers is the package's provider of each type.
 var Providers = map[string]resource.Provider{
-	"AWS::S3::Bucket":       kit.Spec[bucket]{Create: create, Update: update, Delete: remove, Read: read, Find: find}.Provider(),
+	"AWS::S3::Bucket":       kit.Spec[bucket]{Create: create, Update: update, Delete: remove, Read: read, Find: find}.Inspecting(HoldsData),
 	"AWS::S3::BucketPolicy": policies.Provider(),
 }

@@ -13,8 +13,14 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
-// Named searches the namespaces of a kind by name.
-func Named(kind types.NamespaceType) func(context.Context, resource.Request, string) ([]string, error) {
+// Readers has the kinds of namespace that have no provider.
+var Readers = map[string]resource.Reader{
+	"AWS::ServiceDiscovery::HttpNamespace":      reader{types.NamespaceTypeHttp},
+	"AWS::ServiceDiscovery::PublicDnsNamespace": reader{types.NamespaceTypeDnsPublic},
+}
+
+// byName searches the namespaces of a kind.
+func byName(kind types.NamespaceType) kit.SearchFunc {
 	return func(ctx context.Context, r resource.Request, name string) ([]string, error) {
 		pages := servicediscovery.NewListNamespacesPaginator(client(r.Cloud), &servicediscovery.ListNamespacesInput{})
 		all, err := kit.AllPages(ctx, pages, func(page *servicediscovery.ListNamespacesOutput) []types.NamespaceSummary { return page.Namespaces })
@@ -28,13 +34,17 @@ func Named(kind types.NamespaceType) func(context.Context, resource.Request, str
 	}
 }
 
-// Reader reads the namespaces of a kind that has no provider.
-func Reader(kind types.NamespaceType) func(context.Context, resource.Request) (resource.Result, error) {
-	return func(ctx context.Context, r resource.Request) (resource.Result, error) {
-		live, err := describe(ctx, r.Cloud, r.ID)
-		if err != nil || live.Type != kind {
-			return resource.Result{}, cmp.Or(err, resource.ErrNotFound)
-		}
-		return identify(live), nil
+// reader is also a resource.Searcher.
+type reader struct{ kind types.NamespaceType }
+
+func (n reader) Read(ctx context.Context, r resource.Request) (resource.Result, error) {
+	live, err := describe(ctx, r.Cloud, r.ID)
+	if err != nil || live.Type != n.kind {
+		return resource.Result{}, cmp.Or(err, resource.ErrNotFound)
 	}
+	return identify(live), nil
+}
+
+func (n reader) Search(ctx context.Context, r resource.Request, name string) ([]string, error) {
+	return byName(n.kind)(ctx, r, name)
 }

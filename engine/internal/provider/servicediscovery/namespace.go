@@ -27,7 +27,7 @@ import (
 var Providers = map[string]resource.Provider{
 	"AWS::ServiceDiscovery::PrivateDnsNamespace": kit.Spec[namespace]{
 		Create: create, Update: update, Delete: remove, Read: read, Find: find,
-	}.Provider(),
+	}.Searching(byName("DNS_PRIVATE")),
 }
 
 type namespace struct {

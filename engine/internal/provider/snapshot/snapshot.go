@@ -54,13 +54,13 @@ func Supported(typ string, props value.Object) bool {
 }
 
 // Wrap makes Delete finish the request's FinalSnapshot, if it names one. All else is inner's.
-func Wrap(inner resource.Provider) resource.Provider { return wrapper{inner} }
+func Wrap(inner resource.Replayer) resource.Replayer { return wrapper{inner} }
 
-type wrapper struct{ resource.Provider }
+type wrapper struct{ resource.Replayer }
 
 // Tidy passes through.
 func (w wrapper) Tidy(ctx context.Context, r resource.Request) error {
-	if tidier, ok := w.Provider.(resource.Tidier); ok {
+	if tidier, ok := w.Replayer.(resource.Tidier); ok {
 		return tidier.Tidy(ctx, r)
 	}
 	return nil
@@ -68,7 +68,7 @@ func (w wrapper) Tidy(ctx context.Context, r resource.Request) error {
 
 // Check passes through.
 func (w wrapper) Check(props value.Object) error {
-	if checker, ok := w.Provider.(interface{ Check(value.Object) error }); ok {
+	if checker, ok := w.Replayer.(resource.Checker); ok {
 		return checker.Check(props)
 	}
 	return nil
@@ -85,7 +85,7 @@ func (w wrapper) Delete(ctx context.Context, r resource.Request) (resource.Resul
 	if r.FinalSnapshot == "" && takenUnasked(r) {
 		return sources[r.Type].discard(ctx, r)
 	} else if r.FinalSnapshot == "" {
-		return w.Provider.Delete(ctx, r)
+		return w.Replayer.Delete(ctx, r)
 	}
 	if !Supported(r.Type, r.Properties) {
 		return resource.Result{}, fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Save the data yourself, then pass --skip-final-snapshot.",
@@ -103,7 +103,7 @@ func (w wrapper) Delete(ctx context.Context, r resource.Request) (resource.Resul
 		handle = ""
 	}
 	r.FinalSnapshot, r.Handle = "", handle
-	result, err := w.Provider.Delete(ctx, r)
+	result, err := w.Replayer.Delete(ctx, r)
 	if result.Handle != "" {
 		result.Handle = deleting + result.Handle
 	}
