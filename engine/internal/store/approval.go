@@ -43,7 +43,7 @@ func controlKey(run string) string { return "run#" + run }
 
 // Control reads a run's item.
 func (s *Store) Control(ctx context.Context, run string) (c Control, err error) {
-	err = s.item(ctx, controlKey(run), &c)
+	err = s.readItem(ctx, controlKey(run), &c)
 	return c, err
 }
 
@@ -51,13 +51,19 @@ func (s *Store) Control(ctx context.Context, run string) (c Control, err error) 
 // replaces the token, so an answer that came in between stands.
 func (s *Store) Await(ctx context.Context, run string, wait Control) (c Control, err error) {
 	values := map[string]any{":token": wait.Token, ":round": wait.Round}
-	again, err := held(s.update(ctx, controlKey(run), change{set: "#token = :token", condition: "#round = :round", values: values}, &c))
-	if again || err != nil {
+	sameRound, err := s.updateIf(ctx, controlKey(run), change{
+		set: "#token = :token", condition: "#round = :round", values: values,
+	}, &c)
+	if sameRound || err != nil {
 		return c, err
 	}
-	values[":digest"], values[":expires"], values[":ttl"] = wait.Digest, wait.Expires, time.UnixMilli(wait.Expires).Add(controlLife).Unix()
+	values[":digest"] = wait.Digest
+	values[":expires"] = wait.Expires
+	values[":ttl"] = time.UnixMilli(wait.Expires).Add(controlLife).Unix()
 	err = s.update(ctx, controlKey(run), change{
-		set: "#token = :token, #round = :round, #digest = :digest, #expires = :expires, #ttl = :ttl", remove: "#verdict", values: values,
+		set:    "#token = :token, #round = :round, #digest = :digest, #expires = :expires, #ttl = :ttl",
+		remove: "#verdict",
+		values: values,
 	}, &c)
 	return c, err
 }
@@ -69,10 +75,10 @@ func (s *Store) Decide(ctx context.Context, run string, v Verdict) (c Control, f
 	if err != nil {
 		return c, false, err
 	}
-	first, err = held(s.update(ctx, controlKey(run), change{
+	first, err = s.updateIf(ctx, controlKey(run), change{
 		set: "#verdict = :verdict", condition: "#digest = :digest AND #expires > :now AND attribute_not_exists(#verdict)",
 		values: map[string]any{":verdict": string(text), ":digest": v.Digest, ":now": v.At.UnixMilli()},
-	}, &c))
+	}, &c)
 	if !first && err == nil {
 		c, err = s.Control(ctx, run)
 	}

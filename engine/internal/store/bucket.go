@@ -17,7 +17,8 @@ import (
 func CreateBucket(ctx context.Context, session *cloud.Session, name string) error {
 	in := &s3.CreateBucketInput{Bucket: &name}
 	if session.Region != "us-east-1" {
-		in.CreateBucketConfiguration = &types.CreateBucketConfiguration{LocationConstraint: types.BucketLocationConstraint(session.Region)}
+		region := types.BucketLocationConstraint(session.Region)
+		in.CreateBucketConfiguration = &types.CreateBucketConfiguration{LocationConstraint: region}
 	}
 	_, err := session.S3().CreateBucket(ctx, in)
 	if code := cloud.Code(err); code == "OperationAborted" { // another step is creating it
@@ -41,7 +42,8 @@ func RequireTLS(ctx context.Context, session *cloud.Session, name string) error 
 	_, err := api.GetBucketPolicy(ctx, &s3.GetBucketPolicyInput{Bucket: &name, ExpectedBucketOwner: &session.Account})
 	if cloud.Missing(err) {
 		policy := fmt.Sprintf(tlsOnly, "arn:"+session.Partition+":s3:::"+name)
-		_, err = api.PutBucketPolicy(ctx, &s3.PutBucketPolicyInput{Bucket: &name, Policy: &policy, ExpectedBucketOwner: &session.Account})
+		in := &s3.PutBucketPolicyInput{Bucket: &name, Policy: &policy, ExpectedBucketOwner: &session.Account}
+		_, err = api.PutBucketPolicy(ctx, in)
 	}
 	if err != nil && cloud.Code(err) != "OperationAborted" { // another step is doing the same
 		return fmt.Errorf("giving the bucket %s a policy that requires TLS: %w", name, err)

@@ -43,7 +43,8 @@ func (s *Store) Earlier(ctx context.Context, prefix string) ([]Version, error) {
 
 // GetVersion reads one version. It is empty if the version is gone.
 func (s *Store) GetVersion(ctx context.Context, v Version) (data []byte, err error) {
-	out, err := s.Cloud.S3().GetObject(ctx, &s3.GetObjectInput{Bucket: &s.Bucket, Key: &v.Key, VersionId: &v.ID, ExpectedBucketOwner: &s.Cloud.Account})
+	in := &s3.GetObjectInput{Bucket: &s.Bucket, Key: &v.Key, VersionId: &v.ID, ExpectedBucketOwner: &s.Cloud.Account}
+	out, err := s.Cloud.S3().GetObject(ctx, in)
 	if err == nil {
 		defer out.Body.Close() //nolint:errcheck // it is only read
 		data, err = io.ReadAll(out.Body)
@@ -56,7 +57,8 @@ func (s *Store) GetVersion(ctx context.Context, v Version) (data []byte, err err
 
 // DeleteVersion deletes one version for good.
 func (s *Store) DeleteVersion(ctx context.Context, v Version) error {
-	_, err := s.Cloud.S3().DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: &v.Key, VersionId: &v.ID, ExpectedBucketOwner: &s.Cloud.Account})
+	in := &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: &v.Key, VersionId: &v.ID, ExpectedBucketOwner: &s.Cloud.Account}
+	_, err := s.Cloud.S3().DeleteObject(ctx, in)
 	if cloud.IgnoreMissing(err) != nil {
 		return fmt.Errorf("deleting version %s of %s: %w", v.ID, v.Key, err)
 	}
@@ -66,14 +68,16 @@ func (s *Store) DeleteVersion(ctx context.Context, v Version) error {
 // Amend rewrites a file that others write too. change may be called again, and answers nil
 // to leave the file alone.
 func (s *Store) Amend(ctx context.Context, key string, change func(data []byte) ([]byte, error)) error {
-	return whileRaced(ctx, func() error {
+	return retryOnConflict(ctx, func() error {
 		o, err := s.Get(ctx, key)
-		if err == nil {
-			o.Data, err = change(o.Data)
+		if err != nil {
+			return err
 		}
-		if err == nil && o.Data != nil {
-			_, err = s.Swap(ctx, key, o.ETag, o.Data)
+		changed, err := change(o.Data)
+		if err != nil || changed == nil {
+			return err
 		}
+		_, err = s.Swap(ctx, key, o.ETag, changed)
 		return err
 	})
 }

@@ -49,7 +49,7 @@ func (s *Store) Index(ctx context.Context, region string) (index Index, etag str
 
 // Reindex replaces the entries of some stacks of one region. A nil stack has none.
 func (s *Store) Reindex(ctx context.Context, region string, stacks map[state.ID]*state.Stack, now time.Time) error {
-	return whileRaced(ctx, func() error {
+	return retryOnConflict(ctx, func() error {
 		index, etag, err := s.Index(ctx, region)
 		if err != nil {
 			return err
@@ -90,8 +90,8 @@ func (i Index) add(stack *state.Stack) {
 	}
 }
 
-// whileRaced repeats a read and conditional write, a bounded number of times, while it loses a race.
-func whileRaced(ctx context.Context, attempt func() error) error {
+// retryOnConflict repeats a read and conditional write, a bounded number of times, while it loses a race.
+func retryOnConflict(ctx context.Context, attempt func() error) error {
 	const tries = 10
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval = 20 * time.Millisecond

@@ -19,15 +19,15 @@ import (
 const journalVersion = 2
 
 const (
-	// trust is how long after its last write a slice may assume that it is not fenced.
-	trust = 2 * time.Second
+	// unfencedFor is how long after its last write a slice may assume that it is not fenced.
+	unfencedFor = 2 * time.Second
 	// Handover is how long a slice leaves the calls of one that it has fenced to land.
-	Handover = trust + 3*time.Second
-	// patience is how long entries that nobody waits for are held back. A write under way
+	Handover = unfencedFor + 3*time.Second
+	// idleDelay is how long entries that nobody waits for are held back. A write under way
 	// would cost the next step that does wait a second round trip.
-	patience = 250 * time.Millisecond
-	// gathering lets the steps that became ready together share a write.
-	gathering = time.Millisecond
+	idleDelay = 250 * time.Millisecond
+	// groupDelay lets the steps that became ready together share a write.
+	groupDelay = time.Millisecond
 )
 
 // Batch is one object of a journal: the entries that were committed together.
@@ -54,17 +54,18 @@ type Journal[E any] struct {
 	// Now is the clock of Confirm.
 	Now func() time.Time
 
-	mu       sync.Mutex
-	moved    *sync.Cond
-	batches  []Batch[E]
-	queue    []E
-	appended int // marks given out
-	taken    int // marks in writes that have begun
-	durable  int
-	due      chan struct{} // somebody waits for a mark that is not taken
-	proven   time.Time     // when the last write that succeeded began
-	writing  bool
-	err      error
+	mu      sync.Mutex
+	batches []Batch[E]
+	queue   []E // entries that no write has taken yet
+
+	// The highest sequence numbers that were given out, taken by a write, and written.
+	appended, taken, durable int
+
+	writing    bool          // writeQueued is running
+	due        chan struct{} // somebody waits for a sequence number that is not taken
+	writeEnded *sync.Cond
+	unfencedAt time.Time // when the last write that succeeded began
+	err        error     // of the first write that failed
 }
 
 // JournalFolder is the prefix of a stack's journals.
@@ -72,8 +73,9 @@ func JournalFolder(root state.ID) string { return StackKey(root, "journal/") }
 
 // NewJournal is a run's journal, not yet read.
 func NewJournal[E any](s *Store, root state.ID, run string) *Journal[E] {
-	j := &Journal[E]{store: s, folder: JournalFolder(root) + run + "/", epoch: rand.Text(), Now: time.Now, due: make(chan struct{}, 1)}
-	j.moved = sync.NewCond(&j.mu)
+	folder := JournalFolder(root) + run + "/"
+	j := &Journal[E]{store: s, folder: folder, epoch: rand.Text(), Now: time.Now, due: make(chan struct{}, 1)}
+	j.writeEnded = sync.NewCond(&j.mu)
 	return j
 }
 
@@ -111,9 +113,10 @@ func (j *Journal[E]) Read(ctx context.Context) ([]Batch[E], error) {
 	}
 	j.batches = append(j.batches, more...)
 	for _, b := range j.batches {
-		if err := tooNew("the journal "+j.folder, b.Version, journalVersion); err != nil {
+		if err := checkVersion("the journal "+j.folder, b.Version, journalVersion); err != nil {
 			return nil, err
-		} else if b.Version < 1 || b.Epoch == "" {
+		}
+		if b.Version < 1 || b.Epoch == "" {
 			return nil, j.Damaged("has a batch with no version or no epoch")
 		}
 	}
@@ -126,15 +129,16 @@ func (j *Journal[E]) Damaged(how string) error {
 }
 
 // Seize fences every earlier writer with a new epoch, and gives the batches, its own last.
-// fresh says that the journal is probably empty, which saves reading it.
-func (j *Journal[E]) Seize(ctx context.Context, fresh bool) ([]Batch[E], error) {
-	err := whileRaced(ctx, func() error {
-		if !fresh {
+// probablyEmpty saves the first read.
+func (j *Journal[E]) Seize(ctx context.Context, probablyEmpty bool) ([]Batch[E], error) {
+	err := retryOnConflict(ctx, func() error {
+		if !probablyEmpty {
 			if _, err := j.Read(ctx); err != nil {
 				return err
 			}
 		}
-		fresh, j.proven = false, j.Now()
+		probablyEmpty = false
+		j.unfencedAt = j.Now()
 		batch, err := j.write(ctx, len(j.batches), nil)
 		if err == nil {
 			j.batches = append(j.batches, batch)
@@ -153,58 +157,75 @@ func (j *Journal[E]) write(ctx context.Context, n int, entries []E) (Batch[E], e
 	return batch, err
 }
 
-// Append queues an entry, which is written in the background, and gives its mark for Sync.
+// Append queues an entry, which is written in the background, and gives its sequence number for Sync.
 func (j *Journal[E]) Append(ctx context.Context, entry E) int {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.queue = append(j.queue, entry)
-	return j.request(ctx)
+	return j.requestWrite(ctx)
 }
 
-// request has a batch written, and gives its mark.
-func (j *Journal[E]) request(ctx context.Context) int {
+// requestWrite has a batch written, and gives the sequence number to wait for.
+func (j *Journal[E]) requestWrite(ctx context.Context) int {
 	j.appended++
 	if !j.writing && j.err == nil {
 		j.writing = true
-		go j.flush(ctx)
+		go j.writeQueued(ctx)
 	}
 	return j.appended
 }
 
-func (j *Journal[E]) flush(ctx context.Context) {
+// writeQueued writes one batch after another, until all is durable or a write fails.
+func (j *Journal[E]) writeQueued(ctx context.Context) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for j.durable < j.appended && j.err == nil {
-		j.linger()
-		entries, n, mark, began := j.queue, len(j.batches), j.appended, j.Now()
-		j.queue, j.taken = nil, mark
-		j.mu.Unlock()
-		var batch Batch[E]
-		var err error
-		if j.Before != nil {
-			err = j.Before(ctx)
-		}
-		if err == nil {
-			batch, err = j.write(ctx, n, entries)
-		}
-		j.mu.Lock()
-		if j.err = err; errors.Is(err, ErrConflict) {
-			j.err = ErrFenced
-		} else if err == nil {
-			j.batches, j.durable, j.proven = append(j.batches, batch), mark, began
-		}
-		j.moved.Broadcast()
+	for j.pending(j.appended) {
+		j.waitUntilDue()
+		j.writeNext(ctx)
+		j.writeEnded.Broadcast()
 	}
 	j.writing = false
 }
 
-// linger lets go of the lock until the next write is due.
-func (j *Journal[E]) linger() {
+// pending reports whether a sequence number is not durable yet, and may still become so.
+func (j *Journal[E]) pending(sequence int) bool { return j.durable < sequence && j.err == nil }
+
+// writeNext writes the queue as one batch. It lets go of the lock meanwhile.
+func (j *Journal[E]) writeNext(ctx context.Context) {
+	entries, number, began := j.queue, len(j.batches), j.Now()
+	j.queue = nil
+	j.taken = j.appended
+
+	j.mu.Unlock()
+	var batch Batch[E]
+	var err error
+	if j.Before != nil {
+		err = j.Before(ctx)
+	}
+	if err == nil {
+		batch, err = j.write(ctx, number, entries)
+	}
+	j.mu.Lock()
+
+	switch {
+	case errors.Is(err, ErrConflict):
+		j.err = ErrFenced
+	case err != nil:
+		j.err = err
+	default:
+		j.batches = append(j.batches, batch)
+		j.durable = j.taken
+		j.unfencedAt = began
+	}
+}
+
+// waitUntilDue lets go of the lock until the next write is due.
+func (j *Journal[E]) waitUntilDue() {
 	j.mu.Unlock()
 	select {
 	case <-j.due:
-		time.Sleep(gathering)
-	case <-time.After(patience):
+		time.Sleep(groupDelay)
+	case <-time.After(idleDelay):
 	}
 	j.mu.Lock()
 	select {
@@ -213,23 +234,23 @@ func (j *Journal[E]) linger() {
 	}
 }
 
-// await waits for a write to end, and makes the one with the mark due.
-func (j *Journal[E]) await(mark int) {
-	if mark > j.taken {
+// awaitWrite waits for a write to end, and makes the one with the sequence number due.
+func (j *Journal[E]) awaitWrite(sequence int) {
+	if sequence > j.taken {
 		select {
 		case j.due <- struct{}{}:
 		default:
 		}
 	}
-	j.moved.Wait()
+	j.writeEnded.Wait()
 }
 
-// Sync waits until the entry with a mark is durable. After any failed write, it fails.
-func (j *Journal[E]) Sync(mark int) error {
+// Sync waits until the entry with a sequence number is durable. After any failed write, it fails.
+func (j *Journal[E]) Sync(sequence int) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for j.durable < mark && j.err == nil {
-		j.await(mark)
+	for j.pending(sequence) {
+		j.awaitWrite(sequence)
 	}
 	return j.err
 }
@@ -241,11 +262,11 @@ func (j *Journal[E]) Confirm(ctx context.Context) error {
 	defer j.mu.Unlock()
 	for range 2 { // the process may be paused during the first write
 		now := j.Now()
-		for j.err == nil && now.Sub(j.proven) > trust {
+		for j.err == nil && now.Sub(j.unfencedAt) > unfencedFor {
 			if !j.writing {
-				j.request(ctx)
+				j.requestWrite(ctx)
 			}
-			j.await(j.durable + 1)
+			j.awaitWrite(j.durable + 1)
 		}
 	}
 	return j.err
@@ -255,8 +276,8 @@ func (j *Journal[E]) Confirm(ctx context.Context) error {
 func (j *Journal[E]) Flush() (int, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for j.durable < j.appended && j.err == nil {
-		j.await(j.appended)
+	for j.pending(j.appended) {
+		j.awaitWrite(j.appended)
 	}
 	return len(j.batches), j.err
 }

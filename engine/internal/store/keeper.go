@@ -37,7 +37,7 @@ func (k *Keeper) Check(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for range 2 { // the process may be paused during the first renewal
-		if k.lost != nil || !k.renewed.IsZero() && k.Now().Sub(k.renewed) < k.Life/4 {
+		if k.lost != nil || k.renewedLately() {
 			break
 		}
 		now := k.Now()
@@ -53,6 +53,10 @@ func (k *Keeper) Check(ctx context.Context) error {
 	return k.lost
 }
 
+func (k *Keeper) renewedLately() bool {
+	return !k.renewed.IsZero() && k.Now().Sub(k.renewed) < k.Life/4
+}
+
 // Renew makes sure that some of the leases are held at this very moment.
 func (k *Keeper) Renew(ctx context.Context, stacks []state.ID) error {
 	return Each(stacks, func(_ int, id state.ID) error {
@@ -60,7 +64,8 @@ func (k *Keeper) Renew(ctx context.Context, stacks []state.ID) error {
 		if kept || err != nil {
 			return err
 		}
-		p := fault.New("LOCK_ERROR", "Run again: the next run settles what this one began.", "the run lost its lease, and stopped writing")
+		p := fault.New("LOCK_ERROR", "Run again: the next run settles what this one began.",
+			"the run lost its lease, and stopped writing")
 		p.Stack = id.Name
 		return p
 	})

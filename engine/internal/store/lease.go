@@ -35,7 +35,7 @@ func (s *Store) leaseKey(root state.ID) string { return "stack#" + s.Prefix + "/
 
 // Lease reads a stack's item.
 func (s *Store) Lease(ctx context.Context, root state.ID) (l Lease, err error) {
-	err = s.item(ctx, s.leaseKey(root), &l)
+	err = s.readItem(ctx, s.leaseKey(root), &l)
 	return l, err
 }
 
@@ -44,13 +44,14 @@ func (s *Store) Lease(ctx context.Context, root state.ID) (l Lease, err error) {
 func (s *Store) RaiseMark(ctx context.Context, root state.ID, mark, run, app string) (was Lease, raised bool, err error) {
 	c := change{
 		set: "#mark = :mark, #markRun = :run", condition: "attribute_not_exists(#mark) OR #mark <= :mark",
-		values: map[string]any{":mark": mark, ":run": run}, old: true,
+		values: map[string]any{":mark": mark, ":run": run}, returnOld: true,
 	}
 	if app != "" {
 		c.condition = "(" + c.condition + ") AND (attribute_not_exists(#app) OR #app = :app)"
 		c.values[":app"] = app
 	}
-	if raised, err = held(s.update(ctx, s.leaseKey(root), c, &was)); !raised && err == nil {
+	raised, err = s.updateIf(ctx, s.leaseKey(root), c, &was)
+	if !raised && err == nil {
 		was, err = s.Lease(ctx, root)
 	}
 	return was, raised, err
@@ -58,9 +59,9 @@ func (s *Store) RaiseMark(ctx context.Context, root state.ID, mark, run, app str
 
 // Claim gives a stack to an app, unless another has it.
 func (s *Store) Claim(ctx context.Context, root state.ID, app string) (bool, error) {
-	return held(s.update(ctx, s.leaseKey(root), change{
+	return s.updateIf(ctx, s.leaseKey(root), change{
 		set: "#app = :app", condition: "attribute_not_exists(#app) OR #app = :app", values: map[string]any{":app": app},
-	}, nil))
+	}, nil)
 }
 
 // Holder is a run that wants leases.
@@ -68,7 +69,9 @@ type Holder struct{ Run, Execution string }
 
 // Acquire takes a lease that is free, the holder's own, or still exactly as seen in stale.
 // It names the holder's journal, unless another is open, and gives the item as it is now.
-func (s *Store) Acquire(ctx context.Context, root state.ID, h Holder, until time.Time, stale Lease) (l Lease, taken bool, err error) {
+func (s *Store) Acquire(
+	ctx context.Context, root state.ID, h Holder, until time.Time, stale Lease,
+) (l Lease, taken bool, err error) {
 	c := change{
 		set:       "#owner = :run, #execution = :execution, #expiresAt = :until, #journal = if_not_exists(#journal, :run)",
 		condition: "attribute_not_exists(#owner) OR #owner = :run",
@@ -78,7 +81,8 @@ func (s *Store) Acquire(ctx context.Context, root state.ID, h Holder, until time
 		c.condition += " OR (#owner = :stale AND #expiresAt = :expired)"
 		c.values[":stale"], c.values[":expired"] = stale.Owner, stale.ExpiresAt
 	}
-	if taken, err = held(s.update(ctx, s.leaseKey(root), c, &l)); !taken && err == nil {
+	taken, err = s.updateIf(ctx, s.leaseKey(root), c, &l)
+	if !taken && err == nil {
 		l, err = s.Lease(ctx, root)
 	}
 	return l, taken, err
@@ -86,11 +90,14 @@ func (s *Store) Acquire(ctx context.Context, root state.ID, h Holder, until time
 
 // renew extends a lease, and reports false if the run no longer holds it.
 func (s *Store) renew(ctx context.Context, root state.ID, run string, until time.Time, writing bool) (kept bool, err error) {
-	c := change{set: "#expiresAt = :until", condition: "#owner = :run", values: map[string]any{":run": run, ":until": until.UnixMilli()}}
+	c := change{
+		set: "#expiresAt = :until", condition: "#owner = :run",
+		values: map[string]any{":run": run, ":until": until.UnixMilli()},
+	}
 	if writing {
 		c.set += ", #writer = :run"
 	}
-	return held(s.update(ctx, s.leaseKey(root), c, nil))
+	return s.updateIf(ctx, s.leaseKey(root), c, nil)
 }
 
 // Release is how a lease is given up.
@@ -121,10 +128,12 @@ func (s *Store) Release(ctx context.Context, root state.ID, run string, how Rele
 		if how.Disown {
 			c.remove += ", #app"
 		}
-		if done, err := held(s.update(ctx, s.leaseKey(root), c, nil)); done || err != nil {
+		closed, err := s.updateIf(ctx, s.leaseKey(root), c, nil)
+		if closed || err != nil {
 			return err
 		}
 	}
-	_, err := held(s.update(ctx, s.leaseKey(root), change{remove: holder, condition: ours, values: map[string]any{":run": run}}, nil))
+	leaveOpen := change{remove: holder, condition: ours, values: map[string]any{":run": run}}
+	_, err := s.updateIf(ctx, s.leaseKey(root), leaveOpen, nil)
 	return err
 }

@@ -29,7 +29,9 @@ func (s *Store) Leases(ctx context.Context) (map[state.ID]Lease, error) {
 		}
 		for _, item := range items {
 			rest, ours := strings.CutPrefix(item.Key, prefix)
-			if name, region, _ := strings.Cut(rest, "/"); ours && !strings.Contains(region, "/") {
+			name, region, _ := strings.Cut(rest, "/")
+			underLongerPrefix := strings.Contains(region, "/")
+			if ours && !underLongerPrefix {
 				all[state.ID{Name: name, Region: region}] = item.Lease
 			}
 		}

@@ -60,33 +60,40 @@ func (s *Store) Run(ctx context.Context, id string) (*events.Run, error) {
 
 // LastRun is Run, but may give the record as this process last wrote it.
 func (s *Store) LastRun(ctx context.Context, id string) (*events.Run, error) {
-	if o, ok := s.runs.Load(id); ok {
-		return parseRun(id, o.(Object))
+	o, err := s.lastRunFile(ctx, id)
+	if err != nil {
+		return nil, err
 	}
-	return s.Run(ctx, id)
+	return parseRun(id, o)
+}
+
+func (s *Store) lastRunFile(ctx context.Context, id string) (Object, error) {
+	if o, ok := s.runs.Load(id); ok {
+		return o.(Object), nil
+	}
+	return s.Get(ctx, RunKey(id, runFile))
 }
 
 func parseRun(id string, o Object) (*events.Run, error) {
-	if o.ETag == "" {
+	if !o.exists() {
 		return nil, fault.New("RUN_NOT_FOUND", "See `stackrun runs list`.", "there is no run %q", id)
 	}
 	run := new(events.Run)
 	if err := json.Unmarshal(o.Data, run); err != nil {
 		return nil, fault.New("STATE_ERROR", "", "the record of run %s cannot be read: %v", id, err)
 	}
-	return run, tooNew("the record of run "+id, run.Version, events.RunVersion)
+	return run, checkVersion("the record of run "+id, run.Version, events.RunVersion)
 }
 
 // UpdateRun changes a run's record, unless the run has ended. change may be called again.
 func (s *Store) UpdateRun(ctx context.Context, id string, change func(*events.Run)) (run *events.Run, err error) {
-	err = whileRaced(ctx, func() error {
-		var o Object
-		if last, ok := s.runs.Load(id); ok {
-			o = last.(Object)
-		} else if o, err = s.Get(ctx, RunKey(id, runFile)); err != nil {
+	err = retryOnConflict(ctx, func() error {
+		o, err := s.lastRunFile(ctx, id)
+		if err != nil {
 			return err
 		}
-		if run, err = parseRun(id, o); err != nil || run.Status.Ended() {
+		run, err = parseRun(id, o)
+		if err != nil || run.Status.Ended() {
 			return err
 		}
 		change(run)
@@ -97,7 +104,9 @@ func (s *Store) UpdateRun(ctx context.Context, id string, change func(*events.Ru
 
 // Runs reads the records of the newest runs, newest first. Ids start with their time.
 func (s *Store) Runs(ctx context.Context, limit int) ([]*events.Run, error) {
-	in := &s3.ListObjectsV2Input{Bucket: &s.Bucket, Prefix: new(runsFolder), Delimiter: new("/"), ExpectedBucketOwner: &s.Cloud.Account}
+	in := &s3.ListObjectsV2Input{
+		Bucket: &s.Bucket, Prefix: new(runsFolder), Delimiter: new("/"), ExpectedBucketOwner: &s.Cloud.Account,
+	}
 	var ids []string
 	for pages := s3.NewListObjectsV2Paginator(s.Cloud.S3(), in); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
@@ -116,7 +125,8 @@ func (s *Store) Runs(ctx context.Context, limit int) ([]*events.Run, error) {
 	}
 	runs := make([]*events.Run, len(ids))
 	err := Each(ids, func(i int, id string) (err error) {
-		if runs[i], err = s.Run(ctx, id); fault.Is(err, "RUN_NOT_FOUND") { // it has expired, and its other files will
+		runs[i], err = s.Run(ctx, id)
+		if fault.Is(err, "RUN_NOT_FOUND") { // it has expired, and its other files will
 			return nil
 		}
 		return err

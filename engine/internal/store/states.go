@@ -22,6 +22,7 @@ func (s *Store) Beside(id state.ID, name string) string {
 	return s.Prefix + "/" + id.String() + "/" + name
 }
 
+// legacyKey is where version 1 kept a state file, with no region in the key.
 func (s *Store) legacyKey(id state.ID) string { return s.Prefix + "/" + id.Name + "/" + stateFile }
 
 // StackKey is the key of one of stackrun's own files about a top-level stack.
@@ -40,18 +41,22 @@ func (s *Store) State(ctx context.Context, id state.ID) (*state.Stack, error) {
 			}
 			return
 		})
-	file := regional
-	if file.ETag == "" {
+	file, isLegacy := regional, !regional.exists()
+	if isLegacy {
 		file = legacy
 	}
-	if err != nil || file.ETag == "" {
+	if err != nil || !file.exists() {
 		return nil, err
 	}
 	stack, err := state.Parse(id, file.Data)
-	if err != nil || regional.ETag == "" && stack.Region != id.Region {
+	if err != nil {
 		return nil, err
 	}
-	stack.Region, stack.Stored = id.Region, state.Stored{ETag: file.ETag, Legacy: regional.ETag == ""}
+	if isLegacy && stack.Region != id.Region { // it is of a namesake in another region
+		return nil, nil
+	}
+	stack.Region = id.Region
+	stack.Stored = state.Stored{ETag: file.ETag, Legacy: isLegacy}
 	return stack, nil
 }
 
@@ -111,8 +116,10 @@ func (s *Store) StateIDs(ctx context.Context) ([]state.ID, error) {
 	keys, err := s.List(ctx, s.Prefix+"/", "")
 	var ids []state.ID
 	for _, key := range keys {
-		path, ok := strings.CutSuffix(strings.TrimPrefix(key, s.Prefix+"/"), "/"+stateFile)
-		if name, region, _ := strings.Cut(path, "/"); ok && name != indexFolder && !strings.Contains(region, "/") {
+		path, isState := strings.CutSuffix(strings.TrimPrefix(key, s.Prefix+"/"), "/"+stateFile)
+		name, region, _ := strings.Cut(path, "/")
+		underLongerPrefix := strings.Contains(region, "/")
+		if isState && name != indexFolder && !underLongerPrefix {
 			ids = append(ids, state.ID{Name: name, Region: region})
 		}
 	}
@@ -127,7 +134,10 @@ func (s *Store) States(ctx context.Context, region string) ([]*state.Stack, erro
 		return nil, err
 	}
 	stacks := make([]*state.Stack, len(ids))
-	err = Each(ids, func(i int, id state.ID) (err error) { stacks[i], err = s.Listed(ctx, id, ids, region); return })
+	err = Each(ids, func(i int, id state.ID) (err error) {
+		stacks[i], err = s.Listed(ctx, id, ids, region)
+		return err
+	})
 	return slices.DeleteFunc(stacks, func(s *state.Stack) bool { return s == nil }), err
 }
 
@@ -139,12 +149,15 @@ func (s *Store) Listed(ctx context.Context, id state.ID, all []state.ID, region 
 		key, id.Region = s.legacyKey(id), region
 	}
 	file, err := s.Get(ctx, key)
-	if err != nil || file.ETag == "" {
+	if err != nil || !file.exists() {
 		return nil, err
 	}
 	stack, err := state.Parse(id, file.Data)
-	if err != nil || legacy && slices.Contains(all, stack.ID()) {
+	if err != nil {
 		return nil, err
+	}
+	if legacy && slices.Contains(all, stack.ID()) {
+		return nil, nil
 	}
 	stack.Stored = state.Stored{ETag: file.ETag, Legacy: legacy}
 	return stack, nil
@@ -168,7 +181,7 @@ func (s *Store) WriteState(ctx context.Context, stack *state.Stack, now time.Tim
 	}
 	etag, err := s.Swap(ctx, s.StateKey(id), expected, data)
 	if err != nil {
-		return raced(id, err)
+		return explainConflict(id, err)
 	}
 	stack.Stored = state.Stored{ETag: etag}
 	if was.Legacy {
@@ -183,7 +196,7 @@ func (s *Store) RemoveState(ctx context.Context, id state.ID, was state.Stored) 
 	if was.Legacy {
 		key = s.legacyKey(id)
 	}
-	return raced(id, s.Delete(ctx, key, was.ETag))
+	return explainConflict(id, s.Delete(ctx, key, was.ETag))
 }
 
 type conflict struct{ error }
@@ -191,11 +204,13 @@ type conflict struct{ error }
 func (c conflict) Unwrap() error      { return c.error }
 func (conflict) Is(target error) bool { return target == ErrConflict }
 
-func raced(id state.ID, err error) error {
+// explainConflict turns a lost race for a state file into an error for users, which still matches ErrConflict.
+func explainConflict(id state.ID, err error) error {
 	if !errors.Is(err, ErrConflict) {
 		return err
 	}
-	p := fault.New("STATE_ERROR", "Make sure that no other tool deploys this stack, then run again.", "its state file was changed by another writer")
+	p := fault.New("STATE_ERROR", "Make sure that no other tool deploys this stack, then run again.",
+		"its state file was changed by another writer")
 	p.Stack = id.Name
 	return conflict{p}
 }
@@ -209,7 +224,8 @@ type ForeignLock struct {
 // ForeignHolder names who holds cdkd's lock on a stack, or is empty.
 func (s *Store) ForeignHolder(ctx context.Context, id state.ID, now time.Time) (string, error) {
 	var lock ForeignLock
-	if _, err := s.GetJSON(ctx, s.Beside(id, "lock.json"), &lock); err != nil || lock.ExpiresAt <= now.UnixMilli() {
+	_, err := s.GetJSON(ctx, s.Beside(id, "lock.json"), &lock)
+	if err != nil || lock.ExpiresAt <= now.UnixMilli() {
 		return "", err
 	}
 	return "cdkd (" + lock.Owner + ")", nil

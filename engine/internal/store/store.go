@@ -1,5 +1,3 @@
-// Package store is everything that stackrun keeps: files in the state bucket, and items in
-// the lock table beside it.
 package store
 
 import (
@@ -34,9 +32,11 @@ type Store struct {
 
 // Open finds the bucket's region.
 func Open(ctx context.Context, session *cloud.Session, bucket, prefix string) (*Store, error) {
-	out, err := session.S3().GetBucketLocation(ctx, &s3.GetBucketLocationInput{Bucket: &bucket, ExpectedBucketOwner: &session.Account})
+	in := &s3.GetBucketLocationInput{Bucket: &bucket, ExpectedBucketOwner: &session.Account}
+	out, err := session.S3().GetBucketLocation(ctx, in)
 	if cloud.Missing(err) {
-		return nil, fault.New("STATE_BUCKET_MISSING", "Run `stackrun bootstrap`, or name another with --state-bucket.", "the state bucket %s does not exist", bucket)
+		return nil, fault.New("STATE_BUCKET_MISSING", "Run `stackrun bootstrap`, or name another with --state-bucket.",
+			"the state bucket %s does not exist", bucket)
 	} else if err != nil {
 		return nil, fmt.Errorf("locating the state bucket %s: %w", bucket, err)
 	}
@@ -53,9 +53,12 @@ type Object struct {
 	ETag string
 }
 
+func (o Object) exists() bool { return o.ETag != "" }
+
 // Get reads a file.
 func (s *Store) Get(ctx context.Context, key string) (Object, error) {
-	out, err := s.Cloud.S3().GetObject(ctx, &s3.GetObjectInput{Bucket: &s.Bucket, Key: &key, ExpectedBucketOwner: &s.Cloud.Account})
+	in := &s3.GetObjectInput{Bucket: &s.Bucket, Key: &key, ExpectedBucketOwner: &s.Cloud.Account}
+	out, err := s.Cloud.S3().GetObject(ctx, in)
 	if cloud.Code(err) == "NoSuchKey" {
 		return Object{}, nil
 	} else if err != nil {
@@ -72,18 +75,22 @@ func (s *Store) Get(ctx context.Context, key string) (Object, error) {
 // GetJSON reads a file into out, and reports whether it exists.
 func (s *Store) GetJSON(ctx context.Context, key string, out any) (bool, error) {
 	o, err := s.Get(ctx, key)
-	if err != nil || o.ETag == "" {
+	if err != nil || !o.exists() {
 		return false, err
 	}
 	if err := value.Decode(o.Data, out); err != nil {
-		return true, fault.New("STATE_ERROR", "Restore an earlier version of it from the state bucket.", "%s cannot be read: %v", key, err)
+		return true, fault.New("STATE_ERROR", "Restore an earlier version of it from the state bucket.",
+			"%s cannot be read: %v", key, err)
 	}
 	return true, nil
 }
 
 // Put writes a file, whatever it held.
 func (s *Store) Put(ctx context.Context, key string, data []byte, options ...func(*s3.PutObjectInput)) (etag string, err error) {
-	in := &s3.PutObjectInput{Bucket: &s.Bucket, Key: &key, Body: bytes.NewReader(data), ContentType: new("application/json"), ExpectedBucketOwner: &s.Cloud.Account}
+	in := &s3.PutObjectInput{
+		Bucket: &s.Bucket, Key: &key, ExpectedBucketOwner: &s.Cloud.Account,
+		Body: bytes.NewReader(data), ContentType: new("application/json"),
+	}
 	for _, option := range options {
 		option(in)
 	}
@@ -109,19 +116,26 @@ func (s *Store) Swap(ctx context.Context, key, etag string, data []byte, options
 	const races = 5
 	for range races {
 		written, err := s.Put(ctx, key, data, options...)
-		if status := cloud.Status(err); status != http.StatusPreconditionFailed && status != http.StatusConflict && cloud.Code(err) != "NoSuchKey" {
+		deletedMeanwhile := cloud.Code(err) == "NoSuchKey"
+		if !lostRace(err) && !deletedMeanwhile {
 			return written, err
 		}
 		// A retry of a write whose answer was lost collides with that write.
-		now, err := s.Get(ctx, key)
-		if err != nil || bytes.Equal(now.Data, data) {
-			return now.ETag, err
+		current, err := s.Get(ctx, key)
+		if err != nil || bytes.Equal(current.Data, data) {
+			return current.ETag, err
 		}
-		if now.ETag != etag {
+		if current.ETag != etag {
 			break
 		}
 	}
 	return "", fmt.Errorf("writing %s: %w", key, ErrConflict)
+}
+
+// lostRace reports whether S3 refused a conditional call because of another writer.
+func lostRace(err error) bool {
+	status := cloud.Status(err)
+	return status == http.StatusPreconditionFailed || status == http.StatusConflict
 }
 
 // Delete removes a file, if it has the ETag. An empty ETag removes it regardless.
@@ -131,7 +145,7 @@ func (s *Store) Delete(ctx context.Context, key, etag string) error {
 		in.IfMatch = &etag
 	}
 	_, err := s.Cloud.S3().DeleteObject(ctx, in)
-	if status := cloud.Status(err); status == http.StatusPreconditionFailed || status == http.StatusConflict {
+	if lostRace(err) {
 		err = ErrConflict
 	}
 	if err = cloud.IgnoreMissing(err); err != nil {
@@ -176,7 +190,8 @@ func (s *Store) Purge(ctx context.Context, prefix string) error {
 		}
 	}
 	return Each(all, func(_ int, o types.ObjectIdentifier) error {
-		_, err := s.Cloud.S3().DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: o.Key, VersionId: o.VersionId, ExpectedBucketOwner: &s.Cloud.Account})
+		in := &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: o.Key, VersionId: o.VersionId, ExpectedBucketOwner: &s.Cloud.Account}
+		_, err := s.Cloud.S3().DeleteObject(ctx, in)
 		return cloud.IgnoreMissing(err)
 	})
 }
@@ -192,14 +207,16 @@ func Each[T any](items []T, f func(int, T) error) error {
 	return group.Wait()
 }
 
-// All is Each for unlike jobs.
+// All is Each for jobs of different kinds.
 func All(jobs ...func() error) error {
 	return Each(jobs, func(_ int, job func() error) error { return job() })
 }
 
-func tooNew(what string, version, newest int) error {
+// checkVersion refuses what a later stackrun has written.
+func checkVersion(what string, version, newest int) error {
 	if version <= newest {
 		return nil
 	}
-	return fault.New("STATE_ERROR", "Upgrade stackrun.", "%s has version %d, and this stackrun reads up to %d", what, version, newest)
+	return fault.New("STATE_ERROR", "Upgrade stackrun.",
+		"%s has version %d, and this stackrun reads up to %d", what, version, newest)
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +29,7 @@ var errCondition = errors.New("the item's condition does not hold")
 type change struct {
 	set, remove, condition string
 	values                 map[string]any
-	old                    bool // answer with the item as it was
+	returnOld              bool // answer with the item as it was
 }
 
 var attributeName = regexp.MustCompile(`#\w+`)
@@ -39,6 +38,7 @@ func itemKey(pk string) map[string]types.AttributeValue {
 	return map[string]types.AttributeValue{"pk": &types.AttributeValueMemberS{Value: pk}}
 }
 
+// update changes an item, and reads the result into item unless that is nil.
 func (s *Store) update(ctx context.Context, pk string, c change, item any) error {
 	expression := "SET #version = :version"
 	if c.set != "" {
@@ -63,7 +63,7 @@ func (s *Store) update(ctx context.Context, pk string, c change, item any) error
 	for _, name := range attributeName.FindAllString(expression+" "+condition, -1) {
 		in.ExpressionAttributeNames[name] = name[1:]
 	}
-	if c.old {
+	if c.returnOld {
 		in.ReturnValues = types.ReturnValueAllOld
 	}
 	out, err := cloud.Client(s.Cloud, dynamodb.NewFromConfig).UpdateItem(ctx, in)
@@ -73,7 +73,8 @@ func (s *Store) update(ctx context.Context, pk string, c change, item any) error
 	return attributevalue.UnmarshalMap(out.Attributes, item)
 }
 
-func (s *Store) item(ctx context.Context, pk string, item any) error {
+// readItem leaves item as it is if the table has none.
+func (s *Store) readItem(ctx context.Context, pk string, item any) error {
 	out, err := cloud.Client(s.Cloud, dynamodb.NewFromConfig).GetItem(ctx, &dynamodb.GetItemInput{
 		TableName: new(Table(s.Bucket)), Key: itemKey(pk), ConsistentRead: new(true),
 	})
@@ -83,8 +84,11 @@ func (s *Store) item(ctx context.Context, pk string, item any) error {
 	var known struct {
 		Version int `dynamodbav:"version"`
 	}
-	if err := attributevalue.UnmarshalMap(out.Item, &known); err != nil || known.Version > itemVersion {
-		return cmp.Or(err, tooNew("the item "+pk+" of "+Table(s.Bucket), known.Version, itemVersion))
+	if err := attributevalue.UnmarshalMap(out.Item, &known); err != nil {
+		return err
+	}
+	if err := checkVersion("the item "+pk+" of "+Table(s.Bucket), known.Version, itemVersion); err != nil {
+		return err
 	}
 	return attributevalue.UnmarshalMap(out.Item, item)
 }
@@ -96,13 +100,15 @@ func (s *Store) tableError(err error) error {
 	case cloud.Code(err) == "ConditionalCheckFailedException":
 		return errCondition
 	case cloud.Missing(err):
-		return fault.New("LOCK_TABLE_MISSING", "Run `stackrun bootstrap`.", "the lock table %s does not exist in %s", Table(s.Bucket), s.Cloud.Region)
+		return fault.New("LOCK_TABLE_MISSING", "Run `stackrun bootstrap`.",
+			"the lock table %s does not exist in %s", Table(s.Bucket), s.Cloud.Region)
 	}
 	return fmt.Errorf("the lock table %s: %w", Table(s.Bucket), err)
 }
 
-// held turns a failed condition into false.
-func held(err error) (bool, error) {
+// updateIf is update for a condition that may well not hold. It reports whether the item was updated.
+func (s *Store) updateIf(ctx context.Context, pk string, c change, item any) (updated bool, err error) {
+	err = s.update(ctx, pk, c, item)
 	if errors.Is(err, errCondition) {
 		return false, nil
 	}

@@ -18,27 +18,36 @@ import (
 func TemplatesKey(root state.ID) string { return StackKey(root, "templates.json") }
 
 // KeepTemplates stores a stack's templates, unless they are there already or later ones are.
-// No lease is held by then, so at orders the writers. fresh says that there are probably none,
-// which saves a look.
-func (s *Store) KeepTemplates(ctx context.Context, root state.ID, data []byte, at time.Time, fresh bool) error {
+// No lease is held by then, so at orders the writers. probablyNone saves the first read.
+func (s *Store) KeepTemplates(ctx context.Context, root state.ID, data []byte, at time.Time, probablyNone bool) error {
 	key, sum := TemplatesKey(root), fmt.Sprintf("%x", sha256.Sum256(data))
-	return whileRaced(ctx, func() error {
-		head := new(s3.HeadObjectOutput)
-		if !fresh {
-			found, err := s.Cloud.S3().HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.Bucket, Key: &key, ExpectedBucketOwner: &s.Cloud.Account})
-			if err == nil {
-				head = found
-			} else if !cloud.Missing(err) {
-				return fmt.Errorf("looking at %s: %w", key, err)
+	return retryOnConflict(ctx, func() (err error) {
+		kept := new(s3.HeadObjectOutput)
+		if !probablyNone {
+			if kept, err = s.head(ctx, key); err != nil {
+				return err
 			}
 		}
-		fresh = false
-		if last, _ := strconv.ParseInt(head.Metadata["deployed"], 10, 64); head.Metadata["sha256"] == sum || last > at.UnixMilli() {
+		probablyNone = false
+		keptAt, _ := strconv.ParseInt(kept.Metadata["deployed"], 10, 64)
+		if kept.Metadata["sha256"] == sum || keptAt > at.UnixMilli() {
 			return nil
 		}
-		_, err := s.Swap(ctx, key, aws.ToString(head.ETag), data, func(in *s3.PutObjectInput) {
+		_, err = s.Swap(ctx, key, aws.ToString(kept.ETag), data, func(in *s3.PutObjectInput) {
 			in.Metadata = map[string]string{"sha256": sum, "deployed": strconv.FormatInt(at.UnixMilli(), 10)}
 		})
 		return err
 	})
+}
+
+// head reads a file's ETag and metadata, which are empty if it does not exist.
+func (s *Store) head(ctx context.Context, key string) (*s3.HeadObjectOutput, error) {
+	in := &s3.HeadObjectInput{Bucket: &s.Bucket, Key: &key, ExpectedBucketOwner: &s.Cloud.Account}
+	out, err := s.Cloud.S3().HeadObject(ctx, in)
+	if cloud.Missing(err) {
+		return new(s3.HeadObjectOutput), nil
+	} else if err != nil {
+		return nil, fmt.Errorf("looking at %s: %w", key, err)
+	}
+	return out, nil
 }

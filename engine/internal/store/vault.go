@@ -35,10 +35,10 @@ func (s *Store) Vault(ctx context.Context, root state.ID) (*Vault, error) {
 		return nil, err
 	}
 	var file vaultFile
-	if o.ETag != "" && value.Decode(o.Data, &file) != nil { // the parser's message could quote a secret
+	if o.exists() && value.Decode(o.Data, &file) != nil { // the parser's message could quote a secret
 		return nil, fault.New("STATE_ERROR", "Restore an earlier version of it from the state bucket.", "%s is damaged", key)
 	}
-	return &Vault{state.NewVault(file.Entries), s, key, o.ETag}, tooNew(key, file.Version, vaultVersion)
+	return &Vault{state.NewVault(file.Entries), s, key, o.ETag}, checkVersion(key, file.Version, vaultVersion)
 }
 
 // Save writes the vault if it has changed. It must precede whatever points to a new entry.
