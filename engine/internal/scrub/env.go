@@ -63,7 +63,7 @@ func (e env) Ref(logicalID string) (any, error) {
 	if e.Record(logicalID) == nil {
 		return absent, nil
 	}
-	return hidden(e.Env.Ref(logicalID))
+	return hideMasks(e.Env.Ref(logicalID))
 }
 
 // GetAtt implements template.Env.
@@ -71,17 +71,17 @@ func (e env) GetAtt(logicalID, name string) (any, error) {
 	if e.Record(logicalID) == nil {
 		return absent, nil
 	}
-	return hidden(e.Env.GetAtt(logicalID, name))
+	return hideMasks(e.Env.GetAtt(logicalID, name))
 }
 
 // ImportValue implements template.Env.
 func (e env) ImportValue(name string) (any, error) {
-	return hidden(e.read(read{export: name, StackOutput: template.StackOutput{Region: e.Stack.Region}}))
+	return hideMasks(e.read(read{export: name, StackOutput: template.StackOutput{Region: e.Stack.Region}}))
 }
 
 // StackOutput implements template.Env.
 func (e env) StackOutput(o template.StackOutput) (any, error) {
-	return hidden(e.read(read{StackOutput: o}))
+	return hideMasks(e.read(read{StackOutput: o}))
 }
 
 // SSM implements template.Env.
@@ -90,14 +90,16 @@ func (e env) SSM(name string) (any, bool, error) {
 	return found.Value, found.Secure, err
 }
 
-// hidden makes each mask a secret again, so that what is built from it is masked too.
-func hidden(v any, err error) (any, error) {
-	return value.Map(v, func(leaf any) any {
-		if leaf == value.Mask {
-			return value.Hide(template.Gap)
-		}
-		return leaf
-	}), err
+// hideMasks makes each mask a secret again, so that what is built from it is masked too. It passes an error on.
+func hideMasks(v any, err error) (any, error) {
+	return value.Map(v, hideMask), err
+}
+
+func hideMask(leaf any) any {
+	if leaf == value.Mask {
+		return value.Hide(template.Gap)
+	}
+	return leaf
 }
 
 type answer struct {
@@ -116,7 +118,7 @@ func (s *Scrubber) ask(question any, live func() (plan.Found, error)) (plan.Foun
 }
 
 func (s *Scrubber) parameter(region, name string) (plan.Found, error) {
-	return s.ask([2]string{region, name}, func() (plan.Found, error) { return s.World.SSM(region, name) })
+	return s.ask(regional{region, name}, func() (plan.Found, error) { return s.World.SSM(region, name) })
 }
 
 // stored gives what a producer's state holds, with this run's rewrites. The read's names are in the clear.
@@ -133,40 +135,45 @@ func (s *Scrubber) stored(r read) (plan.Found, error) {
 	return found, err
 }
 
-// made is a read that a stack's template makes today.
-type made struct {
-	written, plain read
-	source         state.ID
+// templateRead is a read that a stack's template makes today.
+type templateRead struct {
+	written read // its names may hold references
+	plain   read // with their values
+	source  state.ID
 }
 
-// read takes a value from another stack, and refuses the stack if that may hide a secret.
+// read takes a value from another stack, and objects if that may hide a secret.
 func (u *unit) read(written read) (any, error) {
 	plain := written
 	for _, name := range []*string{&plain.export, &plain.Stack, &plain.Output} {
 		u.learn("the name of a read", *name, nil)
-		var ok bool
-		if *name, ok = u.reveal(u.id.Region, *name); !ok || template.HasGap(*name) {
-			u.blind = true
+		revealed, ok := u.reveal(u.id.Region, *name)
+		if !ok || template.HasGap(revealed) {
+			u.hasUnknownRead = true
 			return nil, errUnknown
 		}
+		*name = revealed
 	}
 	found, err := u.stored(plain)
 	switch {
 	case fault.Is(err, "CROSS_ACCOUNT_SECRET"):
-		u.find(events.Unchecked, written.String(), "it is a secret of another account, so its value cannot be looked for", "Share the secret itself, refer to it by its ARN, and deploy.")
+		u.addFinding(events.Unchecked, written.String(), "it is a secret of another account, so its value cannot be looked for",
+			"Share the secret itself, refer to it by its ARN, and deploy.")
 	case err != nil:
 		why := fault.List(err, "")[0].Message
 		if written != plain {
 			why = "no stack has that name with the secret's current value"
 		}
-		u.refuse(fault.New("SCRUB_CROSS_STACK_READ_UNRESOLVED", "Deploy the producer, or correct the reference.", "%s cannot be read: %s", written, why))
+		u.addObjection(fault.New("SCRUB_CROSS_STACK_READ_UNRESOLVED", "Deploy the producer, or correct the reference.",
+			"%s cannot be read: %s", written, why))
 	case found.Source.Name != "":
-		if m := (made{written, plain, found.Source}); !slices.Contains(u.reads, m) {
+		if m := (templateRead{written, plain, found.Source}); !slices.Contains(u.reads, m) {
 			u.reads = append(u.reads, m)
 		}
 		if line := u.exposed(found, plain.key()); line != nil {
-			u.refuse(fault.New("SCRUB_CROSS_STACK_PRODUCER_PLAINTEXT",
-				"Scrub "+strings.Join(line.stacks, ", then ")+" first; `stackrun scrub --all` does so. If the secret has been rotated since, deploy instead.",
+			next := "Scrub " + strings.Join(line.stacks, ", then ") + " first; `stackrun scrub --all` does so. " +
+				"If the secret has been rotated since, deploy instead."
+			u.addObjection(fault.New("SCRUB_CROSS_STACK_PRODUCER_PLAINTEXT", next,
 				"%s is built from a secret, and %s still stores it in the clear", written, found.Source.Name))
 		}
 	}

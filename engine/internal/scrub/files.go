@@ -34,7 +34,10 @@ func Read(ctx context.Context, s *store.Store, root state.ID) (Files, error) {
 		}
 	}
 	stacks, errs := make([]*state.Stack, len(ids)), make([]error, len(ids))
-	_ = store.Each(ids, func(i int, id state.ID) error { stacks[i], errs[i] = s.State(ctx, id); return nil })
+	_ = store.Each(ids, func(i int, id state.ID) error {
+		stacks[i], errs[i] = s.State(ctx, id)
+		return nil
+	})
 	for i, id := range ids {
 		switch {
 		case fault.Coded(errs[i]):
@@ -51,6 +54,8 @@ func Read(ctx context.Context, s *store.Store, root state.ID) (Files, error) {
 // IDs lists the stacks that have a file, each directly before its nested stacks.
 func (f Files) IDs() []state.ID {
 	ids := slices.AppendSeq(f.Tree.IDs(), maps.Keys(f.Damaged))
-	slices.SortFunc(ids, func(a, b state.ID) int { return slices.Compare(strings.Split(a.Name, "~"), strings.Split(b.Name, "~")) })
+	slices.SortFunc(ids, func(a, b state.ID) int {
+		return slices.Compare(strings.Split(a.Name, "~"), strings.Split(b.Name, "~"))
+	})
 	return ids
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
+const passParameters = "Pass the deployed values with --parameters."
+
 // document is a state file as plain JSON.
 func document(stack *state.Stack) (doc value.Object) {
 	_ = value.Decode([]byte(value.JSON(stack)), &doc) // it has just been encoded
@@ -25,6 +27,18 @@ type path []string
 func (p path) String() string { return strings.ReplaceAll("state."+strings.Join(p, "."), ".[", "[") }
 
 func (p path) to(step string) path { return append(slices.Clip(p), step) }
+
+func (p path) passesThrough(fields []string) bool {
+	return slices.ContainsFunc(p, func(step string) bool { return slices.Contains(fields, step) })
+}
+
+// isStructural reports whether the key or the value at a path belongs to the format, and is not the user's data.
+func (p path) isStructural(key bool) bool {
+	if p[:len(p)-1].passesThrough(dataFields) {
+		return false
+	}
+	return key || p[0] != "outputs" && p.passesThrough(structuralFields)
+}
 
 // visit calls f for each leaf of a value and each key above one, with the leaf's counterpart in another.
 func visit(at path, v, other any, f func(at path, key bool, v, other any)) {
@@ -48,76 +62,92 @@ func visit(at path, v, other any, f func(at path, key bool, v, other any)) {
 	}
 }
 
-// copied reports whether a path is that of a parent's copy of an output, of a nested stack that is examined.
-func (u *unit) copied(at path) bool {
-	return len(at) > 3 && at[0] == "resources" && at[2] == "attributes" && strings.HasPrefix(at[3], plan.OutputPrefix) && u.child(at[1]) != nil
+// isOutputCopy reports whether a path is that of a parent's copy of an output, of a nested stack that is examined.
+func (u *unit) isOutputCopy(at path) bool {
+	inAttribute := len(at) > 3 && at[0] == "resources" && at[2] == "attributes"
+	return inAttribute && strings.HasPrefix(at[3], plan.OutputPrefix) && u.child(at[1]) != nil
 }
 
-// ours are the fields of a state file and its records whose text is not the user's data.
-var ours = []string{
-	"stackName", "region", "parentStack", "parentLogicalId", "parentRegion", "exportNames", "resourceType", "dependencies",
-	"deletionPolicy", "updateReplacePolicy", "provisionedBy", "observedBaselineRefusalReason", "sourceStack", "sourceRegion", "logicalId",
+// structuralFields are the fields of a state file and its records whose text is not the user's data.
+var structuralFields = []string{
+	"stackName", "region", "parentStack", "parentLogicalId", "parentRegion", "exportNames",
+	"resourceType", "dependencies", "deletionPolicy", "updateReplacePolicy", "provisionedBy", "observedBaselineRefusalReason",
+	"sourceStack", "sourceRegion", "logicalId",
 }
 
-// bags are the fields of a record whose keys are the user's data.
-var bags = []string{"properties", "attributes", "observedProperties", "metadata"}
+// dataFields are the fields of a record whose keys are the user's data.
+var dataFields = []string{"properties", "attributes", "observedProperties", "metadata"}
 
 // compare notes each value that the rewrite changes, and each secret that it leaves.
 func (u *unit) compare() {
-	if len(u.secrets)+len(u.children) == 0 && u.after == u.before {
+	if len(u.secrets)+len(u.children) == 0 && !u.changed() {
 		return
 	}
 	var repairs []events.Finding
 	visit(nil, document(u.after), document(u.before), func(at path, key bool, v, was any) {
 		if !key && !value.Equal(v, was) {
-			repairs = append(repairs, events.Finding{Kind: events.InState, Place: at.String(), Repairable: true})
-			if u.copied(at) {
-				repairs[len(repairs)-1].Kind = events.InNestedOutput
+			kind := events.InState
+			if u.isOutputCopy(at) {
+				kind = events.InNestedOutput
 			}
+			repairs = append(repairs, events.Finding{Kind: kind, Place: at.String(), Repairable: true})
 		}
 		if text, ok := v.(string); ok {
-			u.remains(at, key, text)
+			u.checkRemaining(at, key, text)
 		}
 	})
 	u.findings = append(repairs, u.findings...)
 }
 
-func (u *unit) remains(at path, key bool, text string) {
-	data := slices.ContainsFunc(at[:len(at)-1], func(step string) bool { return slices.Contains(bags, step) })
+// checkRemaining notes a secret that a key or a value still holds after the rewrite.
+func (u *unit) checkRemaining(at path, key bool, text string) {
+	inOutputs := at[0] == "outputs"
 	switch {
-	case at[0] == "outputs" && key && len(at) == 2:
-		if !slices.Contains(u.sketch.OutputNames(), text) && u.secrets.in(text) {
-			u.find(events.InState, at.String(), "an export's name holds a secret, and names are never rewritten", "Choose another Export.Name, and deploy.")
+	case inOutputs && key && len(at) == 2:
+		isExportName := !slices.Contains(u.sketch.OutputNames(), text)
+		if isExportName && u.secrets.in(text) {
+			u.addFinding(events.InState, at.String(), "an export's name holds a secret, and names are never rewritten",
+				"Choose another Export.Name, and deploy.")
 		}
-	case key && !data, !data && at[0] != "outputs" && slices.ContainsFunc(at, func(step string) bool { return slices.Contains(ours, step) }):
-	case !key && u.copied(at):
+	case at.isStructural(key):
+		return
+	case !key && u.isOutputCopy(at):
 		if u.child(at[1]).secrets.in(text) || u.secrets.in(text) {
-			u.find(events.InNestedOutput, at.String(), "it holds a secret, but equals no output of the nested stack", "Deploy "+u.id.Root().Name+", which overwrites it.")
+			u.addFinding(events.InNestedOutput, at.String(), "it holds a secret, but equals no output of the nested stack",
+				"Deploy "+u.id.Root().Name+", which overwrites it.")
 		}
-	case at[0] == "outputs" && !key && slices.Contains(texts(u.outputs[at[1]].value), text): // its template says just that
+	case inOutputs && !key && slices.Contains(texts(u.outputs[at[1]].value), text):
+		return // its template says just that
 	case u.secrets.in(text):
-		u.find(events.InState, at.String(), "it holds a secret where scrub does not rewrite, or in a form that has no reference", "Deploy the stack with the secret out of that place, and rotate it.")
+		u.addFinding(events.InState, at.String(),
+			"it holds a secret where scrub does not rewrite, or in a form that has no reference",
+			"Deploy the stack with the secret out of that place, and rotate it.")
 	}
 }
 
 // findStale notes the recorded reads whose names were built from an earlier value of a secret.
 func (u *unit) findStale() {
-	for _, list := range []struct {
-		name  string
-		reads []state.Read
-	}{{"imports", u.after.Imports}, {"outputReads", u.after.OutputReads}} {
-		for i, r := range list.reads {
-			if !value.HasReference(r.SourceStack+r.ExportName+r.OutputName) &&
-				!slices.ContainsFunc(u.reads, func(m made) bool { return m.is(r) }) && slices.ContainsFunc(u.reads, func(m made) bool { return m.fits(r) }) {
-				u.find(events.InState, fmt.Sprintf("state.%s[%d]", list.name, i), "the name of this read may hold an earlier value of a secret",
+	check := func(field string, reads []state.Read) {
+		for i, r := range reads {
+			if u.isStale(r) {
+				u.addFinding(events.InState, fmt.Sprintf("state.%s[%d]", field, i),
+					"the name of this read may hold an earlier value of a secret",
 					"Deploy a change to the stack, which records its reads afresh.")
 			}
 		}
 	}
+	check("imports", u.after.Imports)
+	check("outputReads", u.after.OutputReads)
+}
+
+func (u *unit) isStale(r state.Read) bool {
+	scrubbed := value.HasReference(r.SourceStack + r.ExportName + r.OutputName)
+	current := slices.ContainsFunc(u.reads, func(m templateRead) bool { return m.is(r) })
+	return !scrubbed && !current && slices.ContainsFunc(u.reads, func(m templateRead) bool { return m.fits(r) })
 }
 
 // fits reports whether a recorded read could be this one with other values for its secrets.
-func (m made) fits(r state.Read) bool {
+func (m templateRead) fits(r state.Read) bool {
 	shape := func(written, stored string) bool {
 		return regexp.MustCompile("^" + wildcards(token.ReplaceAllString(written, template.Gap)) + "$").MatchString(stored)
 	}
@@ -130,23 +160,27 @@ func (m made) fits(r state.Read) bool {
 	return r.OutputName != "" && shape(m.written.Stack, r.SourceStack) && shape(m.written.Output, r.OutputName)
 }
 
-// doubts lists what scrub leaves alone because it would have to guess.
-func (u *unit) doubts() []string {
+// notes lists what scrub leaves alone because it would have to guess.
+func (u *unit) notes() []string {
 	var notes []string
 	for _, logicalID := range value.Keys(u.after.Resources) {
 		m, declared := u.resources[logicalID]
 		if !declared && u.sketch.Declares(logicalID) {
-			notes = append(notes, "The condition of "+logicalID+" is false or not known, so its own secrets were not looked for. Pass the deployed values with --parameters.")
+			notes = append(notes, "The condition of "+logicalID+" is false or not known, "+
+				"so its own secrets were not looked for. "+passParameters)
 		}
-		visit(path{"resources", logicalID, "properties"}, u.after.Resources[logicalID].Properties, m.value, func(at path, key bool, v, written any) {
-			reference, _ := written.(string)
-			if !key && !value.HasSecret(v) && slices.ContainsFunc(m.own, func(s secret) bool { return strings.Contains(reference, s.reference) }) {
-				notes = append(notes, at.String()+" is not what its reference gives now, and stays. If the secret was rotated, a deploy overwrites it: scrub first, then rotate.")
+		stored := u.after.Resources[logicalID].Properties
+		visit(path{"resources", logicalID, "properties"}, stored, m.value, func(at path, key bool, v, counterpart any) {
+			written, _ := counterpart.(string)
+			if !key && !value.HasSecret(v) && len(m.own.referredToIn(written)) > 0 {
+				notes = append(notes, at.String()+" is not what its reference gives now, and stays. "+
+					"If the secret was rotated, a deploy overwrites it: scrub first, then rotate.")
 			}
 		})
 	}
-	if u.blind {
-		notes = append(notes, "The name of a value from another stack could not be computed, so that value was not looked for. Pass the deployed values with --parameters.")
+	if u.hasUnknownRead {
+		notes = append(notes, "The name of a value from another stack could not be computed, "+
+			"so that value was not looked for. "+passParameters)
 	}
 	return notes
 }

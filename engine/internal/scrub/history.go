@@ -21,7 +21,9 @@ func (u *unit) checkOtherFiles(r *result) error {
 		return err
 	}
 	keys = slices.DeleteFunc(keys, func(key string) bool {
-		return key != u.Store.Beside(u.id, "rollback-journal.json") && !strings.HasPrefix(key, u.Store.Beside(u.id, "deployments/"))
+		isJournal := key == u.Store.Beside(u.id, "rollback-journal.json")
+		isHistory := strings.HasPrefix(key, u.Store.Beside(u.id, "deployments/"))
+		return !isJournal && !isHistory
 	})
 	holds := make([]bool, len(keys))
 	err = store.Each(keys, func(i int, key string) error {
@@ -32,7 +34,8 @@ func (u *unit) checkOtherFiles(r *result) error {
 	for i, key := range keys {
 		if holds[i] {
 			r.Findings = append(r.Findings, events.Finding{
-				Kind: events.InOtherFile, Place: key, Message: "this file of cdkd's holds a secret", Next: "Delete it once cdkd no longer needs it, and scrub with --purge-history.",
+				Kind: events.InOtherFile, Place: key, Message: "this file of cdkd's holds a secret",
+				Next: "Delete it once cdkd no longer needs it, and scrub with --purge-history.",
 			})
 		}
 	}
@@ -50,8 +53,7 @@ func (u *unit) purge(r *result) error {
 	}
 	for _, prefix := range u.Store.StatePrefixes(u.id) {
 		err := u.purgeUnder(prefix, r, func(data []byte) *result {
-			// Short secrets and NoEcho values are only known by their places.
-			if old, err := state.Parse(u.id, data); known.inFile(data) || err == nil && !same(old, u.rewrite(old)) {
+			if known.inFile(data) || u.wouldRewrite(data) {
 				return r
 			}
 			return nil
@@ -61,6 +63,12 @@ func (u *unit) purge(r *result) error {
 		}
 	}
 	return nil
+}
+
+// wouldRewrite finds in a state file what a search cannot: short secrets and NoEcho values are only known by their places.
+func (u *unit) wouldRewrite(data []byte) bool {
+	old, err := state.Parse(u.id, data)
+	return err == nil && !same(old, u.rewrite(old))
 }
 
 // purgeIndexes comes last, as each write to an index leaves another earlier version.
@@ -73,13 +81,11 @@ func (s *Scrubber) purgeIndexes() error {
 		known := s.secretsIn(region)
 		err := s.purgeUnder(s.Store.IndexKey(region), s.results[first], func(data []byte) *result {
 			if known.inFile(data) {
-				return s.knowing(region, func(all secrets) bool { return all.inFile(data) })
+				return s.firstResult(region, func(all secrets) bool { return all.inFile(data) })
 			}
 			x := parseIndex(data)
 			for _, r := range s.results {
-				if r.Region == region && slices.ContainsFunc(x.published[r.Stack], func(name string) bool {
-					return slices.Contains(r.masked, name) && !onlySecrets(value.Get(x.exports, name, "value"))
-				}) {
+				if r.Region == region && x.showsMaskedOutputOf(r) {
 					return r
 				}
 			}
@@ -92,16 +98,34 @@ func (s *Scrubber) purgeIndexes() error {
 	return nil
 }
 
-// purgeUnder deletes each earlier version for which owner names a stack. Failures go to fallback.
+func (x *index) showsMaskedOutputOf(r *result) bool {
+	return slices.ContainsFunc(x.published[r.Stack], func(name string) bool {
+		return slices.Contains(r.masked, name) && !onlySecrets(x.valueOf(name))
+	})
+}
+
+// purgeUnder deletes each earlier version for which owner names a stack. The store's failures are
+// reported in fallback. It gives an error only if the lease is lost.
 func (s *Scrubber) purgeUnder(prefix string, fallback *result, owner func(data []byte) *result) error {
 	const atOnce = 16 // versions in memory
+	incomplete := func(err error) {
+		problem := fault.New("SCRUB_HISTORY_INCOMPLETE",
+			"Allow s3:ListBucketVersions, s3:GetObjectVersion and s3:DeleteObjectVersion on the state bucket, and scrub again.",
+			"earlier versions may still hold a secret: %v", err)
+		fallback.Errors = append(fallback.Errors, fault.At(problem, "", fallback.Stack, "")...)
+	}
 	versions, err := s.Store.Earlier(s.ctx, prefix)
+	if err != nil {
+		incomplete(err)
+		return nil
+	}
 	for batch := range slices.Chunk(versions, atOnce) {
-		contents := make([][]byte, len(batch))
-		if err == nil {
-			err = store.Each(batch, func(i int, v store.Version) (err error) { contents[i], err = s.Store.GetVersion(s.ctx, v); return })
+		contents, err := s.readVersions(batch)
+		if err != nil {
+			incomplete(err)
+			return nil
 		}
-		for i := 0; i < len(batch) && err == nil; i++ {
+		for i, version := range batch {
 			r := owner(contents[i])
 			if r == nil {
 				continue
@@ -110,17 +134,26 @@ func (s *Scrubber) purgeUnder(prefix string, fallback *result, owner func(data [
 				if err := s.Hold(state.ID{Name: r.Stack, Region: r.Region}.Root()); err != nil {
 					return err
 				}
-				err = s.Store.DeleteVersion(s.ctx, batch[i])
+				err = s.Store.DeleteVersion(s.ctx, version)
 			}
 			r.Findings = append(r.Findings, events.Finding{
-				Kind: events.InHistory, Place: batch[i].Key + " version " + batch[i].ID, Repairable: true, Repaired: s.Mode == Write && err == nil,
+				Kind: events.InHistory, Place: version.Key + " version " + version.ID,
+				Repairable: true, Repaired: s.Mode == Write && err == nil,
 			})
+			if err != nil {
+				incomplete(err)
+				return nil
+			}
 		}
 	}
-	if err != nil {
-		problem := fault.New("SCRUB_HISTORY_INCOMPLETE", "Allow s3:ListBucketVersions, s3:GetObjectVersion and s3:DeleteObjectVersion on the state bucket, and scrub again.",
-			"earlier versions may still hold a secret: %v", err)
-		fallback.Errors = append(fallback.Errors, fault.At(problem, "", fallback.Stack, "")...)
-	}
 	return nil
+}
+
+func (s *Scrubber) readVersions(versions []store.Version) ([][]byte, error) {
+	contents := make([][]byte, len(versions))
+	err := store.Each(versions, func(i int, v store.Version) (err error) {
+		contents[i], err = s.Store.GetVersion(s.ctx, v)
+		return err
+	})
+	return contents, err
 }

@@ -13,7 +13,7 @@ import (
 
 // index is a region's exports index as plain JSON, so that a rewrite keeps all else in it.
 type index struct {
-	damaged   []byte
+	damaged   []byte // the file, if it is no JSON
 	document  value.Object
 	exports   value.Object
 	published map[string][]string // names, by producer
@@ -32,32 +32,38 @@ func parseIndex(data []byte) *index {
 	return x
 }
 
+func (x *index) valueOf(export string) any { return value.Get(x.exports, export, "value") }
+
 // indexCheck is how the entries of one stack compare with its outputs.
 type indexCheck struct {
-	findings []events.Finding
-	repairs  value.Object
-	left     int // entries with no output
+	findings  []events.Finding
+	repairs   value.Object
+	unmatched int // entries with no output
 }
 
 func (u *unit) compareIndex(x *index) indexCheck {
 	c := indexCheck{repairs: value.Object{}}
-	stuck := func(place, why, next string) {
+	unrepairable := func(place, why, next string) {
 		c.findings = append(c.findings, events.Finding{Kind: events.InIndex, Place: place, Message: why, Next: next})
 	}
 	if u.secrets.in(string(x.damaged)) {
-		stuck(u.Store.IndexKey(u.id.Region), "the index is damaged, and holds a secret", "Delete it; the next deploy builds it again.")
+		unrepairable(u.Store.IndexKey(u.id.Region), "the index is damaged, and holds a secret",
+			"Delete it; the next deploy builds it again.")
 	}
 	for _, name := range x.published[u.id.Name] {
-		entry, place := value.Get(x.exports, name, "value"), "index."+name
+		entry, place := x.valueOf(name), "index."+name
 		output, has := u.after.Outputs[u.after.ExportKey(name)]
 		switch {
 		case has && value.Equal(entry, output):
+			continue
 		case has && value.HasSecret(output):
-			c.repairs[name], c.findings = output, append(c.findings, events.Finding{Kind: events.InIndex, Place: place, Repairable: true})
+			c.repairs[name] = output
+			c.findings = append(c.findings, events.Finding{Kind: events.InIndex, Place: place, Repairable: true})
 		case u.secrets.within(entry) || !has && u.secrets.in(name):
-			stuck(place, "the entry holds a secret, and the stack has no such output to copy", "Deploy "+u.id.Root().Name+", which replaces its entries.")
+			unrepairable(place, "the entry holds a secret, and the stack has no such output to copy",
+				"Deploy "+u.id.Root().Name+", which replaces its entries.")
 		case !has:
-			c.left++
+			c.unmatched++
 		}
 	}
 	return c
@@ -69,15 +75,19 @@ func (u *unit) checkIndex(r *result) error {
 	if x := u.indexes[u.id.Region]; x != nil {
 		c = u.compareIndex(x)
 	}
-	var err, held error
-	if u.indexes[u.id.Region] == nil || len(c.findings) > 0 {
+	var err, leaseErr error
+	unread := u.indexes[u.id.Region] == nil
+	if unread || len(c.findings) > 0 {
 		err = u.Store.Amend(u.ctx, u.Store.IndexKey(u.id.Region), func(data []byte) ([]byte, error) {
 			x := parseIndex(data)
-			u.indexes[u.id.Region], c = x, u.compareIndex(x)
+			u.indexes[u.id.Region] = x
+			c = u.compareIndex(x)
 			if len(c.repairs) == 0 || u.Mode != Write {
 				return nil, nil
-			} else if held = u.Hold(u.id.Root()); held != nil {
-				return nil, errUnknown
+			}
+			leaseErr = u.Hold(u.id.Root())
+			if leaseErr != nil {
+				return nil, leaseErr
 			}
 			for name, output := range c.repairs {
 				x.exports[name].(value.Object)["value"] = output // only an object names a producer
@@ -85,11 +95,13 @@ func (u *unit) checkIndex(r *result) error {
 			return json.MarshalIndent(x.document, "", "  ")
 		})
 	}
-	if held != nil {
-		return held
-	} else if err != nil {
+	if leaseErr != nil {
+		return leaseErr
+	}
+	if err != nil {
 		delete(u.indexes, u.id.Region)
-		problem := fault.New("SCRUB_EXPORT_INDEX_INCOMPLETE", "Allow s3:GetObject and s3:PutObject on "+u.Store.Prefix+"/_index/ in the state bucket, and scrub again.",
+		problem := fault.New("SCRUB_EXPORT_INDEX_INCOMPLETE",
+			"Allow s3:GetObject and s3:PutObject on "+u.Store.Prefix+"/_index/ in the state bucket, and scrub again.",
 			"its entries in the exports index were not put right: %v", err)
 		r.Errors = append(r.Errors, fault.At(problem, "", u.id.Name, "")...)
 	}
@@ -97,8 +109,10 @@ func (u *unit) checkIndex(r *result) error {
 		f.Repaired = f.Repairable && u.Mode == Write && err == nil
 		r.Findings = append(r.Findings, f)
 	}
-	if c.left > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("Entries in the exports index for which the stack has no output: %d. Deploy %s to replace them.", c.left, u.id.Root().Name))
+	if c.unmatched > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf(
+			"Entries in the exports index for which the stack has no output: %d. Deploy %s to replace them.",
+			c.unmatched, u.id.Root().Name))
 	}
 	return nil
 }
@@ -116,11 +130,12 @@ func (s *Scrubber) noteOthers(selected []state.ID) {
 				continue
 			}
 			holds := func(all secrets) bool {
-				return slices.ContainsFunc(x.published[name], func(export string) bool { return all.within(value.Get(x.exports, export, "value")) })
+				return slices.ContainsFunc(x.published[name], func(export string) bool { return all.within(x.valueOf(export)) })
 			}
 			if holds(known) {
-				r := s.knowing(region, holds)
-				r.Notes = append(r.Notes, "The exports index holds one of its secrets for "+name+", which was not scrubbed in this run and may belong to another app.")
+				r := s.firstResult(region, holds)
+				r.Notes = append(r.Notes, "The exports index holds one of its secrets for "+name+
+					", which was not scrubbed in this run and may belong to another app.")
 			}
 		}
 	}
@@ -133,15 +148,16 @@ func (s *Scrubber) secretsIn(region string) secrets {
 	for _, r := range s.results {
 		for _, one := range r.secrets {
 			if r.Region == region && !seen[one.plain] {
-				all, seen[one.plain] = append(all, one), true
+				all = append(all, one)
+				seen[one.plain] = true
 			}
 		}
 	}
 	return all
 }
 
-// knowing is the first result in a region whose secrets pass a test, or nil.
-func (s *Scrubber) knowing(region string, holds func(secrets) bool) *result {
+// firstResult is the first result in a region whose secrets pass a test, or nil.
+func (s *Scrubber) firstResult(region string, holds func(secrets) bool) *result {
 	if i := slices.IndexFunc(s.results, func(r *result) bool { return r.Region == region && holds(r.secrets) }); i >= 0 {
 		return s.results[i]
 	}

@@ -34,6 +34,7 @@ func (s *Source) Encode() []byte {
 	return []byte(value.JSON(file))
 }
 
+// add appends a tree's templates, and gives the number of its top one.
 func (k *kept) add(tree *assembly.Tree, numbers map[*assembly.Tree]int) int {
 	if n, ok := numbers[tree]; ok {
 		return n
@@ -44,15 +45,15 @@ func (k *kept) add(tree *assembly.Tree, numbers map[*assembly.Tree]int) int {
 		_ = value.Decode(t.Template, &doc) // it has just been encoded
 		for _, row := range value.Keys(tree.Nested) {
 			t.Nested[row] = k.add(tree.Nested[row], numbers)
-			if properties, ok := value.Get(doc, "Resources", row, "Properties").(value.Object); ok {
-				if params, ok := properties["Parameters"].(value.Object); ok {
-					properties["Parameters"] = withheld(tree.Nested[row].Template, params)
-				}
+			properties, _ := value.Get(doc, "Resources", row, "Properties").(value.Object)
+			if params, ok := properties["Parameters"].(value.Object); ok {
+				properties["Parameters"] = withheld(tree.Nested[row].Template, params)
 			}
 		}
 		t.Template = []byte(value.JSON(doc))
 	}
-	numbers[tree], k.Templates = len(k.Templates), append(k.Templates, t)
+	numbers[tree] = len(k.Templates)
+	k.Templates = append(k.Templates, t)
 	return numbers[tree]
 }
 
@@ -61,9 +62,11 @@ func withheld(t *template.Template, params value.Object) value.Object {
 	out := value.Object{}
 	for name, v := range params {
 		_, computed := v.(value.Object)
-		if out[name] = v; !computed && t.Withholds(name, v) && !slices.ContainsFunc(texts(v), value.HasReference) {
-			out[name] = value.Mask
+		literal := !computed && !slices.ContainsFunc(texts(v), value.HasReference)
+		if literal && t.Withholds(name, v) {
+			v = value.Mask
 		}
+		out[name] = v
 	}
 	return out
 }
@@ -71,13 +74,15 @@ func withheld(t *template.Template, params value.Object) value.Object {
 // Decode reads what Encode wrote. If there is nothing to read, the source has a refusal.
 func Decode(id state.ID, data []byte) *Source {
 	refuse := func(why string) *Source {
-		return &Source{ID: id, Refusal: fault.New("SCRUB_NO_TEMPLATES", "Deploy the stack, even with no change, or scrub it with its assembly.", "%s", why)}
+		const next = "Deploy the stack, even with no change, or scrub it with its assembly."
+		return &Source{ID: id, Refusal: fault.New("SCRUB_NO_TEMPLATES", next, "%s", why)}
+	}
+	if len(data) == 0 {
+		return refuse("no deploy or import has kept its templates")
 	}
 	var file kept
-	switch {
-	case len(data) == 0:
-		return refuse("no deploy or import has kept its templates")
-	case value.Decode(data, &file) != nil || len(file.Templates) == 0 || file.Version != keptVersion:
+	err := value.Decode(data, &file)
+	if err != nil || len(file.Templates) == 0 || file.Version != keptVersion {
 		return refuse("its kept templates are damaged, or from a newer stackrun")
 	}
 	var trees []*assembly.Tree
@@ -95,5 +100,5 @@ func Decode(id state.ID, data []byte) *Source {
 		}
 		trees = append(trees, tree)
 	}
-	return &Source{ID: id, Tree: trees[len(trees)-1], Parameters: unmasked(file.Parameters), Needs: file.Needs}
+	return &Source{ID: id, Tree: trees[len(trees)-1], Parameters: value.MapObject(file.Parameters, hideMask), Needs: file.Needs}
 }

@@ -18,16 +18,16 @@ import (
 // it, so a reference that holds one is skipped.
 const absent = template.Gap + template.Gap
 
-// entangled matches a reference whose own text holds another.
-var entangled = regexp.MustCompile(`\{\{resolve:[^{}\s]*\{\{resolve:[^{}]*\}\}[^{}\s]*\}\}`)
+// nestedReference matches a reference whose own text holds another.
+var nestedReference = regexp.MustCompile(`\{\{resolve:[^{}\s]*\{\{resolve:[^{}]*\}\}[^{}\s]*\}\}`)
 
 // learn fetches the secrets that a sketched value refers to, and gives them. stored is the
 // value as state has it.
 func (u *unit) learn(place string, model, stored any) secrets {
 	var own secrets
 	for _, text := range texts(value.Unhide(model)) {
-		if entangled.MatchString(text) {
-			u.refuse(mismatch(place))
+		if nestedReference.MatchString(text) {
+			u.addObjection(mismatch(place))
 			continue
 		}
 		for _, written := range references(text) {
@@ -54,51 +54,67 @@ func (u *unit) completions(place, written string, stored any) []string {
 	}
 	fits := regexp.MustCompile("^" + wildcards(written) + "$")
 	all = slices.DeleteFunc(all, func(reference string) bool { return !fits.MatchString(reference) })
-	if len(all) == 0 && len(texts(stored)) > 0 && !strings.Contains(written, absent) && !slices.Contains(texts(stored), value.Mask) {
-		u.find(events.Unchecked, place, "a reference is built from a value that is not known, so its secret cannot be looked for", "Pass the deployed values with --parameters.")
+	wasDeployed := len(texts(stored)) > 0 && !strings.Contains(written, absent)
+	masked := slices.Contains(texts(stored), value.Mask)
+	if len(all) == 0 && wasDeployed && !masked {
+		u.addFinding(events.Unchecked, place,
+			"a reference is built from a value that is not known, so its secret cannot be looked for", passParameters)
 	}
 	return all
 }
 
 func mismatch(place string) *events.Problem {
-	return fault.New("SCRUB_SECRET_TOKEN_SCAN_MISMATCH", "Check the {{resolve:...}} expressions there.", "a reference in %s cannot be told apart from the text around it", place)
+	return fault.New("SCRUB_SECRET_TOKEN_SCAN_MISMATCH", "Check the {{resolve:...}} expressions there.",
+		"a reference in %s cannot be told apart from the text around it", place)
 }
 
 // fetch gives a reference's secret. It reports false for a public parameter, and for a failure.
 func (u *unit) fetch(place, reference string) (secret, bool) {
 	ref, err := value.ParseReference(reference)
 	if err != nil {
-		u.refuse(mismatch(place))
+		u.addObjection(mismatch(place))
 		return secret{}, false
 	}
 	got := u.resolve(u.id.Region, ref)
 	foreign := ref.Region != "" && ref.Region != u.id.Region
 	switch {
 	case got.public:
-	case ref.Region == "" && slices.ContainsFunc(u.before.Reads(), func(r state.Read) bool { return cmp.Or(r.SourceRegion, u.id.Region) != u.id.Region }):
-		u.refuse(fault.New("SCRUB_SECRET_REGION_AMBIGUOUS", "Refer to the secret by its full ARN.", "the stack reads from another region, so %s could mean a secret in either", reference))
+		return secret{}, false
+	case ref.Region == "" && u.readsAnotherRegion():
+		u.addObjection(fault.New("SCRUB_SECRET_REGION_AMBIGUOUS", "Refer to the secret by its full ARN.",
+			"the stack reads from another region, so %s could mean a secret in either", reference))
 	case got.err != nil && foreign:
-		u.refuse(fault.New("SCRUB_CROSS_REGION_SECRET_UNRESOLVED", "Check that it exists in "+ref.Region+", and that the deploy role may read it there.", "%s", fault.List(got.err, "")[0].Message))
+		u.addObjection(fault.New("SCRUB_CROSS_REGION_SECRET_UNRESOLVED",
+			"Check that it exists in "+ref.Region+", and that the deploy role may read it there.",
+			"%s", fault.List(got.err, "")[0].Message))
 	case got.err != nil:
-		u.find(events.Unchecked, reference, fault.List(got.err, "")[0].Message, "Check that it exists, and that the deploy role may read it.")
+		u.addFinding(events.Unchecked, reference, fault.List(got.err, "")[0].Message,
+			"Check that it exists, and that the deploy role may read it.")
 	case foreign && value.HasReference(got.plain):
-		u.refuse(fault.New("SCRUB_SECRET_RESOLUTION_REINTRODUCED_TOKEN", "Refer to the inner secret directly.", "the value of %s is itself a reference, whose region cannot be known", reference))
+		u.addObjection(fault.New("SCRUB_SECRET_RESOLUTION_REINTRODUCED_TOKEN", "Refer to the inner secret directly.",
+			"the value of %s is itself a reference, whose region cannot be known", reference))
 	default:
-		got.common = u.spells(got.plain)
+		got.common = u.isCommonWord(got.plain)
 		return got.secret, got.plain != ""
 	}
 	return secret{}, false
 }
 
-// spells reports whether a text is a word in lower case that the template or the stack's name has too.
-func (u *unit) spells(text string) bool {
+func (u *unit) readsAnotherRegion() bool {
+	return slices.ContainsFunc(u.before.Reads(), func(r state.Read) bool {
+		return cmp.Or(r.SourceRegion, u.id.Region) != u.id.Region
+	})
+}
+
+// isCommonWord reports whether a text is a word in lower case that the template or the stack's name has too.
+func (u *unit) isCommonWord(text string) bool {
 	if strings.TrimFunc(text, unicode.IsLower) != "" {
 		return false
 	}
-	if u.public == "" {
-		u.public = strings.ToLower(u.id.Name + token.ReplaceAllString(string(u.tree.Template.Redacted()), ""))
+	if u.templateText == "" {
+		u.templateText = strings.ToLower(u.id.Name + token.ReplaceAllString(string(u.tree.Template.Redacted()), ""))
 	}
-	return strings.Contains(u.public, text)
+	return strings.Contains(u.templateText, text)
 }
 
 // fetched is the answer for one reference.
@@ -110,14 +126,15 @@ type fetched struct {
 
 // resolve asks once for each reference, also if that fails.
 func (s *Scrubber) resolve(region string, ref value.Reference) fetched {
-	key := [2]string{region, ref.Text}
+	key := regional{region, ref.Text}
 	got, ok := s.fetched[key]
 	if ok {
 		return got
 	}
 	if ref.Service == value.SSM {
 		found, err := s.parameter(region, strings.TrimSuffix(ref.ID+":"+ref.Version, ":"))
-		got.public, got.err = err == nil && !found.Secure, err
+		got.err = err
+		got.public = err == nil && !found.Secure
 		got.plain, _ = value.Text(found.Value)
 	}
 	if !got.public && got.err == nil {

@@ -20,14 +20,15 @@ func (u *unit) rewrite(stack *state.Stack) *state.Stack {
 	for i, orphan := range stack.Orphans {
 		out.Orphans[i].State = u.record(orphan.LogicalID, orphan.State)
 	}
-	for _, shelf := range []map[string]*state.Record{out.Own.Leftovers, out.Own.Pending} {
-		for key, r := range shelf {
-			shelf[key] = u.record(r.Own.LogicalID, r)
+	for _, records := range []map[string]*state.Record{out.Own.Leftovers, out.Own.Pending} {
+		for key, r := range records {
+			records[key] = u.record(r.Own.LogicalID, r)
 		}
 	}
 	out.Outputs = value.Object{}
 	for key, v := range stack.Outputs {
-		m, w := u.outputs[key], rewriter{u, u.outputs[key].own, u.outputs[key].own}
+		m := u.outputs[key]
+		w := rewriter{unit: u, own: m.own, known: m.own}
 		if m.value == nil || template.HasGap(m.value) {
 			w.known = slices.Concat(w.own, u.secrets)
 		}
@@ -44,51 +45,70 @@ func (u *unit) rewrite(stack *state.Stack) *state.Stack {
 }
 
 func (u *unit) record(logicalID string, r *state.Record) *state.Record {
-	m := u.resources[logicalID]
-	if r == nil || len(u.secrets) == 0 && !value.HasHidden(m.value) && u.child(logicalID) == nil {
+	m, child := u.resources[logicalID], u.child(logicalID)
+	mayHoldSecret := len(u.secrets) > 0 || value.HasHidden(m.value) || child != nil
+	if r == nil || !mayHoldSecret {
 		return r
 	}
-	w := rewriter{u, m.own, slices.Concat(m.own, u.secrets)}
+	w := rewriter{unit: u, own: m.own, known: slices.Concat(m.own, u.secrets)}
 	out := r.Copy()
 	out.Properties = w.object(r.Properties, m.value)
-	// The next deploy would put back what the template itself says, and here that means a new resource.
-	fixed := slices.DeleteFunc(r.Facts().Replaces(r.Properties, out.Properties), func(key string) bool {
-		return value.HasSecret(value.Get(m.value, key)) || !value.Alike(r.Properties[key], value.Get(m.value, key))
-	})
-	out.Observed, out.Attributes, out.Own.Attempted = w.object(r.Observed, m.value), w.object(r.Attributes, m.value), w.object(r.Own.Attempted, m.value)
-	for _, key := range fixed {
-		for _, pair := range [][2]value.Object{{out.Properties, r.Properties}, {out.Observed, r.Observed}, {out.Attributes, r.Attributes}} {
-			if value.Alike(pair[1][key], r.Properties[key]) {
-				pair[0][key] = pair[1][key]
-			}
+	out.Observed = w.object(r.Observed, m.value)
+	out.Attributes = w.object(r.Attributes, m.value)
+	out.Own.Attempted = w.object(r.Own.Attempted, m.value)
+	for _, key := range r.Facts().Replaces(r.Properties, out.Properties) {
+		// The next deploy would put back what the template itself says, and here that means a new resource.
+		written := value.Get(m.value, key)
+		if !value.HasSecret(written) && value.Alike(r.Properties[key], written) {
+			restoreProperty(out, r, key)
 		}
 	}
-	if child := u.child(logicalID); child != nil {
+	if child != nil {
 		for key, v := range r.Attributes {
 			if output, ok := strings.CutPrefix(key, plan.OutputPrefix); ok {
-				out.Attributes[key] = child.aligned(output, v)
+				out.Attributes[key] = child.alignedCopy(output, v)
 			}
 		}
 	}
 	return out
 }
 
+// restoreProperty undoes the rewrite of a property, and of its copies in the record.
+func restoreProperty(rewritten, original *state.Record, key string) {
+	restore := func(to, from value.Object) {
+		if value.Alike(from[key], original.Properties[key]) {
+			to[key] = from[key]
+		}
+	}
+	restore(rewritten.Properties, original.Properties)
+	restore(rewritten.Observed, original.Observed)
+	restore(rewritten.Attributes, original.Attributes)
+}
+
 // child is the nested stack of a row, if it is being examined.
 func (u *unit) child(logicalID string) *unit {
-	if i := slices.IndexFunc(u.children, func(c *unit) bool { return c.id == u.id.Child(logicalID) && c.bound() }); i >= 0 {
-		return u.children[i]
+	for _, c := range u.children {
+		if c.id == u.id.Child(logicalID) && c.sketched() {
+			return c
+		}
 	}
 	return nil
 }
 
-// aligned gives a parent's copy of an output the form that the output has now, if both are one value.
-func (u *unit) aligned(output string, copied any) any {
-	if u.after.Outputs[output] == value.Mask && !onlySecrets(copied) {
+// alignedCopy gives a parent's copy of an output the form that the output has now, if both are one value.
+func (u *unit) alignedCopy(output string, copied any) any {
+	outputs := u.after.Outputs
+	switch {
+	case onlySecrets(copied):
+		return copied
+	case outputs[output] == value.Mask:
 		return value.Mask
+	case value.Equal(copied, outputs[output]):
+		return copied
 	}
-	for _, name := range append([]string{output}, value.Keys(u.after.Outputs)...) {
-		if now := u.after.Outputs[name]; value.HasSecret(now) && !value.Equal(copied, u.after.Outputs[output]) && value.Equal(u.revealed(copied), u.revealed(now)) && !onlySecrets(copied) {
-			return now
+	for _, name := range append([]string{output}, value.Keys(outputs)...) {
+		if value.HasSecret(outputs[name]) && value.Equal(u.revealed(copied), u.revealed(outputs[name])) {
+			return outputs[name]
 		}
 	}
 	return copied
@@ -100,7 +120,8 @@ func (u *unit) revealed(v any) any {
 		text, _ := leaf.(string)
 		if !value.HasReference(text) {
 			return leaf
-		} else if plain, ok := u.reveal(u.id.Region, text); ok {
+		}
+		if plain, ok := u.reveal(u.id.Region, text); ok {
 			return plain
 		}
 		return value.Unknown{}
@@ -110,7 +131,7 @@ func (u *unit) revealed(v any) any {
 // recorded rewrites the names of a recorded read. An import's producer stays: a destroy goes by it.
 func (u *unit) recorded(r state.Read) state.Read {
 	var written read
-	if i := slices.IndexFunc(u.reads, func(m made) bool { return m.is(r) }); i >= 0 {
+	if i := slices.IndexFunc(u.reads, func(m templateRead) bool { return m.is(r) }); i >= 0 {
 		written = u.reads[i].written
 	}
 	w := rewriter{unit: u, known: u.secrets}
@@ -122,14 +143,15 @@ func (u *unit) recorded(r state.Read) state.Read {
 	return r
 }
 
-func (m made) is(r state.Read) bool {
+func (m templateRead) is(r state.Read) bool {
 	return r.Source() == m.source && r.ExportName == m.plain.export && r.OutputName == m.plain.Output
 }
 
 // rewriter rewrites the stored values of one resource or output.
 type rewriter struct {
 	*unit
-	own, known secrets
+	own   secrets // those that its own part of the template refers to
+	known secrets // those that are searched for
 }
 
 func (w rewriter) object(stored value.Object, model any) value.Object {
@@ -151,9 +173,9 @@ func (w rewriter) walk(stored, model any) any {
 	case value.Object:
 		return w.object(stored, model)
 	case []any:
-		out, partners := make([]any, len(stored)), pair(stored, model)
+		out, paired := make([]any, len(stored)), counterparts(stored, model)
 		for i, item := range stored {
-			out[i] = w.walk(item, partners[i])
+			out[i] = w.walk(item, paired[i])
 		}
 		return out
 	}
@@ -161,7 +183,8 @@ func (w rewriter) walk(stored, model any) any {
 	text, ok := value.Text(stored)
 	if _, isString := stored.(string); isString {
 		return w.text(text, written)
-	} else if placed := w.place(text, written); ok && placed != text {
+	}
+	if placed := w.place(text, written); ok && placed != text {
 		return placed
 	}
 	return stored
@@ -175,13 +198,13 @@ func onlySecrets(v any) bool {
 	})
 }
 
-// pair gives each item of a stored list its counterpart: the one with its Name or Key, or in
+// counterparts gives each item of a stored list its counterpart: the one with its Name or Key, or in
 // lists of one length whose items have neither, the one in its place.
-func pair(stored []any, model any) []any {
-	partners := make([]any, len(stored))
+func counterparts(stored []any, model any) []any {
+	paired := make([]any, len(stored))
 	written, _ := model.([]any)
 	if !value.HasSecret(written) {
-		return partners
+		return paired
 	}
 	named := map[string]any{}
 	for _, item := range written {
@@ -192,13 +215,14 @@ func pair(stored []any, model any) []any {
 		}
 	}
 	for i, item := range stored {
-		if label(item) != "" && named[label(item)] != nil {
-			partners[i] = named[label(item)]
-		} else if len(written) == len(stored) && (label(written[i]) == "" || label(written[i]) == label(item)) {
-			partners[i] = written[i]
+		name := label(item)
+		if name != "" && named[name] != nil {
+			paired[i] = named[name]
+		} else if len(written) == len(stored) && (label(written[i]) == "" || label(written[i]) == name) {
+			paired[i] = written[i]
 		}
 	}
-	return partners
+	return paired
 }
 
 func label(item any) string {
@@ -210,6 +234,7 @@ func label(item any) string {
 	return ""
 }
 
+// text rewrites one stored text. written is its counterpart.
 func (w rewriter) text(stored, written string) string {
 	if stored == value.Mask {
 		return stored
@@ -217,10 +242,12 @@ func (w rewriter) text(stored, written string) string {
 	stored = w.place(stored, written)
 	known := w.known
 	if len(w.own) > 1 && value.HasReference(written) { // the leaf's own spellings go first
-		known = append(slices.DeleteFunc(slices.Clone(w.own), func(s secret) bool { return !strings.Contains(written, s.reference) }), known...)
+		known = append(w.own.referredToIn(written), known...)
 	}
-	if i := slices.IndexFunc(w.own, func(s secret) bool { return s.plain == stored && !s.telling() }); i >= 0 && stored != written {
-		return w.own[i].reference
+	for _, s := range w.own { // a secret that is not searched for still counts as a whole value
+		if !s.searchable() && s.plain == stored && stored != written {
+			return s.reference
+		}
 	}
 	return known.replace(stored)
 }
@@ -236,6 +263,11 @@ func (w rewriter) place(stored, written string) string {
 		}
 		return stored
 	}
+	return w.placeAroundGaps(stored, written)
+}
+
+// placeAroundGaps is place for a counterpart with gaps, each of which matches any text.
+func (w rewriter) placeAroundGaps(stored, written string) string {
 	var found []match
 	pattern, last := "^", 0
 	for _, span := range value.ReferenceSpans(written) {
@@ -244,7 +276,8 @@ func (w rewriter) place(stored, written string) string {
 			return stored
 		}
 		pattern += wildcards(written[last:span[0]]) + "(" + regexp.QuoteMeta(plain) + ")"
-		found, last = append(found, match{with: written[span[0]:span[1]]}), span[1]
+		found = append(found, match{with: written[span[0]:span[1]]})
+		last = span[1]
 	}
 	shape, err := regexp.Compile(pattern + wildcards(written[last:]) + "$")
 	if err != nil || !shape.MatchString(stored) {

@@ -1,8 +1,3 @@
-// Package scrub finds the plaintext of secrets in state, and puts their references back.
-//
-// State does not mark secrets, so they are learnt from the templates. A tree of stacks is
-// evaluated and rewritten in memory until nothing changes: a rewritten attribute or output can
-// show another value to be secret. Values stay in memory; a result names only places.
 package scrub
 
 import (
@@ -51,16 +46,19 @@ type Scrubber struct {
 	Options
 	ctx context.Context
 
-	fetched   map[[2]string]fetched
-	answers   map[any]answer
+	fetched   map[regional]fetched // by reference
+	answers   map[any]answer       // by question
 	producers map[state.ID]*producer
-	traced    map[string]*lineage
-	rewritten map[state.ID]*state.Stack
-	indexes   map[string]*index
+	traced    map[string]*lineage       // by the tracer that stands for it
+	rewritten map[state.ID]*state.Stack // as consumers see them
+	indexes   map[string]*index         // by region
 	results   []*result
-	// masking waits until a tree's references have settled: one may yet turn out to feed a NoEcho parameter.
+	// masking waits until a tree's references have converged: one may yet turn out to feed a NoEcho parameter.
 	masking bool
 }
+
+// regional is a name in a region.
+type regional struct{ region, name string }
 
 // result keeps a stack's secrets beside its result, for the checks of the index as a whole.
 type result struct {
@@ -73,8 +71,10 @@ type result struct {
 // New starts a scrub.
 func New(ctx context.Context, options Options) *Scrubber {
 	return &Scrubber{
-		Options: options, ctx: ctx, fetched: map[[2]string]fetched{}, answers: map[any]answer{},
-		traced: map[string]*lineage{}, producers: map[state.ID]*producer{}, rewritten: map[state.ID]*state.Stack{}, indexes: map[string]*index{},
+		Options: options, ctx: ctx,
+		fetched: map[regional]fetched{}, answers: map[any]answer{},
+		traced: map[string]*lineage{}, producers: map[state.ID]*producer{},
+		rewritten: map[state.ID]*state.Stack{}, indexes: map[string]*index{},
 	}
 }
 
@@ -96,15 +96,17 @@ func (s *Scrubber) Refuse(files Files, why *events.Problem) {
 // may be examined again.
 func (s *Scrubber) Examine(files Files) error {
 	if source := s.App[files.Root]; source.Refusal != nil {
-		if ids := files.IDs(); len(ids) > 0 || source.Refusal.Code == codeTree {
+		hasState := len(files.IDs()) > 0
+		if hasState || source.Refusal.Code == codeTree {
 			s.Refuse(files, source.Refusal)
 		}
 		return nil
 	}
 	units := s.units(files)
-	s.settle(units)
+	s.converge(units)
 	results, err := s.finish(units)
-	if err = cmp.Or(s.ctx.Err(), err); err == nil { // a fetch that was cut short is no finding
+	err = cmp.Or(s.ctx.Err(), err) // a fetch that was cut short is no finding
+	if err == nil {
 		s.results = append(s.results, results...)
 	}
 	for _, u := range units {
@@ -124,80 +126,27 @@ func (s *Scrubber) units(files Files) []*unit {
 			u.parent = byID[parent]
 			u.parent.children = append(u.parent.children, u)
 		}
-		units, byID[id] = append(units, u), u
+		units = append(units, u)
+		byID[id] = u
 	}
 	return units
 }
 
-// maxRounds is far more than a secret needs to cross the deepest tree, down and up again.
-const maxRounds = 500
-
-// settle rewrites a tree until nothing changes. A stack that is refused must stay as it was,
-// so the others then start again without it.
-func (s *Scrubber) settle(units []*unit) {
-	for again := true; again; {
-		for _, u := range units {
-			u.after, s.rewritten[u.id] = u.before, u.before
-		}
-		rounds := 0
-		for _, s.masking = range []bool{false, true} {
-			for rounds < maxRounds && s.ctx.Err() == nil && s.round(units) {
-				rounds++
-			}
-		}
-		again = false
-		for _, u := range units {
-			if rounds == maxRounds {
-				u.refuse(mismatch("its state"))
-			} else if u.after != u.before && s.Mode != Look {
-				u.fail(u.before.Writable())
-			}
-		}
-		failed := map[*unit]bool{}
-		for _, u := range units {
-			// Below a stack that has just been refused, the cause is that refusal.
-			if failed[u] = failed[u.parent]; u.refusal == nil && u.objection != nil && !failed[u] {
-				refusal := *u.objection
-				known := u.known()
-				refusal.Message, refusal.Next = known.redact(refusal.Message), known.redact(refusal.Next)
-				u.refusal, failed[u], again = &refusal, true, true
-			}
-		}
-	}
-}
-
-func (s *Scrubber) round(units []*unit) (changed bool) {
-	for _, u := range units {
-		u.evaluate()
-	}
-	for _, u := range slices.Backward(units) {
-		if !u.bound() {
-			continue
-		}
-		if next := u.rewrite(u.after); !same(next, u.after) {
-			u.after, s.rewritten[u.id], changed = next, next, true
-		}
-	}
-	return changed
-}
-
-func same(a, b *state.Stack) bool { return value.JSON(a) == value.JSON(b) }
-
-// known are all the values that no message about the stack may quote.
-func (u *unit) known() secrets {
+// unquotable are all the values that no message about the stack may quote.
+func (u *unit) unquotable() secrets {
 	all := u.secrets
-	if u.bound() {
+	if u.sketched() {
 		for _, text := range texts(value.Unhide(u.sketch.Hidden())) {
 			all = all.with(newSecret(value.Mask, text))
 		}
 	}
 	if u.parent != nil {
-		all = all.with(u.parent.known()...)
+		all = all.with(u.parent.unquotable()...)
 	}
 	return all
 }
 
-// finish writes a settled tree, parents first, and checks what else holds its secrets.
+// finish writes a tree that has converged, parents first, and checks what else holds its secrets.
 func (s *Scrubber) finish(units []*unit) ([]*result, error) {
 	var results []*result
 	for _, u := range units {
@@ -207,8 +156,8 @@ func (s *Scrubber) finish(units []*unit) ([]*result, error) {
 		}
 		u.compare()
 		u.findStale()
-		r := &result{secrets: u.secrets, hidden: u.known(), masked: slices.DeleteFunc(value.Keys(u.after.Outputs), func(key string) bool { return u.after.Outputs[key] != value.Mask })}
-		r.ScrubResult = events.ScrubResult{Stack: u.id.Name, Region: u.id.Region, Findings: u.findings, Notes: u.doubts()}
+		r := &result{secrets: u.secrets, hidden: u.unquotable(), masked: maskedOutputs(u.after)}
+		r.ScrubResult = events.ScrubResult{Stack: u.id.Name, Region: u.id.Region, Findings: u.findings, Notes: u.notes()}
 		if err := u.save(r); err != nil {
 			return nil, err
 		}
@@ -220,8 +169,12 @@ func (s *Scrubber) finish(units []*unit) ([]*result, error) {
 	return results, nil
 }
 
+func maskedOutputs(stack *state.Stack) []string {
+	return slices.DeleteFunc(value.Keys(stack.Outputs), func(key string) bool { return stack.Outputs[key] != value.Mask })
+}
+
 func (u *unit) save(r *result) error {
-	if u.Mode != Write || u.after == u.before {
+	if u.Mode != Write || !u.changed() {
 		return nil
 	}
 	if err := cmp.Or(u.ctx.Err(), u.Hold(u.id.Root())); err != nil {

@@ -36,8 +36,12 @@ func newSecret(reference, plain string) secret {
 	return s
 }
 
-// telling reports whether the value is searched for. Another would be found by chance.
-func (s secret) telling() bool { return !s.common && utf8.RuneCountInString(s.plain) >= shortest }
+// searchable reports whether the value is searched for. Another would be found by chance.
+func (s secret) searchable() bool { return !s.common && utf8.RuneCountInString(s.plain) >= shortest }
+
+func (s secret) equals(other secret) bool {
+	return s.reference == other.reference && s.plain == other.plain
+}
 
 // secrets are in order of preference: of two with one value, the first gives the reference.
 type secrets []secret
@@ -45,16 +49,22 @@ type secrets []secret
 func (all secrets) with(more ...secret) secrets {
 	all = slices.Clip(all)
 	for _, s := range more {
-		if !slices.ContainsFunc(all, func(other secret) bool { return other.reference == s.reference && other.plain == s.plain }) {
+		if !slices.ContainsFunc(all, s.equals) {
 			all = append(all, s)
 		}
 	}
 	return all
 }
 
-// token matches a reference, or a mark of text that is still to be encoded.
+// referredToIn gives the secrets whose references a text has.
+func (all secrets) referredToIn(text string) secrets {
+	return slices.DeleteFunc(slices.Clone(all), func(s secret) bool { return !strings.Contains(text, s.reference) })
+}
+
+// token matches a reference, or a delimiter of text that is still to be encoded.
 var token = regexp.MustCompile(`\{\{(resolve:[^{}]*\}\}|base64:|:base64\}\})`)
 
+// match is a range of a text, and what is to replace it.
 type match struct {
 	from, to int
 	with     string
@@ -70,13 +80,20 @@ func matches(text, sought string, tokens [][]int) []match {
 		}
 		from += i
 		to := from + len(sought)
-		if !slices.ContainsFunc(tokens, func(t []int) bool {
-			covers := from <= t[0] && t[1] <= to && to-from > t[1]-t[0]
-			return from < t[1] && t[0] < to && !covers
-		}) {
-			all, from = append(all, match{from: from, to: to}), to-1
+		if !cutsToken(from, to, tokens) {
+			all = append(all, match{from: from, to: to})
+			from = to - 1
 		}
 	}
+}
+
+// cutsToken reports whether a range overlaps a token, other than by holding all of it and more.
+func cutsToken(from, to int, tokens [][]int) bool {
+	return slices.ContainsFunc(tokens, func(t []int) bool {
+		overlaps := from < t[1] && t[0] < to
+		encloses := from <= t[0] && t[1] <= to && to-from > t[1]-t[0]
+		return overlaps && !encloses
+	})
 }
 
 func tokensOf(text string) [][]int {
@@ -86,11 +103,11 @@ func tokensOf(text string) [][]int {
 	return token.FindAllStringIndex(text, -1)
 }
 
-// replace puts each telling secret's reference in its place, longest first.
+// replace puts each searchable secret's reference in its place, longest first.
 func (all secrets) replace(text string) string {
 	var present secrets
 	for _, s := range all {
-		if s.telling() && strings.Contains(text, s.plain) {
+		if s.searchable() && strings.Contains(text, s.plain) {
 			present = append(present, s)
 		}
 	}
@@ -116,11 +133,11 @@ func splice(text string, ordered []match) string {
 	return out.String() + text[last:]
 }
 
-// in reports whether a text holds a telling secret in any form, or is the Base64 of one that does.
+// in reports whether a text holds a searchable secret in any form, or is the Base64 of one that does.
 func (all secrets) in(text string) bool {
 	for _, s := range all {
 		for _, form := range s.forms {
-			if s.telling() && strings.Contains(text, form) && len(matches(text, form, tokensOf(text))) > 0 {
+			if s.searchable() && strings.Contains(text, form) && len(matches(text, form, tokensOf(text))) > 0 {
 				return true
 			}
 		}
@@ -163,7 +180,7 @@ func (all secrets) redact(text string) string {
 	var forms secrets
 	for _, s := range all {
 		for _, form := range s.forms {
-			if s.telling() && strings.Contains(text, form) {
+			if s.searchable() && strings.Contains(text, form) {
 				forms = append(forms, secret{reference: value.Mask, plain: form})
 			}
 		}

@@ -38,7 +38,8 @@ func Open(app *plan.App) (App, error) {
 		if err != nil {
 			return nil, err
 		}
-		stacks, sources[source.ID] = append(stacks, s), source
+		stacks = append(stacks, s)
+		sources[source.ID] = source
 	}
 	for s, producers := range app.Producers(stacks) {
 		for _, producer := range producers {
@@ -51,14 +52,15 @@ func Open(app *plan.App) (App, error) {
 // treeFaults are the codes with which an assembly says that its files do not form a tree.
 var treeFaults = []string{"INVALID_ASSEMBLY", "PATH_OUTSIDE_ASSEMBLY", "LIMIT_EXCEEDED", "MISSING_FILE"}
 
-// Load reads one stack of an assembly. An error is the storage's, and may pass.
+// Load reads one stack of an assembly. An error is the storage's, and may be retried.
 func Load(app *plan.App, s *assembly.Stack) (*Source, error) {
 	source := &Source{ID: app.ID(s), Parameters: value.Object{}}
 	contents, err := s.Load()
 	if fault.Coded(err) {
 		source.Refusal = &fault.List(err, "")[0]
 		if slices.Contains(treeFaults, source.Refusal.Code) {
-			source.Refusal = fault.New(codeTree, "Synthesize the app afresh, and scrub again.", "its templates cannot be used: %s", source.Refusal.Message)
+			source.Refusal = fault.New(codeTree, "Synthesize the app afresh, and scrub again.",
+				"its templates cannot be used: %s", source.Refusal.Message)
 		}
 		return source, nil
 	} else if err != nil {
@@ -84,7 +86,8 @@ func Select(app *plan.App) (Selection, error) {
 	var patterns []string
 	for _, name := range app.Request.Stacks {
 		if top, _, nested := strings.Cut(name, "~"); nested {
-			chosen.Warnings = append(chosen.Warnings, *fault.New("NESTED_STACK_SELECTED", "Name "+top+" instead.", "%s is a nested stack, which is only scrubbed with its top-level stack", name))
+			chosen.Warnings = append(chosen.Warnings, *fault.New("NESTED_STACK_SELECTED", "Name "+top+" instead.",
+				"%s is a nested stack, which is only scrubbed with its top-level stack", name))
 		} else {
 			patterns = append(patterns, name)
 		}
@@ -97,8 +100,9 @@ func Select(app *plan.App) (Selection, error) {
 		if id := app.ID(s); app.Stack(id) == s {
 			chosen.Stacks = append(chosen.Stacks, id)
 		} else {
-			chosen.Refused = append(chosen.Refused, Refused(id, fault.New("ACCOUNT_MISMATCH", "Use credentials for that account, or select other stacks.",
-				"%s is for account %s, and the caller is in %s", s.DisplayPath, cmp.Or(s.Account, app.Account), app.Account)))
+			why := fault.New("ACCOUNT_MISMATCH", "Use credentials for that account, or select other stacks.",
+				"%s is for account %s, and the caller is in %s", s.DisplayPath, cmp.Or(s.Account, app.Account), app.Account)
+			chosen.Refused = append(chosen.Refused, Refused(id, why))
 		}
 	}
 	return chosen, err

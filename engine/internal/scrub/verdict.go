@@ -23,18 +23,23 @@ func Verdict(results []events.ScrubResult, fail bool) (errs []events.Problem, st
 	for _, r := range results {
 		errs = append(errs, r.Errors...)
 		if r.Refusal != nil {
-			errs, refused = append(errs, *r.Refusal), append(refused, r.Stack)
+			errs = append(errs, *r.Refusal)
+			refused = append(refused, r.Stack)
 		} else if !r.Clean() {
 			dirty = append(dirty, r.Stack)
 		}
 	}
 	switch {
 	case len(refused) > 0:
-		return append(errs, *fault.New("SCRUB_STACKS_FAILED", "See each stack's error.", "these stacks were not examined: %s", strings.Join(refused, ", "))), ExitFailed
+		failed := fault.New("SCRUB_STACKS_FAILED", "See each stack's error.",
+			"these stacks were not examined: %s", strings.Join(refused, ", "))
+		return append(errs, *failed), ExitFailed
 	case len(errs) > 0:
 		return errs, ExitFailed
 	case len(dirty) > 0 && fail:
-		return append(errs, *fault.New("SCRUB_NEEDED", "Run `stackrun scrub`, and follow the advice for what it cannot rewrite.", "plaintext may remain for %s", strings.Join(dirty, ", "))), ExitNeeded
+		needed := fault.New("SCRUB_NEEDED", "Run `stackrun scrub`, and follow the advice for what it cannot rewrite.",
+			"plaintext may remain for %s", strings.Join(dirty, ", "))
+		return append(errs, *needed), ExitNeeded
 	}
 	return nil, 0
 }
@@ -45,14 +50,19 @@ func Advice(results []events.ScrubResult) []events.Problem {
 	for _, r := range results {
 		complete = complete && len(r.Errors) == 0
 		for _, f := range r.Findings {
-			rewrote, purged = rewrote || f.Repaired, purged || f.Repaired && f.Kind == events.InHistory
+			if f.Repaired {
+				rewrote = true
+				purged = purged || f.Kind == events.InHistory
+			}
 		}
 	}
 	switch {
 	case purged && complete:
-		return []events.Problem{*fault.New("SECRET_EXPOSED", "Rotate the secrets.", "whoever could read the state bucket could read the plaintext until now")}
+		return []events.Problem{*fault.New("SECRET_EXPOSED", "Rotate the secrets.",
+			"whoever could read the state bucket could read the plaintext until now")}
 	case rewrote:
-		return []events.Problem{*fault.New("SECRET_EXPOSED", "Scrub with --purge-history to delete the earlier versions, then rotate the secrets.",
+		return []events.Problem{*fault.New("SECRET_EXPOSED",
+			"Scrub with --purge-history to delete the earlier versions, then rotate the secrets.",
 			"earlier S3 versions of the rewritten files still hold the plaintext")}
 	}
 	return nil
@@ -68,18 +78,22 @@ func Repairable(results []events.ScrubResult) bool {
 // WithPlanned adds the repairs that were planned and no longer found. State did not change
 // between the two, so a slice made them that died before it could say so.
 func WithPlanned(results, planned []events.ScrubResult) []events.ScrubResult {
-	before := map[[2]string][]events.Finding{}
+	before := map[state.ID][]events.Finding{}
 	for _, r := range planned {
-		before[[2]string{r.Stack, r.Region}] = r.Findings
+		before[state.ID{Name: r.Stack, Region: r.Region}] = r.Findings
 	}
 	results = slices.Clone(results)
 	for i, r := range results {
+		if !fullyExamined(r) {
+			continue
+		}
 		found := map[string]bool{}
 		for _, f := range r.Findings {
 			found[f.Place] = true
 		}
-		for _, f := range before[[2]string{r.Stack, r.Region}] {
-			if f.Repaired = true; f.Repairable && !found[f.Place] && r.Refusal == nil && len(r.Errors) == 0 && !slices.ContainsFunc(r.Findings, unchecked) {
+		for _, f := range before[state.ID{Name: r.Stack, Region: r.Region}] {
+			if f.Repairable && !found[f.Place] {
+				f.Repaired = true
 				results[i].Findings = append(slices.Clip(results[i].Findings), f)
 			}
 		}
@@ -87,7 +101,11 @@ func WithPlanned(results, planned []events.ScrubResult) []events.ScrubResult {
 	return results
 }
 
-func unchecked(f events.Finding) bool { return f.Kind == events.Unchecked }
+// fullyExamined reports whether a place that is not among the findings is known to be clean.
+func fullyExamined(r events.ScrubResult) bool {
+	unchecked := slices.ContainsFunc(r.Findings, func(f events.Finding) bool { return f.Kind == events.Unchecked })
+	return r.Refusal == nil && len(r.Errors) == 0 && !unchecked
+}
 
 // subjects has the row of a review that stands for each kind of repair.
 var subjects = []struct {
@@ -106,12 +124,18 @@ func Review(results []events.ScrubResult) events.Plan {
 	for _, r := range results {
 		rows := plan.NewStackPlan(state.ID{Name: r.Stack, Region: r.Region})
 		for _, subject := range subjects {
-			found := slices.DeleteFunc(slices.Clone(r.Findings), func(f events.Finding) bool { return f.Kind != subject.kind || !f.Repairable })
-			row := events.Change{LogicalID: subject.name, ChangeType: events.Update, Note: fmt.Sprintf("%s: %d", subject.note, len(found))}
+			count := 0
+			for _, f := range r.Findings {
+				if f.Kind == subject.kind && f.Repairable {
+					count++
+				}
+			}
+			row := events.Change{LogicalID: subject.name, ChangeType: events.Update}
+			row.Note = fmt.Sprintf("%s: %d", subject.note, count)
 			if subject.kind == events.InHistory {
 				row.ChangeType = events.Delete
 			}
-			if len(found) > 0 {
+			if count > 0 {
 				rows.Changes = append(rows.Changes, row)
 			}
 		}
