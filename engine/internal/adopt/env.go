@@ -12,13 +12,25 @@ import (
 
 // env evaluates against the records that the stack will have. A mask stays a mask, as in a deploy's plan.
 func (s *stack) env() plan.Env {
-	return plan.Env{Stack: s.id, Outside: noting{s.world, s}, Read: s.world.Attribute, Masked: func(error) {}, Record: s.recordOf}
+	return plan.Env{
+		Stack: s.id, Outside: readRecorder{s.world, s}, Read: s.world.Attribute, Masked: func(error) {}, Record: s.recordOf,
+	}
 }
 
-func (s *stack) recordOf(logicalID string) *state.Record {
-	if f := s.byID[logicalID]; f != nil && f.record != nil {
+// found is the record that the survey has made of a resource so far, or nil.
+func (s *stack) found(logicalID string) *state.Record {
+	if f := s.byID[logicalID]; f != nil {
 		return f.record
-	} else if old := s.was.Resources[logicalID]; old != nil && s.keeps(old) {
+	}
+	return nil
+}
+
+// recordOf is the record that the stack will have, or nil.
+func (s *stack) recordOf(logicalID string) *state.Record {
+	if r := s.found(logicalID); r != nil {
+		return r
+	}
+	if old := s.was.Resources[logicalID]; old != nil && s.keeps(old) {
 		return old
 	}
 	return nil
@@ -37,7 +49,7 @@ type lenient struct {
 	lacking []string
 }
 
-func (e *lenient) or(v any, err error, what string) (any, error) {
+func (e *lenient) orUnknown(v any, err error, what string) (any, error) {
 	if err == nil {
 		return v, nil
 	}
@@ -53,35 +65,35 @@ func (e *lenient) Ref(logicalID string) (any, error) {
 	if f := e.stack.byID[logicalID]; err != nil && f.knownID != "" {
 		return f.t.Ref(catalog.Instance{ID: f.knownID, Properties: f.props}), nil
 	}
-	return e.or(v, err, logicalID)
+	return e.orUnknown(v, err, logicalID)
 }
 
 func (e *lenient) GetAtt(logicalID, name string) (any, error) {
 	v, err := e.Env.GetAtt(logicalID, name)
 	if err != nil && e.Record(logicalID) != nil {
-		e.stack.byID[logicalID].asked.Store(true)
-		return e.or(v, err, logicalID+"."+name)
+		e.stack.byID[logicalID].attributeWanted.Store(true)
+		return e.orUnknown(v, err, logicalID+"."+name)
 	}
-	return e.or(v, err, logicalID)
+	return e.orUnknown(v, err, logicalID)
 }
 
 func (e *lenient) ImportValue(name string) (any, error) {
 	v, err := e.Env.ImportValue(name)
-	return e.or(v, err, "the export "+name)
+	return e.orUnknown(v, err, "the export "+name)
 }
 
 func (e *lenient) StackOutput(o template.StackOutput) (any, error) {
 	v, err := e.Env.StackOutput(o)
-	return e.or(v, err, "the output "+o.Stack+"."+o.Output)
+	return e.orUnknown(v, err, "the output "+o.Stack+"."+o.Output)
 }
 
-// noting is the outside, which notes what a stack reads of others.
-type noting struct {
+// readRecorder is the outside, which records what a stack reads of others.
+type readRecorder struct {
 	plan.Outside
 	stack *stack
 }
 
-func (n noting) note(found plan.Found, read state.Read) {
+func (n readRecorder) note(found plan.Found, read state.Read) {
 	n.stack.mu.Lock()
 	defer n.stack.mu.Unlock()
 	read.SourceStack, read.SourceRegion = found.Source.Name, found.Source.Region
@@ -90,13 +102,13 @@ func (n noting) note(found plan.Found, read state.Read) {
 	}
 }
 
-func (n noting) Export(region, name string) (plan.Found, error) {
+func (n readRecorder) Export(region, name string) (plan.Found, error) {
 	found, err := n.Outside.Export(region, name)
 	n.note(found, state.Read{ExportName: name})
 	return found, err
 }
 
-func (n noting) StackOutput(o template.StackOutput) (plan.Found, error) {
+func (n readRecorder) StackOutput(o template.StackOutput) (plan.Found, error) {
 	found, err := n.Outside.StackOutput(o)
 	n.note(found, state.Read{OutputName: o.Output})
 	return found, err

@@ -18,12 +18,13 @@ const codeUsage = "USAGE_ERROR"
 
 var quotes = [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}}
 
-// Tidy drops what pasting leaves around a text: white space, invisible marks and pairs of quotes.
+// Tidy drops what pasting leaves around a text: white space, invisible characters and pairs of quotes.
 func Tidy(text string) string {
 	text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 	for _, pair := range quotes {
 		inner, opens := strings.CutPrefix(text, pair[0])
-		if inner, closes := strings.CutSuffix(inner, pair[1]); opens && closes && !strings.Contains(inner, pair[1]) {
+		inner, closes := strings.CutSuffix(inner, pair[1])
+		if opens && closes && !strings.Contains(inner, pair[1]) {
 			return Tidy(inner)
 		}
 	}

@@ -25,7 +25,8 @@ func (f *finding) miss(err error) {
 	if !ok {
 		m = &miss{events.ImportFailed, brief(err), "Check the role's access and the id: " + flag(f.row.Key, f.form.Form) + "."}
 	}
-	f.row.Outcome, f.row.Reason, f.row.Next, f.row.PhysicalID, f.row.MappingID = m.outcome, m.reason, m.next, "", ""
+	f.row.Outcome, f.row.Reason, f.row.Next = m.outcome, m.reason, m.next
+	f.row.PhysicalID, f.row.MappingID = "", ""
 	f.record, f.warnings = nil, nil
 }
 
@@ -61,6 +62,7 @@ func (f *finding) blocked() error {
 	return m
 }
 
+// needs names what keeps the properties from being known.
 func (f *finding) needs() string {
 	if len(f.lacking) == 0 {
 		return "a parameter"
@@ -76,10 +78,12 @@ func (f *finding) quoted(id string) string {
 	return fmt.Sprintf("%q", id)
 }
 
-// passing is what differs between two tries of one call. It would change a plan's digest.
-var passing = regexp.MustCompile(`https response error StatusCode: \d+, RequestID: [^,]*, (?:HostID: [^,]*, )?|\s*\(Service: [^)]*Request ID[^)]*\)|\s*Encoded authorization failure message: \S+`)
+// volatile is what differs between two tries of one call. It would change a plan's digest.
+var volatile = regexp.MustCompile(`https response error StatusCode: \d+, RequestID: [^,]*, (?:HostID: [^,]*, )?` +
+	`|\s*\(Service: [^)]*Request ID[^)]*\)` +
+	`|\s*Encoded authorization failure message: \S+`)
 
 // brief is an error's message as it may be stored.
 func brief(err error) string {
-	return passing.ReplaceAllString(fault.List(lookup.Shown(err), "")[0].Message, "")
+	return volatile.ReplaceAllString(fault.List(lookup.Shown(err), "")[0].Message, "")
 }

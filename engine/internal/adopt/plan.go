@@ -21,13 +21,16 @@ const recording plan.Action = "import"
 // Plan plans the import of the one stack of in.Stacks.
 func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input) (*plan.Plan, error) {
 	root := in.Stacks[0]
-	s, err := look(ctx, world, app, in.Run, root, in.States[root])
+	s, err := newSurvey(ctx, world, app, in.Run, root, in.States[root])
 	if errors.Is(err, errMigrated) {
-		s.warn(fault.New("ALREADY_MIGRATED", "", "it has state, and CloudFormation has no stack of that name: nothing is left to migrate"), root)
+		s.warn(fault.New("ALREADY_MIGRATED", "",
+			"it has state, and CloudFormation has no stack of that name: nothing is left to migrate"), root)
 		return plan.Assemble(in, nil, events.Plan{Warnings: s.warnings}), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
-	} else if err := s.guardResumption(); err != nil {
+	}
+	if err := s.guardResumption(); err != nil {
 		return nil, err
 	}
 
@@ -36,12 +39,16 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 	found := slices.ContainsFunc(s.findings(), func(f *finding) bool { return f.record != nil && !f.t.Nested })
 	switch {
 	case !found:
-		s.warn(fault.New("NOTHING_IMPORTED", "Give ids with --resource.", "no resource was found to import, so nothing is changed"), root)
+		s.warn(fault.New("NOTHING_IMPORTED", "Give ids with --resource.",
+			"no resource was found to import, so nothing is changed"), root)
 	case s.migrating:
-		lanes, review.Destructive = s.lane(s.retirement()), []string{"deletes the CloudFormation stack " + s.source.Name}
+		s.warnOfRetirement()
+		lanes = s.lane(s.retirement())
+		review.Destructive = []string{"deletes the CloudFormation stack " + s.source.Name}
 	case s.source != nil:
-		s.warn(fault.New("SOURCE_REMAINS", "To end that, use --migrate-from-cloudformation.", "its CloudFormation stack stays, and can still change or delete these resources"), root)
-		fallthrough
+		s.warn(fault.New("SOURCE_REMAINS", "To end that, use --migrate-from-cloudformation.",
+			"its CloudFormation stack stays, and can still change or delete these resources"), root)
+		lanes = s.lane(nil)
 	default:
 		lanes = s.lane(nil)
 	}
@@ -49,9 +56,12 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 	for _, stack := range s.stacks {
 		for _, logicalID := range value.Keys(stack.byID) {
 			f := stack.byID[logicalID]
-			review.Imports, review.Warnings = append(review.Imports, f.row), append(review.Warnings, f.warnings...)
-			if _, listed := s.given[f.row.Key]; f.row.Outcome == events.ImportFailed || listed && f.record == nil {
-				refused = append(refused, events.Problem{Code: "NOT_IMPORTED", Stack: f.row.Stack, Resource: logicalID, Message: f.row.Reason, Next: f.row.Next})
+			review.Imports = append(review.Imports, f.row)
+			review.Warnings = append(review.Warnings, f.warnings...)
+			if f.failsImport() {
+				refused = append(refused, events.Problem{
+					Code: "NOT_IMPORTED", Stack: f.row.Stack, Resource: logicalID, Message: f.row.Reason, Next: f.row.Next,
+				})
 			}
 		}
 	}
@@ -62,34 +72,55 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 	return out, nil
 }
 
+// failsImport reports whether the miss is an error. That of a resource which nobody asked for by id may be none.
+func (f *finding) failsImport() bool {
+	return f.row.Outcome == events.ImportFailed || f.isGiven() && f.record == nil
+}
+
 // guardResumption lets a migration that was cut short go on without --force, as that changes no record.
 func (s *survey) guardResumption() error {
+	if !s.migrating || s.app.Request.Force {
+		return nil
+	}
 	for _, stack := range s.stacks {
 		for logicalID, old := range stack.was.Resources {
-			if f := stack.byID[logicalID]; s.migrating && !s.app.Request.Force && (f == nil || !old.Same(f.record) && !f.t.Nested) {
-				return s.exists("Pass --force to rebuild its records.", "it has state already, with other resources than the CloudFormation stack")
+			if f := stack.byID[logicalID]; f == nil || f.differsFrom(old) {
+				return s.exists("Pass --force to rebuild its records.",
+					"it has state already, with other resources than the CloudFormation stack")
 			}
 		}
 	}
 	return nil
 }
 
+// differsFrom reports whether an old record is of another resource than the one that was found.
+func (f *finding) differsFrom(old *state.Record) bool {
+	return old != nil && !f.t.Nested && !old.Same(f.record)
+}
+
 // lane writes the records, and then runs each phase of a retirement, if there is one.
 func (s *survey) lane(retirement *cfn.Retirement) []plan.Lane {
 	var g plan.Graph
 	last := g.Add(plan.Step{Action: recording, Kind: events.NextImport, Stack: s.root}, "records")
-	for _, phase := range cfn.Phases {
-		if retirement != nil {
+	if retirement != nil {
+		detail := []byte(value.JSON(retirement))
+		for _, phase := range cfn.Phases {
 			durable := g.Add(plan.Step{Action: plan.Barrier, Stack: s.root}, string(phase.Action)).Follows(last)
-			last = g.Add(plan.Step{Action: phase.Action, Kind: events.NextImport, Stack: s.root, Detail: []byte(value.JSON(retirement))}, s.source.Name).Follows(durable)
+			step := plan.Step{Action: phase.Action, Kind: events.NextImport, Stack: s.root, Detail: detail}
+			last = g.Add(step, s.source.Name).Follows(durable)
 		}
 	}
 	return g.Lanes([]state.ID{s.root})
 }
 
-// retirement also warns of what deleting the source will mean.
 func (s *survey) retirement() *cfn.Retirement {
-	s.warn(fault.New("SOURCE_RETIRED", "", "the CloudFormation stack %s is then set to retain every resource, and deleted", s.source.Name), s.root)
+	return &cfn.Retirement{ID: s.source.ID, Region: s.root.Region, Sum: s.source.Sum(), Leaving: s.source.Leaving()}
+}
+
+// warnOfRetirement says what deleting the source will mean.
+func (s *survey) warnOfRetirement() {
+	s.warn(fault.New("SOURCE_RETIRED", "",
+		"the CloudFormation stack %s is then set to retain every resource, and deleted", s.source.Name), s.root)
 	for _, stack := range s.stacks {
 		left := slices.DeleteFunc(value.Keys(stack.source.Resources), func(logicalID string) bool {
 			f := stack.byID[logicalID]
@@ -97,24 +128,27 @@ func (s *survey) retirement() *cfn.Retirement {
 		})
 		if len(left) > 0 {
 			s.warn(fault.New("RESOURCES_UNMANAGED", "Import them later with --resource, or delete them by hand.",
-				"these are not imported, and will stay in AWS with nothing to manage them: %s", strings.Join(left, ", ")), stack.id)
+				"these are not imported, and will stay in AWS with nothing to manage them: %s",
+				strings.Join(left, ", ")), stack.id)
 		}
 	}
 	if err := cfn.Obstacle(s.world, s.root.Region, s.source); err != nil {
-		s.warn(fault.New("SOURCE_NOT_RETIRABLE", "", "the resources will be imported, but then the migration will stop: %s", brief(err)), s.root)
+		s.warn(fault.New("SOURCE_NOT_RETIRABLE", "",
+			"the resources will be imported, but then the migration will stop: %s", brief(err)), s.root)
 	}
-	return &cfn.Retirement{ID: s.source.ID, Region: s.root.Region, Sum: s.source.Sum(), Leaving: s.source.Leaving()}
 }
 
 // tookOver reports whether the record is of the source's resource. An id that was given may name another.
 func (f *finding) tookOver(theirs cfn.Resource) bool {
 	if f.record == nil || f.Type != theirs.Type {
 		return false
-	} else if _, given := f.stack.given[f.row.Key]; !given || f.record.Ref() == theirs.ID || f.row.MappingID == theirs.ID {
+	}
+	if !f.isGiven() || f.record.Ref() == theirs.ID || f.row.MappingID == theirs.ID {
 		return true
 	}
 	other := f.record.Copy()
-	if other.PhysicalID = theirs.ID; f.form.Listed {
+	other.PhysicalID = theirs.ID
+	if f.form.Listed {
 		other.PhysicalID = f.accept(theirs.ID)
 	}
 	return other.PhysicalID == "" || f.record.Same(other) // an opaque id says nothing against it
@@ -130,9 +164,13 @@ func (s *stack) reviewed(writes bool) events.StackPlan {
 	out := plan.NewStackPlan(s.id)
 	for _, f := range s.findings {
 		if f.record != nil && writes {
-			change := events.Change{LogicalID: f.LogicalID, ResourceType: f.Type, ChangeType: events.Adopt, PhysicalID: f.row.PhysicalID, Route: f.record.ProvisionedBy}
-			if old := s.was.Resources[f.LogicalID]; old != nil && !old.Same(f.record) && !f.t.Nested {
-				s.warn(fault.New("RECORD_REPLACED", "", "%s was %q, which will stay in AWS with nothing to manage it", f.LogicalID, old.PhysicalID), s.id)
+			change := events.Change{
+				LogicalID: f.LogicalID, ResourceType: f.Type, ChangeType: events.Adopt,
+				PhysicalID: f.row.PhysicalID, Route: f.record.ProvisionedBy,
+			}
+			if old := s.was.Resources[f.LogicalID]; f.differsFrom(old) {
+				s.warn(fault.New("RECORD_REPLACED", "",
+					"%s was %q, which will stay in AWS with nothing to manage it", f.LogicalID, old.PhysicalID), s.id)
 			}
 			out.Changes = append(out.Changes, change)
 		}
@@ -140,10 +178,14 @@ func (s *stack) reviewed(writes bool) events.StackPlan {
 			out.Children = append(out.Children, f.nested.reviewed(writes))
 		}
 	}
+	if !writes {
+		return out
+	}
 	for _, logicalID := range s.dropped() {
-		if old := s.was.Resources[logicalID]; writes {
-			out.Changes = append(out.Changes, events.Change{LogicalID: logicalID, ResourceType: old.Type, ChangeType: events.Delete, PhysicalID: old.PhysicalID, Retained: true})
-		}
+		old := s.was.Resources[logicalID]
+		out.Changes = append(out.Changes, events.Change{
+			LogicalID: logicalID, ResourceType: old.Type, ChangeType: events.Delete, PhysicalID: old.PhysicalID, Retained: true,
+		})
 	}
 	return out
 }

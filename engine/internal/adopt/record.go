@@ -11,10 +11,10 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-// recordOf is the record that a deploy would have left, had it made the resource.
-func (f *finding) recordOf(live sighting) *state.Record {
+// newRecord is the record that a deploy would have left, had it made the resource.
+func (f *finding) newRecord(live sighting) *state.Record {
 	s := f.stack
-	props, open := resolved(f.props, live.Properties)
+	props, unresolved := resolved(f.props, live.Properties)
 	old := s.was.Resources[f.LogicalID]
 	if !old.Same(&state.Record{Type: f.Type, PhysicalID: live.ID, Properties: props, Attributes: live.Attributes}) {
 		old = nil
@@ -24,26 +24,30 @@ func (f *finding) recordOf(live sighting) *state.Record {
 	r.Observed, r.BaselineRefused, r.BaselineRefusalReason = nil, false, ""
 	r.Own.Incomplete, r.Own.Attempted, r.Own.Withheld = false, nil, nil
 	// The name that it has stands in for a generated one, so that a template may spell it out later.
-	if name, ok := value.Get(live.Properties, f.t.NamePath()...).(string); ok && f.t.UniqueName() && f.t.GenerateName(s.id.Name, f.LogicalID, "", props) != "" {
+	name, hasName := value.Get(live.Properties, f.t.NamePath()...).(string)
+	if hasName && f.t.UniqueName() && f.t.GenerateName(s.id.Name, f.LogicalID, "", props) != "" {
 		r.Own.GeneratedName = name
 	}
 
 	switch {
-	case len(open) > 0: // what is not known may be a secret, and AWS's answer may hold it anywhere
+	case len(unresolved) > 0: // what is not known may be a secret, and AWS's answer may hold it anywhere
 		r.BaselineRefused, r.BaselineRefusalReason = true, "incomplete-resolution"
 		f.warn("IMPORT_UNRESOLVED", "Read the next deploy's plan: it may change or replace this resource.",
-			"%s could not be worked out, for lack of %s", strings.Join(open, ", "), f.needs())
+			"%s could not be worked out, for lack of %s", strings.Join(unresolved, ", "), f.needs())
 	case live.Properties != nil:
 		tagged := r.Copy()
 		tagged.Own.StackTags = s.unit.Tags
 		var differing []string
-		if r.Observed, differing = drift.Observe(s.world, tagged, live.Properties); len(differing) > 0 {
-			f.warn("IMPORT_DIFFERS", "A deploy sends only what changes in the template: import with what AWS holds, then change it.",
+		r.Observed, differing = drift.Observe(s.world, tagged, live.Properties)
+		if len(differing) > 0 {
+			f.warn("IMPORT_DIFFERS",
+				"A deploy sends only what changes in the template: import with what AWS holds, then change it.",
 				"AWS differs from the template in %s", strings.Join(differing, ", "))
 		}
 	}
 	if provider.Readers[f.Type] != nil {
-		f.warn("IMPORT_UNMANAGED_TYPE", "Give it a Retain policy.", "it can be referred to, but stackrun cannot update or delete a %s", f.Type)
+		f.warn("IMPORT_UNMANAGED_TYPE", "Give it a Retain policy.",
+			"it can be referred to, but stackrun cannot update or delete a %s", f.Type)
 	}
 	return r
 }
@@ -54,27 +58,30 @@ func (f *finding) dependencies() []string {
 
 // resolved fills in what the template leaves unknown with what AWS holds, so that the next deploy
 // compares against the truth. That goes to the vault, as it may be a secret. It names the properties concerned.
-func resolved(props, live value.Object) (out value.Object, open []string) {
+func resolved(props, live value.Object) (out value.Object, unresolved []string) {
 	out = value.Object{}
 	for _, key := range value.Keys(props) {
 		v := props[key]
 		if !value.Known(v) {
-			if open, v = append(open, key), filled(v, live[key]); !value.Known(v) {
-				v = hidden(live[key])
-			}
+			unresolved = append(unresolved, key)
+			v = filled(v, live[key])
+		}
+		if !value.Known(v) { // the two have different shapes
+			v = hideLeaves(live[key])
 		}
 		if v != nil {
 			out[key] = v
 		}
 	}
-	return out, open
+	return out, unresolved
 }
 
+// filled has what AWS holds in each unknown place of a value, as far as the two have one shape.
 func filled(v, live any) any {
 	switch v := v.(type) {
 	case value.Unknown:
 		if live != nil {
-			return hidden(live)
+			return hideLeaves(live)
 		}
 	case value.Object:
 		out := value.Object{}
@@ -94,7 +101,7 @@ func filled(v, live any) any {
 	return v
 }
 
-func hidden(v any) any {
+func hideLeaves(v any) any {
 	return value.Map(v, func(leaf any) any {
 		if leaf == nil || value.HasSecret(leaf) {
 			return leaf
@@ -114,12 +121,14 @@ func (f *finding) attributes(live sighting, stored value.Object) value.Object {
 	if len(out) == 0 && len(stored) > 0 {
 		return stored
 	}
-	masks := f.form.Unreadable
-	switch t := live.schema; {
-	case t == nil:
-	case !t.Known:
+	var masks []string
+	switch {
+	case live.schema == nil:
+		masks = f.form.Unreadable
+	case !live.schema.Known:
 		masks = value.Keys(out)
-		f.warn("IMPORT_MASKED", "Allow cloudformation:DescribeType, and import it again with --force.", "all its attributes are masked, as the schema of %s could not be read", f.Type)
+		f.warn("IMPORT_MASKED", "Allow cloudformation:DescribeType, and import it again with --force.",
+			"all its attributes are masked, as the schema of %s could not be read", f.Type)
 	default:
 		roots := map[string]bool{}
 		for name := range out {
@@ -129,7 +138,8 @@ func (f *finding) attributes(live sighting, stored value.Object) value.Object {
 		masks = slices.DeleteFunc(value.Keys(live.Properties), func(key string) bool { return roots[key] })
 	}
 	for _, name := range masks {
-		if out[name] = value.Mask; stored[name] != nil {
+		out[name] = value.Mask
+		if stored[name] != nil {
 			out[name] = stored[name]
 		}
 	}
@@ -138,8 +148,9 @@ func (f *finding) attributes(live sighting, stored value.Object) value.Object {
 
 // awaitData has the next deploy update a custom resource whose attributes are read. Only its handler has them.
 func (f *finding) awaitData() {
-	if f.t.Custom && f.record != nil && f.asked.Load() {
+	if f.t.Custom && f.record != nil && f.attributeWanted.Load() {
 		f.record = f.record.AsIncomplete()
-		f.warn("IMPORT_DATA_PENDING", "", "the template reads its attributes, so the next deploy sends its handler an Update to learn them")
+		f.warn("IMPORT_DATA_PENDING", "",
+			"the template reads its attributes, so the next deploy sends its handler an Update to learn them")
 	}
 }

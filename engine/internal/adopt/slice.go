@@ -20,35 +20,45 @@ import (
 // files are whole before any later one touches CloudFormation.
 func Slice(ctx context.Context, env execute.Env, in events.Lane) (execute.Outcome, error) {
 	lane, started := env.Plan.Lanes[in.Lane], env.Clock.Now()
+	first := in.Slice == 0
+	env.Extra = retire
 	var warnings []events.Problem
-	if env.Extra = retire; in.Slice == 0 {
-		s, err := lookAgain(ctx, env, lane.Stacks[0])
+	if first {
+		s, err := surveyAgain(ctx, env, lane.Stacks[0])
 		if err != nil {
 			return execute.Outcome{}, err
 		}
-		step, first := lane.Steps[0], *env.Plan
-		step.Action, step.Edits = plan.Edit, s.edits()
-		first.Lanes = []plan.Lane{{Stacks: lane.Stacks, Steps: []plan.Step{step}}}
-		env.Plan = &first
+		env.Plan = onlyEdits(*env.Plan, lane, s.edits())
 		for _, f := range s.findings() {
 			warnings = append(warnings, f.warnings...)
 		}
 	}
 	out, err := execute.Slice(ctx, env, in)
 	r := &out.Report
-	r.Errors, r.Unaddressed, r.Warnings = append(r.Errors, r.Unaddressed...), nil, append(r.Warnings, warnings...)
-	if err != nil || in.Slice == 0 && (r.Cancelled || len(r.Errors) > 0) {
+	r.Errors = append(r.Errors, r.Unaddressed...)
+	r.Unaddressed = nil
+	r.Warnings = append(r.Warnings, warnings...)
+	recordsUnwritten := first && (r.Cancelled || len(r.Errors) > 0)
+	if err != nil || recordsUnwritten {
 		return out, err
 	}
-	if in.Slice == 0 && len(lane.Steps) > 1 {
+	if first && len(lane.Steps) > 1 { // the retirement is still to come
 		out.Next, r.Done = events.NextImport, false
 	}
 	tally(r, env.Plan, started, env.Clock.Now())
 	return out, nil
 }
 
-// lookAgain surveys the stack under its lock, and keeps to the rows that were approved.
-func lookAgain(ctx context.Context, env execute.Env, root state.ID) (*survey, error) {
+// onlyEdits is the plan with just the lane's first step, which now makes these edits.
+func onlyEdits(p plan.Plan, lane plan.Lane, edits []state.Edit) *plan.Plan {
+	step := lane.Steps[0]
+	step.Action, step.Edits = plan.Edit, edits
+	p.Lanes = []plan.Lane{{Stacks: lane.Stacks, Steps: []plan.Step{step}}}
+	return &p
+}
+
+// surveyAgain surveys the stack under its lease, and keeps to the rows that were approved.
+func surveyAgain(ctx context.Context, env execute.Env, root state.ID) (*survey, error) {
 	app, err := env.App()
 	if err != nil {
 		return nil, err
@@ -63,7 +73,7 @@ func lookAgain(ctx context.Context, env execute.Env, root state.ID) (*survey, er
 	again := *app
 	// The plan has judged what state held. By now that may be this run's own records.
 	again.Request.Force = again.Request.Force || !again.Request.MigrateFromCloudformation.On
-	s, err := look(ctx, env.World, &again, env.Plan.Run, root, tree)
+	s, err := newSurvey(ctx, env.World, &again, env.Plan.Run, root, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -98,13 +108,15 @@ func (s *stack) edits() []state.Edit {
 	drop := func(part state.Part, key string) { edits = append(edits, state.Put(s.id, part, key, nil)) }
 	if s.tree[s.id] == nil {
 		slices.SortFunc(s.reads, func(a, b state.Read) int { return strings.Compare(value.JSON(a), value.JSON(b)) })
-		edits = append(edits, s.published().Edit(s.id), state.SetReads(s.id, s.reads), state.SetIdentity(s.id, s.unit.Identity))
+		edits = append(edits,
+			s.published().Edit(s.id), state.SetReads(s.id, s.reads), state.SetIdentity(s.id, s.unit.Identity))
 	}
 	for _, logicalID := range s.dropped() {
 		drop(state.Resources, logicalID)
 	}
 	for _, f := range s.findings {
-		if f.record == nil || s.was.Resources[f.LogicalID] != nil && !s.app.Request.Force {
+		oldRecordStays := s.was.Resources[f.LogicalID] != nil && !s.app.Request.Force
+		if f.record == nil || oldRecordStays {
 			continue
 		}
 		edits = append(edits, state.Put(s.id, state.Resources, f.LogicalID, f.record))
@@ -138,7 +150,8 @@ func (s *stack) published() plan.Published {
 func retire(ctx context.Context, env execute.Env, step *plan.Step) (time.Duration, error) {
 	r := cfn.Retirement{Run: env.Plan.Run, World: env.World, Changing: env.Cloud}
 	i := slices.IndexFunc(cfn.Phases, func(phase cfn.Phase) bool { return phase.Action == step.Action })
-	if i < 0 || json.Unmarshal(step.Detail, &r) != nil {
+	err := json.Unmarshal(step.Detail, &r)
+	if i < 0 || err != nil {
 		return 0, fault.New("PLAN_INVALID", "Import again.", "the step %q cannot be carried out", step.Key)
 	}
 	pause, err := cfn.Phases[i].Run(r, ctx)
@@ -149,18 +162,25 @@ func retire(ctx context.Context, env execute.Env, step *plan.Step) (time.Duratio
 func tally(r *execute.Report, p *plan.Plan, started, ended time.Time) {
 	for _, stack := range p.Review.All() {
 		i := slices.IndexFunc(r.Stacks, func(result events.StackResult) bool { return result.Stack == stack.Stack })
+		if i < 0 {
+			continue
+		}
+		result := &r.Stacks[i]
 		for _, c := range stack.Changes {
-			if c.ChangeType != events.Adopt || c.ResourceType == cfn.NestedType || i < 0 {
+			if c.ChangeType != events.Adopt || c.ResourceType == cfn.NestedType {
 				continue
 			}
-			r.Stacks[i].Imported, r.Stacks[i].Unchanged = r.Stacks[i].Imported+1, max(0, r.Stacks[i].Unchanged-1)
+			result.Imported++
+			result.Unchanged = max(0, result.Unchanged-1)
 			r.Operations = append(r.Operations, events.Operation{
-				Stack: stack.Stack, Region: stack.Region, LogicalID: c.LogicalID, ResourceType: c.ResourceType, Action: string(recording),
-				Route: c.Route, PhysicalID: c.PhysicalID, Outcome: events.Done, Started: started, Ended: ended,
+				Stack: stack.Stack, Region: stack.Region, LogicalID: c.LogicalID, ResourceType: c.ResourceType,
+				Action: string(recording), Route: c.Route, PhysicalID: c.PhysicalID,
+				Outcome: events.Done, Started: started, Ended: ended,
 			})
 		}
 	}
 	for i := range r.Stacks { // a retirement that failed is no resource's fault
-		r.Stacks[i].Unchanged, r.Stacks[i].Unaddressed = r.Stacks[i].Unchanged+r.Stacks[i].Unaddressed, 0
+		r.Stacks[i].Unchanged += r.Stacks[i].Unaddressed
+		r.Stacks[i].Unaddressed = 0
 	}
 }

@@ -22,8 +22,8 @@ import (
 type stack struct {
 	*survey
 	id     state.ID
-	prefix string // of its resources' keys
-	was    *state.Stack
+	prefix string       // of its resources' keys
+	was    *state.Stack // its state before the import, which may be empty
 	source *cfn.Stack
 	unit   *plan.Unit
 
@@ -52,13 +52,15 @@ type finding struct {
 	knownID  string        // of a resource that could not be read
 	nested   *stack
 	warnings []events.Problem
-	// asked says that the template reads an attribute that its record lacks.
-	asked atomic.Bool
+	// attributeWanted says that the template reads an attribute that its record lacks.
+	attributeWanted atomic.Bool
 }
 
 func (s *survey) newStack(id state.ID, source *cfn.Stack) *stack {
 	_, prefix, _ := strings.Cut(id.Name+"~", "~")
-	return &stack{survey: s, id: id, prefix: prefix, was: cmp.Or(s.tree[id], state.New(id)), source: source, byID: map[string]*finding{}}
+	return &stack{
+		survey: s, id: id, prefix: prefix, was: cmp.Or(s.tree[id], state.New(id)), source: source, byID: map[string]*finding{},
+	}
 }
 
 // identity is that of the CloudFormation stack, as the resources may be named from it.
@@ -70,33 +72,71 @@ func (s *stack) identity(ofDeploy state.Identity) state.Identity {
 	return state.IdentityFromARN(s.source.ID)
 }
 
-// bind lists the template's resources, and holds them against the ids given and the source.
+// bind makes a finding for each of the template's resources, and checks them against the source and the ids given.
+// err is that of making the unit.
 func (s *stack) bind(unit *plan.Unit, err error) error {
-	var resources []template.Resource
-	if s.unit = unit; err == nil {
-		resources, err = unit.Ordered()
+	s.unit = unit
+	if err == nil {
+		err = s.addFindings()
 	}
-	var nested []string
-	for _, r := range resources {
-		t := catalog.Lookup(r.Type)
-		f := &finding{Resource: r, stack: s, t: t, form: t.Import(), done: make(chan struct{})}
-		f.row = events.ImportRow{Stack: s.id.Name, LogicalID: r.LogicalID, Key: s.prefix + r.LogicalID, ResourceType: r.Type}
-		if s.findings, s.byID[r.LogicalID] = append(s.findings, f), f; t.Nested {
-			nested = append(nested, r.LogicalID)
-		}
-	}
-	if slices.Sort(nested); err == nil && s.migrating && !slices.Equal(nested, s.source.NestedRows()) {
-		err = fault.New(cfn.Code, "Deploy this version of the app with CloudFormation first.",
-			"its template has the nested stacks [%s], and the CloudFormation stack has [%s]", strings.Join(nested, ", "), strings.Join(s.source.NestedRows(), ", "))
+	if err == nil && s.migrating {
+		err = s.checkNestedRows()
 	}
 	if err != nil {
 		return fault.Join(fault.At(err, "PLAN_FAILED", s.id.Name, ""))
 	}
-	return unknownKeys(s.id, slices.DeleteFunc(value.Keys(s.given), func(key string) bool {
-		rest, ours := strings.CutPrefix(key, s.prefix)
-		logicalID, _, deeper := strings.Cut(rest, "~")
-		return !ours || s.byID[logicalID] != nil && deeper == (s.migrating && s.byID[logicalID].t.Nested)
-	}))
+	var unknown []string
+	for _, key := range value.Keys(s.given) {
+		if s.lacksResourceFor(key) {
+			unknown = append(unknown, key)
+		}
+	}
+	return unknownKeys(s.id, unknown)
+}
+
+func (s *stack) addFindings() error {
+	resources, err := s.unit.Ordered()
+	for _, r := range resources {
+		t := catalog.Lookup(r.Type)
+		f := &finding{Resource: r, stack: s, t: t, form: t.Import(), done: make(chan struct{})}
+		f.row = events.ImportRow{Stack: s.id.Name, LogicalID: r.LogicalID, Key: s.prefix + r.LogicalID, ResourceType: r.Type}
+		s.findings = append(s.findings, f)
+		s.byID[r.LogicalID] = f
+	}
+	return err
+}
+
+// checkNestedRows makes sure that the template and the source have the same nested stacks.
+func (s *stack) checkNestedRows() error {
+	ours := slices.DeleteFunc(value.Keys(s.byID), func(logicalID string) bool { return !s.byID[logicalID].t.Nested })
+	theirs := s.source.NestedRows()
+	if slices.Equal(ours, theirs) {
+		return nil
+	}
+	return fault.New(cfn.Code, "Deploy this version of the app with CloudFormation first.",
+		"its template has the nested stacks [%s], and the CloudFormation stack has [%s]",
+		strings.Join(ours, ", "), strings.Join(theirs, ", "))
+}
+
+// lacksResourceFor reports whether a key leads into this stack, and to nothing there that takes an id.
+func (s *stack) lacksResourceFor(key string) bool {
+	rest, ours := strings.CutPrefix(key, s.prefix)
+	if !ours {
+		return false
+	}
+	logicalID, _, goesDeeper := strings.Cut(rest, "~")
+	f := s.byID[logicalID]
+	if f == nil {
+		return true
+	}
+	descends := s.migrating && f.t.Nested
+	return goesDeeper != descends
+}
+
+// isGiven reports whether the user has given the resource's id.
+func (f *finding) isGiven() bool {
+	_, given := f.stack.given[f.row.Key]
+	return given
 }
 
 // examine looks at each resource as soon as those that it reads are known.
@@ -115,7 +155,8 @@ func (s *stack) examine() error {
 	group.Wait()
 	// An output that cannot be evaluated is left to the next deploy.
 	outputs, _ := s.unit.With(&lenient{Env: s.env(), stack: s}).Outputs()
-	s.outputs = plan.PublishOutputs(slices.DeleteFunc(outputs, func(o template.Output) bool { return !value.Known(o.Value) }))
+	outputs = slices.DeleteFunc(outputs, func(o template.Output) bool { return !value.Known(o.Value) })
+	s.outputs = plan.PublishOutputs(outputs)
 	for _, f := range s.findings {
 		f.awaitData()
 	}
@@ -125,14 +166,16 @@ func (s *stack) examine() error {
 // examine gives an error only if the whole import must stop.
 func (f *finding) examine() error {
 	s := f.stack
-	if _, listed := s.given[f.row.Key]; s.selective && !listed {
+	if s.selective && !f.isGiven() {
 		f.row.Outcome, f.row.Reason = events.ImportOutOfScope, "the next deploy creates it"
 		if s.was.Resources[f.LogicalID] != nil {
 			f.row.Reason = "its record stays"
 		}
 		return nil
-	} else if f.t.Nested && !s.migrating {
-		f.miss(&miss{events.ImportUnsupported, "a nested stack is only imported by a migration", "Pass --migrate-from-cloudformation."})
+	}
+	if f.t.Nested && !s.migrating {
+		const reason = "a nested stack is only imported by a migration"
+		f.miss(&miss{events.ImportUnsupported, reason, "Pass --migrate-from-cloudformation."})
 		return nil
 	}
 	env := &lenient{Env: s.env(), stack: s}
@@ -148,12 +191,12 @@ func (f *finding) examine() error {
 		f.miss(&miss{events.ImportFailed, brief(err), fault.List(err, "")[0].Next})
 		return nil
 	}
-	s.turns <- struct{}{}
-	defer func() { <-s.turns }()
+	s.slots <- struct{}{}
+	defer func() { <-s.slots }()
 	if live, err := f.locate(); err != nil {
 		f.miss(err)
 	} else {
-		f.keep(f.recordOf(live))
+		f.keep(f.newRecord(live))
 	}
 	return nil
 }
@@ -162,34 +205,37 @@ func (f *finding) examine() error {
 func (f *finding) descend() error {
 	s := f.stack
 	f.nested = s.newStack(s.id.Child(f.LogicalID), s.source.Resource(f.LogicalID).Nested)
-	identity := f.nested.identity(s.unit.NestedIdentity(s.run, f.LogicalID, s.tree[f.nested.id], s.was.Resources[f.LogicalID]))
-	err := f.nested.bind(s.unit.Nested(f.LogicalID, identity, f.props, f.nested.env()))
-	if err == nil {
-		err = f.nested.examine()
+	ofDeploy := s.unit.NestedIdentity(s.run, f.LogicalID, s.tree[f.nested.id], s.was.Resources[f.LogicalID])
+	identity := f.nested.identity(ofDeploy)
+	if err := f.nested.bind(s.unit.Nested(f.LogicalID, identity, f.props, f.nested.env())); err != nil {
+		return err
 	}
-	if err == nil {
-		props, _ := resolved(f.props, nil)
-		r := plan.Desired(f.Resource, props, f.dependencies(), nil)
-		r.PhysicalID, r.Attributes = plan.NestedID(f.nested.id, identity, s.app.Account), plan.RowAttributes(f.nested.outputs.Named)
-		f.keep(r)
-		f.row.MappingID = ""
+	if err := f.nested.examine(); err != nil {
+		return err
 	}
-	return err
+	props, _ := resolved(f.props, nil)
+	r := plan.Desired(f.Resource, props, f.dependencies(), nil)
+	r.PhysicalID = plan.NestedID(f.nested.id, identity, s.app.Account)
+	r.Attributes = plan.RowAttributes(f.nested.outputs.Named)
+	f.keep(r)
+	f.row.MappingID = ""
+	return nil
 }
 
-// family is the stack and its nested stacks, each before its own.
-func (s *stack) family() []*stack {
+// withNested is the stack and its nested stacks, each before its own.
+func (s *stack) withNested() []*stack {
 	all := []*stack{s}
 	for _, f := range s.findings {
 		if f.nested != nil {
-			all = append(all, f.nested.family()...)
+			all = append(all, f.nested.withNested()...)
 		}
 	}
 	return all
 }
 
 func (f *finding) keep(r *state.Record) {
-	f.record, f.row.Outcome, f.row.PhysicalID, f.row.MappingID = r, events.Imported, r.PhysicalID, f.form.Again(r.Instance())
+	f.record = r
+	f.row.Outcome, f.row.PhysicalID, f.row.MappingID = events.Imported, r.PhysicalID, f.form.Again(r.Instance())
 }
 
 func (f *finding) warn(code, next, format string, args ...any) {

@@ -1,8 +1,3 @@
-// Package adopt plans and carries out an import: it finds the resources that a template
-// describes, and makes state records of them.
-//
-// A plan holds only the ids. The records are read again under the lock, so that they are
-// fresh, and so that their secrets reach the vault without passing through the plan.
 package adopt
 
 import (
@@ -25,7 +20,7 @@ import (
 // atOnce is how many resources are looked up side by side.
 const atOnce = 16
 
-// survey is one look at all that an import is about.
+// survey is one search for the resources of a top-level stack.
 type survey struct {
 	ctx   context.Context
 	world *lookup.World
@@ -36,8 +31,8 @@ type survey struct {
 
 	given                Given
 	selective, migrating bool
-	source               *cfn.Stack // nil if there is none
-	turns                chan struct{}
+	source               *cfn.Stack    // nil if there is none
+	slots                chan struct{} // holds one item for each look-up under way
 
 	stacks   []*stack // each before its nested stacks
 	warnings []events.Problem
@@ -46,10 +41,15 @@ type survey struct {
 // errMigrated says that the source is gone, and the stack has state.
 var errMigrated = errors.New("nothing is left to migrate")
 
-// look finds the resources of a top-level stack. It changes nothing.
-func look(ctx context.Context, world *lookup.World, app *plan.App, run string, root state.ID, tree state.Tree) (*survey, error) {
+// newSurvey finds the resources of a top-level stack. It changes nothing.
+func newSurvey(
+	ctx context.Context, world *lookup.World, app *plan.App, run string, root state.ID, tree state.Tree,
+) (*survey, error) {
 	r := app.Request
-	s := &survey{ctx: ctx, world: world, app: *app, run: run, root: root, tree: tree, migrating: r.MigrateFromCloudformation.On, turns: make(chan struct{}, atOnce)}
+	s := &survey{
+		ctx: ctx, world: world, app: *app, run: run, root: root, tree: tree,
+		migrating: r.MigrateFromCloudformation.On, slots: make(chan struct{}, atOnce),
+	}
 	s.selective = r.Resource != nil && !r.Auto && !s.migrating
 	var err error
 	if s.given, err = tidied(r.Resource); err != nil {
@@ -57,7 +57,8 @@ func look(ctx context.Context, world *lookup.World, app *plan.App, run string, r
 	}
 	switch {
 	case s.migrating && r.DryRun:
-		return nil, fault.New(codeUsage, "Preview it by a dry run without the former, or decline when asked.", "--migrate-from-cloudformation and --dry-run exclude each other")
+		return nil, fault.New(codeUsage, "Preview it by a dry run without the former, or decline when asked.",
+			"--migrate-from-cloudformation and --dry-run exclude each other")
 	case s.selective && len(s.given) == 0:
 		return nil, fault.New(codeUsage, "List a resource, or pass --auto to look for all.", "the mapping is empty")
 	}
@@ -75,8 +76,8 @@ func look(ctx context.Context, world *lookup.World, app *plan.App, run string, r
 	if err := top.examine(); err != nil {
 		return nil, err
 	}
-	s.stacks = top.family()
-	if err := s.unusedKeys(); err != nil {
+	s.stacks = top.withNested()
+	if err := s.refuseUnusedKeys(); err != nil {
 		return nil, err
 	}
 	return s, s.refuseClaimed()
@@ -93,7 +94,8 @@ func (s *survey) guardState() error {
 	case old == nil || s.app.Request.Force || s.migrating:
 		return nil
 	case !s.selective:
-		return s.exists("Pass --force to rebuild its records, or list the resources to add with --resource.", "it has state already")
+		return s.exists("Pass --force to rebuild its records, or list the resources to add with --resource.",
+			"it has state already")
 	default:
 		recorded := slices.DeleteFunc(value.Keys(s.given), func(key string) bool { return old.Resources[key] == nil })
 		if len(recorded) > 0 {
@@ -112,42 +114,61 @@ func (s *survey) warn(p *events.Problem, id state.ID) {
 	s.warnings = append(s.warnings, *p)
 }
 
-// readSource reads the CloudFormation stack, whose parameters stand in for those that are not given.
+// readSource reads the CloudFormation stack. Only a migration needs one.
 func (s *survey) readSource() (err error) {
 	if s.selective {
 		return nil
 	}
-	named := Tidy(s.app.Request.MigrateFromCloudformation.Stack)
-	name := cmp.Or(named, s.root.Name)
+	name := cmp.Or(Tidy(s.app.Request.MigrateFromCloudformation.Stack), s.root.Name)
 	s.source, err = cfn.Read(s.ctx, s.world.Cloud.In(s.root.Region), name, s.migrating)
-	switch absent := errors.Is(err, cfn.ErrAbsent); {
-	case s.migrating && absent && name == s.root.Name && s.tree[s.root] != nil:
-		return errMigrated
-	case s.migrating && absent:
-		return fault.New(cfn.Code, "Name it with --migrate-from-cloudformation=<name>, or import without that flag.", "CloudFormation has no stack %s in %s", name, s.root.Region)
-	case s.migrating && err != nil:
-		return err
-	case s.migrating && s.source.IsNested:
-		return fault.New(cfn.Code, "Migrate its top-level stack.", "%s is a nested stack", name)
-	case s.migrating && s.source.Leaving() && s.tree[s.root] == nil:
-		return fault.New(cfn.Code, "Wait until it is gone, then import what it has retained.", "the CloudFormation stack %s is being deleted", name)
-	case absent:
-		return nil
-	case err != nil:
-		s.warn(fault.New("SOURCE_UNREADABLE", "", "only the names in the template are used, as CloudFormation did not say whether it has this stack: %s", brief(err)), s.root)
-		return nil
+	if s.migrating {
+		if refusal := s.checkMigration(name, err); refusal != nil {
+			return refusal
+		}
 	}
+	switch {
+	case err == nil:
+		s.inheritParameters()
+	case !errors.Is(err, cfn.ErrAbsent):
+		s.warn(fault.New("SOURCE_UNREADABLE", "",
+			"only the names in the template are used, as CloudFormation did not say whether it has this stack: %s",
+			brief(err)), s.root)
+	}
+	return nil
+}
+
+// checkMigration says why the source cannot be migrated, given how its read ended.
+func (s *survey) checkMigration(name string, readErr error) error {
+	absent, hasState := errors.Is(readErr, cfn.ErrAbsent), s.tree[s.root] != nil
+	switch {
+	case absent && hasState && name == s.root.Name:
+		return errMigrated
+	case absent:
+		return fault.New(cfn.Code, "Name it with --migrate-from-cloudformation=<name>, or import without that flag.",
+			"CloudFormation has no stack %s in %s", name, s.root.Region)
+	case readErr != nil:
+		return readErr
+	case s.source.IsNested:
+		return fault.New(cfn.Code, "Migrate its top-level stack.", "%s is a nested stack", name)
+	case s.source.Leaving() && !hasState:
+		return fault.New(cfn.Code, "Wait until it is gone, then import what it has retained.",
+			"the CloudFormation stack %s is being deleted", name)
+	}
+	return nil
+}
+
+// inheritParameters has the source's parameters stand in for those that neither the app nor the request gives.
+func (s *survey) inheritParameters() {
 	values := s.source.Values()
 	for key := range s.app.Stack(s.root).Parameters {
 		delete(values, key)
 	}
 	maps.Copy(values, s.app.Request.Parameters)
 	s.app.Request.Parameters = values
-	return nil
 }
 
-// unusedKeys refuses an id for a resource that no nested stack has. Each stack has checked its own.
-func (s *survey) unusedKeys() error {
+// refuseUnusedKeys refuses an id for a resource that no nested stack has. Each stack has checked its own.
+func (s *survey) refuseUnusedKeys() error {
 	unused := maps.Clone(s.given)
 	for _, stack := range s.stacks {
 		for _, f := range stack.findings {
@@ -161,7 +182,8 @@ func unknownKeys(id state.ID, keys []string) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	p := fault.New("IMPORT_UNKNOWN_RESOURCE", "Use the logical ids that a dry run lists.", "its template has no resource %s", value.JSON(keys))
+	p := fault.New("IMPORT_UNKNOWN_RESOURCE", "Use the logical ids that a dry run lists.",
+		"its template has no resource %s", value.JSON(keys))
 	p.Stack = id.Name
 	return p
 }

@@ -57,9 +57,13 @@ func (d *jsonDocument) get(logicalID string, path ...string) string {
 
 func (d *jsonDocument) set(text, logicalID string, path ...string) {
 	last := len(path) - 1
-	if parent, ok := value.Get(value.Get(d.root, "Resources", logicalID), path[:last]...).(value.Object); ok && text == "" {
+	parent, ok := value.Get(value.Get(d.root, "Resources", logicalID), path[:last]...).(value.Object)
+	if !ok {
+		return
+	}
+	if text == "" {
 		delete(parent, path[last])
-	} else if ok {
+	} else {
 		parent[path[last]] = text
 	}
 }
@@ -70,7 +74,10 @@ func (d *jsonDocument) encode() ([]byte, error) { return []byte(value.JSON(d.roo
 type yamlDocument struct{ root *yaml.Node }
 
 func keyIndex(mapping *yaml.Node, key string) int {
-	for i := 0; mapping != nil && mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
+		return -1
+	}
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
 		if mapping.Content[i].Value == key {
 			return i
 		}
@@ -121,8 +128,12 @@ func (d yamlDocument) set(text, logicalID string, path ...string) {
 		parent.Content = slices.Delete(parent.Content, i, i+2)
 	}
 	if text != "" {
-		parent.Content = append(parent.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: path[last]}, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text})
+		parent.Content = append(parent.Content, textNode(path[last]), textNode(text))
 	}
+}
+
+func textNode(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 }
 
 // quoteBlocks has block scalars written in quotes. The encoder can change the line breaks of a block.

@@ -35,7 +35,8 @@ type rewrite struct {
 // retaining gives a stack's new template, or nil if deleting the stack as it is would leave every resource alone.
 func (w *rewrite) retaining(s *Stack) ([]byte, error) {
 	// Only the processed template names the resources that a transform has added.
-	out, err := client(w.session).GetTemplate(w.ctx, &cloudformation.GetTemplateInput{StackName: &s.ID, TemplateStage: types.TemplateStageProcessed})
+	in := &cloudformation.GetTemplateInput{StackName: &s.ID, TemplateStage: types.TemplateStageProcessed}
+	out, err := client(w.session).GetTemplate(w.ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,8 @@ func (w *rewrite) retaining(s *Stack) ([]byte, error) {
 	}
 	for _, logicalID := range value.Keys(s.Resources) {
 		if d.get(logicalID, "Type") == "" {
-			return nil, fault.New(Code, byHand, "the template of %s does not declare its resource %s, so that cannot be retained", s.Name, logicalID)
+			return nil, fault.New(Code, byHand,
+				"the template of %s does not declare its resource %s, so that cannot be retained", s.Name, logicalID)
 		}
 	}
 	changed := false
@@ -57,16 +59,22 @@ func (w *rewrite) retaining(s *Stack) ([]byte, error) {
 		if d.get(logicalID, "Type") != NestedType {
 			set(retain, logicalID, "DeletionPolicy")
 			set(retain, logicalID, "UpdateReplacePolicy")
-		} else if nested := s.Resources[logicalID].Nested; nested != nil {
-			if d.get(logicalID, "DeletionPolicy") != "Delete" { // the nested stack goes with its parent
-				set("", logicalID, "DeletionPolicy")
-			}
-			if body, err := w.retaining(nested); err != nil {
-				return nil, err
-			} else if body != nil {
-				d.set(w.store(body), logicalID, "Properties", "TemplateURL")
-				changed = true
-			}
+			continue
+		}
+		nested := s.Resources[logicalID].Nested
+		if nested == nil {
+			continue
+		}
+		if d.get(logicalID, "DeletionPolicy") != "Delete" { // the nested stack goes with its parent
+			set("", logicalID, "DeletionPolicy")
+		}
+		body, err := w.retaining(nested)
+		if err != nil {
+			return nil, err
+		}
+		if body != nil {
+			d.set(w.addFile(body), logicalID, "Properties", "TemplateURL")
+			changed = true
 		}
 	}
 	if !changed {
@@ -74,13 +82,16 @@ func (w *rewrite) retaining(s *Stack) ([]byte, error) {
 	}
 	body, err := d.encode()
 	if len(body) > maxStored {
-		return nil, fault.New(Code, byHand, "with its resources retained, the template of %s has %d bytes, and CloudFormation takes %d", s.Name, len(body), maxStored)
+		return nil, fault.New(Code, byHand,
+			"with its resources retained, the template of %s has %d bytes, and CloudFormation takes %d",
+			s.Name, len(body), maxStored)
 	}
 	return body, err
 }
 
-// store gives a file a name that no earlier run gave: CloudFormation only looks at a nested template whose URL has changed.
-func (w *rewrite) store(body []byte) string {
+// addFile gives the URL that a template will have. No earlier run gave it, as CloudFormation only
+// looks at a nested template whose URL has changed.
+func (w *rewrite) addFile(body []byte) string {
 	name := fmt.Sprintf("%s.template", plan.Token(w.run, string(body)))
 	w.files[name] = body
 	return w.url(name)

@@ -71,9 +71,11 @@ var stable = []types.StackStatus{
 func Obstacle(world *lookup.World, region string, s *Stack) error {
 	switch {
 	case !slices.Contains(stable, s.Status):
-		return fault.New(Code, "Bring it to a stable status. "+again, "the CloudFormation stack %s is %s", s.Name, s.standing())
+		return fault.New(Code, "Bring it to a stable status. "+again,
+			"the CloudFormation stack %s is %s", s.Name, s.statusText())
 	case s.Protected:
-		return fault.New(Code, "Turn that off. "+again, "the CloudFormation stack %s has termination protection", s.Name)
+		return fault.New(Code, "Turn that off. "+again,
+			"the CloudFormation stack %s has termination protection", s.Name)
 	}
 	for _, p := range s.Parameters {
 		// The CDK's bootstrap version is read by a rule, and by no resource.
@@ -81,9 +83,11 @@ func Obstacle(world *lookup.World, region string, s *Stack) error {
 		if p.ResolvedValue == nil || strings.HasPrefix(name, "/cdk-bootstrap/") {
 			continue
 		}
-		if now, err := world.SSM(region, name); err == nil && !now.Secure && now.Value != *p.ResolvedValue {
+		current, err := world.SSM(region, name)
+		if err == nil && !current.Secure && current.Value != *p.ResolvedValue {
 			return fault.New(Code, "Deploy it with CloudFormation once more, then migrate with --force.",
-				"the SSM parameter %s has changed since %s was deployed, and updating that stack would apply the new value", name, s.Name)
+				"the SSM parameter %s has changed since %s was deployed, and updating that stack would apply the new value",
+				name, s.Name)
 		}
 	}
 	for _, row := range s.NestedRows() {
@@ -103,22 +107,25 @@ func (r Retirement) current(ctx context.Context) (*Stack, error) {
 	return s, err
 }
 
-// settled is current for a stack that nothing is being done to.
-func (r Retirement) settled(ctx context.Context) (s *Stack, pause time.Duration, err error) {
-	if s, err = describe(ctx, r.World.Cloud.In(r.Region), r.ID); err == nil && s.busy() && !s.Leaving() {
+// whenIdle is current, but asks for a pause while CloudFormation is at work on the stack.
+func (r Retirement) whenIdle(ctx context.Context) (s *Stack, pause time.Duration, err error) {
+	s, err = describe(ctx, r.World.Cloud.In(r.Region), r.ID)
+	if err == nil && s.busy() && !s.Leaving() {
 		return nil, poll, nil
 	}
-	if s, err = r.current(ctx); s != nil && s.busy() {
+	s, err = r.current(ctx)
+	if s != nil && s.busy() {
 		return nil, poll, err
 	}
 	return s, 0, err
 }
 
-func (r Retirement) unchanged(s *Stack) error {
+func (r Retirement) checkUnchanged(s *Stack) error {
 	if s.Sum() == r.Sum {
 		return nil
 	}
-	return fault.New(Code, "Run the migration again with --force.", "the resources of the CloudFormation stack %s have changed since they were imported, so it is not deleted", s.Name)
+	return fault.New(Code, "Run the migration again with --force.",
+		"the resources of the CloudFormation stack %s have changed since they were imported, so it is not deleted", s.Name)
 }
 
 func (r Retirement) check(ctx context.Context) (time.Duration, error) {
@@ -134,7 +141,8 @@ func (r Retirement) vanished() error {
 	if r.Leaving {
 		return nil
 	}
-	return fault.New(Code, "See what is left with `stackrun drift`.", "someone else has deleted the CloudFormation stack, and its resources may have gone with it")
+	return fault.New(Code, "See what is left with `stackrun drift`.",
+		"someone else has deleted the CloudFormation stack, and its resources may have gone with it")
 }
 
 // folder is the stack's own, so that a later run clears what a killed one left.
@@ -142,30 +150,34 @@ func (r Retirement) folder() string { return "migrate/" + plan.Token(r.ID) + "/"
 
 func (r Retirement) rewrite(ctx context.Context) *rewrite {
 	bucket := r.World.Store
-	return &rewrite{ctx: ctx, run: r.Run, session: r.World.Cloud.In(r.Region), files: map[string][]byte{}, url: func(name string) string {
-		return fmt.Sprintf("https://s3.%s.%s/%s/%s", bucket.Cloud.Region, bucket.Cloud.URLSuffix, bucket.Bucket, store.ScratchKey(r.folder()+name))
-	}}
+	url := func(name string) string {
+		key := store.ScratchKey(r.folder() + name)
+		return fmt.Sprintf("https://s3.%s.%s/%s/%s", bucket.Cloud.Region, bucket.Cloud.URLSuffix, bucket.Bucket, key)
+	}
+	return &rewrite{ctx: ctx, run: r.Run, session: r.World.Cloud.In(r.Region), files: map[string][]byte{}, url: url}
 }
 
-func (r Retirement) tidy(ctx context.Context) error {
+func (r Retirement) deleteUploads(ctx context.Context) error {
 	return store.Scratch{Store: r.World.Store}.Purge(ctx, r.folder())
 }
 
 func (r Retirement) retain(ctx context.Context) (time.Duration, error) {
-	s, pause, err := r.settled(ctx)
+	s, pause, err := r.whenIdle(ctx)
 	if pause > 0 || err != nil {
 		return pause, err
-	} else if s == nil {
+	}
+	if s == nil {
 		return 0, r.vanished()
 	}
 	w := r.rewrite(ctx)
 	body, err := w.retaining(s)
-	if err = errors.Join(err, r.unchanged(s)); body == nil || err != nil {
+	err = errors.Join(err, r.checkUnchanged(s))
+	if body == nil || err != nil {
 		return 0, err
 	}
 	in := &cloudformation.UpdateStackInput{StackName: &s.ID, Capabilities: types.Capability("").Values()}
 	if len(body) > maxInline {
-		in.TemplateURL = new(w.store(body))
+		in.TemplateURL = new(w.addFile(body))
 	} else {
 		in.TemplateBody = new(string(body))
 	}
@@ -185,26 +197,30 @@ func (r Retirement) retain(ctx context.Context) (time.Duration, error) {
 	case cloud.Classify(err) == cloud.Ambiguous: // the next phase sees whether it took effect
 		return 0, ctx.Err()
 	}
-	return 0, errors.Join(fault.New(Code, again, "CloudFormation did not update %s: %v", s.Name, err), r.tidy(ctx))
+	return 0, errors.Join(fault.New(Code, again, "CloudFormation did not update %s: %v", s.Name, err), r.deleteUploads(ctx))
 }
 
 // remove trusts no earlier phase: it deletes the stack only if the templates that CloudFormation
 // holds at this moment retain everything.
 func (r Retirement) remove(ctx context.Context) (time.Duration, error) {
-	s, pause, err := r.settled(ctx)
+	s, pause, err := r.whenIdle(ctx)
 	if pause == 0 && err == nil {
-		err = r.tidy(ctx)
+		err = r.deleteUploads(ctx)
 	}
 	if s == nil || err != nil {
 		return pause, err
 	}
-	switch body, err := r.rewrite(ctx).retaining(s); {
-	case err != nil:
+	body, err := r.rewrite(ctx).retaining(s)
+	if err != nil {
 		return 0, err
-	case body != nil || !slices.Contains(stable, s.Status):
-		return 0, fault.New(Code, "See the stack's events. "+again, "the update that retains the resources of %s did not take effect, so it is not deleted; it is %s", s.Name, s.standing())
 	}
-	if err := r.unchanged(s); err != nil {
+	retainsAll := body == nil
+	if !retainsAll || !slices.Contains(stable, s.Status) {
+		return 0, fault.New(Code, "See the stack's events. "+again,
+			"the update that retains the resources of %s did not take effect, so it is not deleted; it is %s",
+			s.Name, s.statusText())
+	}
+	if err := r.checkUnchanged(s); err != nil {
 		return 0, err
 	}
 	_, err = client(r.Changing.In(r.Region)).DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: &s.ID})
@@ -217,7 +233,8 @@ func (r Retirement) remove(ctx context.Context) (time.Duration, error) {
 }
 
 func (r Retirement) await(ctx context.Context) (time.Duration, error) {
-	switch s, err := describe(ctx, r.World.Cloud.In(r.Region), r.ID); {
+	s, err := describe(ctx, r.World.Cloud.In(r.Region), r.ID)
+	switch {
 	case errors.Is(err, ErrAbsent):
 		return 0, nil
 	case err != nil:
@@ -225,6 +242,7 @@ func (r Retirement) await(ctx context.Context) (time.Duration, error) {
 	case s.busy():
 		return poll, nil
 	default:
-		return 0, fault.New(Code, "If other stacks import its exports, migrate those first. "+again, "CloudFormation did not delete %s, which is %s", s.Name, s.standing())
+		return 0, fault.New(Code, "If other stacks import its exports, migrate those first. "+again,
+			"CloudFormation did not delete %s, which is %s", s.Name, s.statusText())
 	}
 }

@@ -1,4 +1,7 @@
 // Package cfn reads the CloudFormation stack that an import takes its ids from, and retires it.
+//
+// To retire a stack is to delete it and leave its resources: check that nothing stands in the way,
+// update it so that every resource is retained, delete it, and wait until it is gone.
 package cfn
 
 import (
@@ -52,15 +55,20 @@ func says(err error, words string) bool {
 // describe reads a stack without its resources.
 func describe(ctx context.Context, s *cloud.Session, name string) (*Stack, error) {
 	out, err := client(s).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &name})
-	if says(err, "does not exist") || err == nil && (len(out.Stacks) == 0 || out.Stacks[0].StackStatus == types.StackStatusDeleteComplete) {
+	switch {
+	case says(err, "does not exist"):
 		return nil, ErrAbsent
-	} else if err != nil {
+	case err != nil:
 		return nil, err
+	case len(out.Stacks) == 0 || out.Stacks[0].StackStatus == types.StackStatusDeleteComplete:
+		return nil, ErrAbsent
 	}
 	d := out.Stacks[0]
 	return &Stack{
-		ID: aws.ToString(d.StackId), Name: aws.ToString(d.StackName), Status: d.StackStatus, Reason: aws.ToString(d.StackStatusReason),
-		Protected: aws.ToBool(d.EnableTerminationProtection), IsNested: aws.ToString(d.ParentId) != "", Parameters: d.Parameters,
+		ID: aws.ToString(d.StackId), Name: aws.ToString(d.StackName),
+		Status: d.StackStatus, Reason: aws.ToString(d.StackStatusReason),
+		Protected: aws.ToBool(d.EnableTerminationProtection), IsNested: aws.ToString(d.ParentId) != "",
+		Parameters: d.Parameters,
 	}, nil
 }
 
@@ -72,13 +80,15 @@ func Read(ctx context.Context, s *cloud.Session, name string, deep bool) (*Stack
 	}
 	if err != nil {
 		return nil, err
-	} else if !deep {
+	}
+	if !deep {
 		return stack, nil
 	}
 	rows := stack.NestedRows()
 	nested := make([]*Stack, len(rows))
 	err = store.Each(rows, func(i int, row string) (err error) {
-		if nested[i], err = Read(ctx, s, stack.Resources[row].ID, true); errors.Is(err, ErrAbsent) {
+		nested[i], err = Read(ctx, s, stack.Resources[row].ID, true)
+		if errors.Is(err, ErrAbsent) {
 			return nil
 		}
 		return err
@@ -93,13 +103,14 @@ func Read(ctx context.Context, s *cloud.Session, name string, deep bool) (*Stack
 	return stack, err
 }
 
-// described is the most resources that DescribeStackResources gives. It does not say that there are more.
-const described = 100
+// describeLimit is the most resources that DescribeStackResources gives. It does not say that there are more.
+const describeLimit = 100
 
 func (s *Stack) list(ctx context.Context, session *cloud.Session) error {
 	s.Resources = map[string]Resource{}
 	add := func(logicalID, typ, id *string, status types.ResourceStatus) {
-		if aws.ToString(id) != "" && status != types.ResourceStatusDeleteComplete && aws.ToString(typ) != "AWS::CDK::Metadata" {
+		exists := aws.ToString(id) != "" && status != types.ResourceStatusDeleteComplete
+		if exists && aws.ToString(typ) != "AWS::CDK::Metadata" {
 			s.Resources[aws.ToString(logicalID)] = Resource{Type: aws.ToString(typ), ID: *id}
 		}
 	}
@@ -110,8 +121,11 @@ func (s *Stack) list(ctx context.Context, session *cloud.Session) error {
 	for _, r := range out.StackResources {
 		add(r.LogicalResourceId, r.ResourceType, r.PhysicalResourceId, r.ResourceStatus)
 	}
-	pages := cloudformation.NewListStackResourcesPaginator(client(session), &cloudformation.ListStackResourcesInput{StackName: &s.ID})
-	for len(out.StackResources) >= described && pages.HasMorePages() {
+	if len(out.StackResources) < describeLimit {
+		return nil
+	}
+	in := &cloudformation.ListStackResourcesInput{StackName: &s.ID}
+	for pages := cloudformation.NewListStackResourcesPaginator(client(session), in); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return err
@@ -158,7 +172,8 @@ func (s *Stack) Sum() string {
 	var parts []string
 	for _, logicalID := range value.Keys(s.Resources) {
 		r := s.Resources[logicalID]
-		if parts = append(parts, logicalID, r.ID); r.Nested != nil {
+		parts = append(parts, logicalID, r.ID)
+		if r.Nested != nil {
 			parts = append(parts, r.Nested.Sum())
 		}
 	}
@@ -170,7 +185,7 @@ func (s *Stack) busy() bool { return strings.HasSuffix(string(s.Status), "_IN_PR
 // Leaving reports whether the stack is being deleted.
 func (s *Stack) Leaving() bool { return s.Status == types.StackStatusDeleteInProgress }
 
-func (s *Stack) standing() string {
+func (s *Stack) statusText() string {
 	if s.Reason == "" {
 		return string(s.Status)
 	}
