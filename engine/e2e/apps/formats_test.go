@@ -55,6 +55,18 @@ func TestEveryVersionOfStateOpensAndIsUpdatedInPlace(t *testing.T) {
 	}
 }
 
+// A deploy cannot show this: it scans the states if the index does not open.
+func TestTheStoredExportsIndexOpensWhole(t *testing.T) {
+	t.Parallel()
+	r, files := withFixtures(t)
+	index, _, err := r.Store.Index(t.Context(), rig.Region)
+	var read value.Object
+	rig.Must(0, value.Decode([]byte(value.JSON(index)), &read))
+	if want := files[r.Store.IndexKey(rig.Region)]; err != nil || !value.Equal(read, want) {
+		t.Errorf("it is read as %v (%v), want %v", read, err, want)
+	}
+}
+
 // T9
 func TestANewerStateIsNeverWritten(t *testing.T) {
 	t.Parallel()

@@ -41,6 +41,8 @@ const (
 	madeSecret      = "hunter2-from-the-handler"
 	// broken is in the mark of a resource that AWS refuses.
 	broken = "refuse-this"
+	// retained starts the mark of a resource whose DeletionPolicy is Retain.
+	retained = "retained "
 )
 
 // part is one or two resources. Each carries a mark that can be read back from the cloud.
@@ -52,9 +54,33 @@ type part struct {
 	// Reads is a part of the same stack, earlier in the alphabet, whose Ref goes into the mark.
 	Reads  string
 	Broken bool
+	// Renames counts the times that it was given a new logical id.
+	Renames int
+	// Retained gives it the DeletionPolicy Retain.
+	Retained bool
 }
 
-// app has parts by logical id.
+// logicalID is the id in the template. It shows the policy, so that a resource has one policy for life.
+func (p part) logicalID(id string) string {
+	if p.Retained {
+		id += "Kept"
+	}
+	if p.Renames > 0 {
+		id += fmt.Sprint("Renamed", p.Renames)
+	}
+	return id
+}
+
+// renamable leaves out queue policies and resources with a fixed name: renaming those is known to go wrong.
+func (p part) renamable() bool {
+	hasFixedName := p.Kind == named || p.Kind == parameter && p.Generation%2 == 1
+	return !hasFixedName
+}
+
+// retainable holds for the kinds of one resource that never has a fixed name, so what stays is in nobody's way.
+func (p part) retainable() bool { return p.Kind == queue || p.Kind == gateway }
+
+// app has parts by an id, from which their logical ids derive.
 type app map[string]part
 
 // with is a changed copy. A part that loses its kind is dropped.
@@ -74,28 +100,45 @@ func revise(p *part)  { p.Revision++ }
 func replace(p *part) { p.Generation++ }
 func drop(p *part)    { p.Kind = "" }
 func spoil(p *part)   { p.Broken = true }
+func rename(p *part)  { p.Renames++ }
 
 func (p part) text(id string) string {
 	if p.Broken {
 		return broken
 	}
-	return fmt.Sprintf("%s r%d g%d ", id, p.Revision, p.Generation)
+	text := fmt.Sprintf("%s r%d g%d ", id, p.Revision, p.Generation)
+	if p.Retained {
+		return retained + text
+	}
+	return text
 }
 
-func (a app) read(id string) (other string, ok bool) {
-	other = a[id].Reads
-	return other, a[other].Stack == a[id].Stack
+// read gives the logical id whose Ref goes into a part's mark, if there is one.
+func (a app) read(id string) (logicalID string, ok bool) {
+	other := a[id].Reads
+	return a[other].logicalID(other), a[other].Stack == a[id].Stack
 }
 
 func (p part) queueName(id string) string { return fmt.Sprintf("%s-%d", id, p.Generation) }
 
 // resources gives the part's resources. The second has the first's logical id with a suffix.
 func (a app) resources(id string) object {
-	p, ref := a[id], object{"Ref": id}
+	p := a[id]
 	var mark any = p.text(id)
 	if other, ok := a.read(id); ok {
 		mark = object{"Fn::Join": []any{"", []any{mark, object{"Ref": other}}}}
 	}
+	resources := p.resources(p.logicalID(id), mark)
+	if p.Retained {
+		for _, declared := range resources {
+			declared.(object)["DeletionPolicy"] = "Retain"
+		}
+	}
+	return resources
+}
+
+func (p part) resources(id string, mark any) object {
+	ref := object{"Ref": id}
 	tags, odd := []any{object{"Key": "mark", "Value": mark}}, p.Generation%2 == 1
 	switch p.Kind {
 	case queue:

@@ -64,6 +64,23 @@ func TestADeadRunOfEachStoredVersionIsSettled(t *testing.T) {
 	}
 }
 
+func TestALeaseOfEachStoredVersionOpensWhole(t *testing.T) {
+	t.Parallel()
+	for _, version := range rig.Must(os.ReadDir("testdata")) {
+		t.Run(version.Name(), func(t *testing.T) {
+			w, folder := newWorld(t), filepath.Join("testdata", version.Name())
+			defer w.close()
+			w.plant(folder, func(_ string, data []byte) []byte { return data })
+			var want store.Lease // JSON matches the attributes to the fields by name, without the store's tags
+			rig.Must(0, json.Unmarshal(rig.Must(os.ReadFile(filepath.Join(folder, "lease.json"))), &want))
+			got := rig.Must(w.Store.Lease(w.ctx, state.ID{Name: producer, Region: rig.Region}))
+			if got != want || got.Mark == "" {
+				t.Errorf("it is read as %+v, want %+v", got, want)
+			}
+		})
+	}
+}
+
 // T13, T22
 func TestANewerOrDamagedFileStopsTheRunBeforeAnyChange(t *testing.T) {
 	t.Parallel()

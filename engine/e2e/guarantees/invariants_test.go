@@ -27,10 +27,15 @@ type watch struct {
 	unmanaged map[identity]bool
 	// deployed are the resources of the last deploy that succeeded, less those that a plan has shown as going.
 	deployed map[identity]bool
+	// retained are the resources that were ever deployed under Retain, less those that a plan has shown as replaced.
+	retained map[identity]bool
 }
 
 func newWatch() watch {
-	return watch{approved: map[string]bool{}, order: map[string]int{}, foreign: map[identity]bool{}, unmanaged: map[identity]bool{}}
+	return watch{
+		approved: map[string]bool{}, order: map[string]int{},
+		foreign: map[identity]bool{}, unmanaged: map[identity]bool{}, retained: map[identity]bool{},
+	}
 }
 
 func (w *world) scan(where string, data []byte) {
@@ -112,8 +117,14 @@ func (w *world) agree() map[identity]string {
 		}
 	}
 	for id, mark := range unknown {
-		if !w.watch.unmanaged[id] {
+		// Any resource under Retain may have left state: a rollback leaves even one that no deploy completed.
+		if !w.watch.unmanaged[id] && !strings.HasPrefix(mark, retained) {
 			w.violate("G1: the cloud has %v (%s), and no state has it", id, mark)
+		}
+	}
+	for id := range w.watch.retained {
+		if _, exists := live[id]; !exists {
+			w.violate("G2: %v is gone, and its DeletionPolicy was Retain", id)
 		}
 	}
 	return live
@@ -151,6 +162,9 @@ func (w *world) matches(a app) {
 			if !r.Facts().Nested && !r.Own.Incomplete {
 				got[logicalID], w.watch.deployed[identify(r)] = live[identify(r)], r.Type != policyType // which moves with its queue
 			}
+			if strings.HasPrefix(live[identify(r)], retained) {
+				w.watch.retained[identify(r)] = true
+			}
 			if r.Type == parameterType && logicalID != link {
 				w.checkSecret(r)
 			}
@@ -179,6 +193,9 @@ func (w *world) withinPlans(runs ...*events.Run) {
 				going := c.ChangeType == events.Delete || c.Replacement != "" || c.ResourceType == thingType
 				// A row has the new type if that changes, and a policy has its queue's id.
 				maps.DeleteFunc(w.watch.deployed, func(id identity, _ bool) bool { return going && id.id == c.PhysicalID && c.ResourceType != policyType })
+				if c.Replacement != "" { // the old side goes by UpdateReplacePolicy, which no part has
+					maps.DeleteFunc(w.watch.retained, func(id identity, _ bool) bool { return id.id == c.PhysicalID })
+				}
 			}
 		}
 	}

@@ -58,12 +58,13 @@ func drawFault(t *rapid.T, kind mishap) fault {
 func drawEdits(t *rapid.T, a app, generations *int) app {
 	for range rapid.IntRange(2, 6).Draw(t, "edits") {
 		at := rapid.IntRange(0, len(partIDs)-1).Draw(t, "part")
-		change := rapid.IntRange(0, 4).Draw(t, "change")
+		change := rapid.IntRange(0, 5).Draw(t, "change")
 		a = a.with(func(p *part) {
 			switch {
 			case p.Kind == "":
 				*generations += 2
 				*p = part{Kind: rapid.SampledFrom(kinds).Draw(t, "kind"), Stack: rapid.SampledFrom(stacks).Draw(t, "stack"), Generation: *generations}
+				p.Retained = p.retainable() && rapid.Bool().Draw(t, "retained")
 				if at > 0 {
 					p.Reads = rapid.SampledFrom(partIDs[:at]).Draw(t, "reads")
 				}
@@ -72,6 +73,8 @@ func drawEdits(t *rapid.T, a app, generations *int) app {
 			case change < 4:
 				*generations += 2
 				p.Generation = *generations + (p.Generation+1)%2
+			case change == 4 && p.renamable():
+				rename(p)
 			default:
 				drop(p)
 			}
@@ -106,7 +109,7 @@ func drawStory(t *rapid.T) story {
 		case twist > 7 && subject.Kind != "":
 			r.App, r.Request.NoRollback = r.App.with(spoil, id), twist == 9
 		case twist > 5 && subject.Stack == producer && (subject.Kind == queue || subject.Kind == named):
-			r.Request.RecreateViaCcAPI = events.List{id}
+			r.Request.RecreateViaCcAPI = events.List{subject.logicalID(id)}
 		}
 		for range rapid.SampledFrom([]int{24, 18, 12, 3}).Draw(t, "faults") {
 			r.Faults = append(r.Faults, drawFault(t, rapid.SampledFrom(mishaps).Draw(t, "fault")))
@@ -115,6 +118,17 @@ func drawStory(t *rapid.T) story {
 			r.Faults = append(r.Faults, drawFault(t, ending))
 		}
 		s.Rounds = append(s.Rounds, r)
+	}
+	return s
+}
+
+// quickSeeds is how many stories are played outside a soak.
+const quickSeeds = 8
+
+func storyOf(seed int) story {
+	s := rapid.Custom(drawStory).Example(seed)
+	if seed%2 == 1 {
+		s.Realism = uint64(seed)
 	}
 	return s
 }
@@ -201,7 +215,7 @@ func (r round) play(w *world) {
 // G1, G2, G3, G4, G5, G6
 func TestRandomAppsKeepTheGuaranteesUnderRandomFaults(t *testing.T) {
 	t.Parallel()
-	seeds := 8
+	seeds := quickSeeds
 	if rig.Soak {
 		seeds = 200
 	}
@@ -212,14 +226,14 @@ func TestRandomAppsKeepTheGuaranteesUnderRandomFaults(t *testing.T) {
 	for seed := range seeds {
 		stories.Go(func() error {
 			t.Run(strconv.Itoa(seed), func(t *testing.T) {
-				s := rapid.Custom(drawStory).Example(seed)
-				if seed%2 == 1 {
-					s.Realism = uint64(seed)
-				}
+				s := storyOf(seed)
 				w := s.newWorld(t)
 				defer w.close()
 				s.play(w)
 				w.report(value.JSON(s))
+				if violations := w.verdict(); len(violations) > 0 {
+					t.Logf("the smallest story found that does the same: %s", value.JSON(s.shrunk(t, violations[0])))
+				}
 				mu.Lock()
 				defer mu.Unlock()
 				played++
@@ -234,5 +248,28 @@ func TestRandomAppsKeepTheGuaranteesUnderRandomFaults(t *testing.T) {
 	t.Logf("%d faults in %d stories: %s", total, played, value.JSON(struck))
 	if rig.Soak && played == seeds && total < 10_000 {
 		t.Errorf("only %d faults struck", total)
+	}
+}
+
+func TestTheQuickStoriesRenamePartsAndRemoveRetainedOnes(t *testing.T) {
+	t.Parallel()
+	renames, removals := 0, 0
+	for seed := range quickSeeds {
+		var before app
+		for _, r := range storyOf(seed).Rounds {
+			for id, was := range before {
+				now := r.App[id]
+				if now.Renames > was.Renames {
+					renames++
+				}
+				if was.Retained && now.logicalID(id) != was.logicalID(id) {
+					removals++
+				}
+			}
+			before = r.App
+		}
+	}
+	if renames == 0 || removals == 0 {
+		t.Errorf("they have %d renames, and %d removals of a retained part", renames, removals)
 	}
 }

@@ -8,7 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
 	"github.com/stackrun/stackrun/engine"
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox"
@@ -80,5 +83,39 @@ func TestTheModelNoticesAMissingSafeguard(t *testing.T) {
 				t.Errorf("without the safeguard, the model saw %v, want a breach of %s", violations, c.want)
 			}
 		})
+	}
+}
+
+// G2
+func TestTheModelExpectsWhatIsRetainedToStay(t *testing.T) {
+	t.Parallel()
+	first := app{"Kept": {Kind: queue, Stack: producer, Retained: true}, "Plain": {Kind: queue, Stack: producer, Reads: "Kept"}}
+	s := story{Approval: engine.ApproveNever, Rounds: []round{{App: first, Request: plain}}, Last: first.with(rename, "Kept", "Plain")}
+	w := s.newWorld(t)
+	defer w.close()
+	s.play(w)
+	w.report("")
+
+	left := w.inventory()
+	if len(left) != 2 {
+		t.Fatalf("the destroy left %v, want the retained queue of each logical id", left)
+	}
+	for id := range left {
+		rig.Must(cloud.Client(w.Cloud, sqs.NewFromConfig).DeleteQueue(w.ctx, &sqs.DeleteQueueInput{QueueUrl: &id.id}))
+	}
+	w.agree()
+	if violations := w.verdict(); len(violations) != 2 {
+		t.Errorf("with both queues gone, the model saw %v", violations)
+	}
+}
+
+func TestShrinkingReplaysAStoryAndKeepsWhatBreaksTheGuarantee(t *testing.T) {
+	t.Parallel()
+	// The last deploy of a story must succeed, so a part that AWS refuses breaks a guarantee at every play.
+	last := app{"Fine": {Kind: queue, Stack: producer}, "Wrong": {Kind: queue, Stack: producer, Broken: true}}
+	s := story{Approval: engine.ApproveNever, Rounds: []round{{App: last, Request: plain}}, Last: last}
+	small := s.shrunk(t, "G1: a run that nothing disturbed failed")
+	if len(small.Rounds) > 0 || !slices.Equal(small.parts(), []string{"Wrong"}) {
+		t.Errorf("it shrank to %s", value.JSON(small))
 	}
 }

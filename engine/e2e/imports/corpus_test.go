@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stackrun/stackrun/engine/internal/provider"
@@ -18,13 +19,26 @@ import (
 // Ref as its id. A seeded sample runs, or all with STACKRUN_SOAK=1.
 func TestRealAppsAreMigratedWithNothingLeftToDeploy(t *testing.T) {
 	t.Parallel()
-	for _, folder := range rig.Corpus(t, 8) {
+	folders := rig.Corpus(t, 8)
+	// The plan refuses a few apps of the whole corpus, and the test of deploys checks why. It may refuse none of the sample.
+	var refused atomic.Int64
+	t.Cleanup(func() {
+		if refused.Load()*100 > int64(len(folders))*3 {
+			t.Errorf("%d of %d apps were refused, which is over 3%%", refused.Load(), len(folders))
+		}
+	})
+	for _, folder := range folders {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
 			r, app := rig.New(t, rig.Simulate), os.DirFS(folder)
 			request := events.Request{SkipAssets: true, UseCdkBootstrapAssets: true}
 			if run := r.Direct(app, request); run.ExitCode != 0 {
-				t.Skipf("it does not deploy: %+v", run.Errors)
+				if len(r.Changes()) > 0 {
+					t.Fatalf("its deploy failed: %+v", run.Errors)
+				}
+				refused.Add(1)
+				t.Logf("its deploy was refused: %+v", run.Errors)
+				return
 			}
 			f, states := newFormation(r), rig.Must(r.Store.States(t.Context(), rig.Region))
 			for _, was := range states {

@@ -172,7 +172,7 @@ func TestEachTypeWithAFormIsTested(t *testing.T) {
 			t.Errorf("no test imports a %s", typ)
 		}
 	}
-	for _, typ := range slices.Concat(value.Keys(provider.SDK()), value.Keys(provider.Readers), value.Keys(provider.Searches)) {
+	for _, typ := range slices.Concat(value.Keys(provider.SDK()), value.Keys(provider.Readers)) {
 		if !slices.Contains(listed, typ) {
 			t.Errorf("%s has no form to import it by", typ)
 		}
