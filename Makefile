@@ -25,7 +25,7 @@ export STACKRUN_TESTDATA
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: help demo test soak bench build dist bin/stackrun $(BUNDLE) compile vet lint conformance acceptance check-infra clean
+.PHONY: help demo test soak bench build dist bin/stackrun $(BUNDLE) compile vet lint race apidiff conformance acceptance check-infra clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -68,6 +68,14 @@ vet: ## Run go vet
 lint: ## Run golangci-lint on code and tests
 	scripts/install-tool golangci-lint
 	.tools/golangci-lint/bin/golangci-lint run ./...
+
+# The race detector needs a build of its own, so it gets the code that shares memory, and a sample of whole runs.
+race: ## Run the executor's, the store's and some end-to-end tests under the race detector
+	$(TEST) -race ./engine/internal/execute/... ./engine/internal/store ./engine/internal/run ./engine/e2e/deploy ./engine/e2e/rollback
+
+apidiff: ## Fail if the exported Go API breaks a program written against the last release
+	scripts/install-tool apidiff
+	GOFLAGS="$$($(GO) env GOFLAGS) -tags=$(lastword $(TAGS))" scripts/apidiff
 
 # One package at a time, since they share a moto and some reset it.
 conformance: ## Run the tests that need outside tools: moto, dynalite, iam-simulate, the Lambda emulator

@@ -1,32 +1,19 @@
-// Package engine is the facade that every handler, and the CLI, calls. Each state of the
-// state machine has a method here; the work is done in the packages under internal.
+// Package engine is the facade that the handlers and the CLI call. It holds no logic: each method forwards to
+// one package under internal. A Go program that deploys should start with package client.
 package engine
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"net/http"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
-	ststypes "github.com/aws/aws-sdk-go-v2/service/sts/types"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/stackrun/stackrun/engine/internal/cloud"
-	"github.com/stackrun/stackrun/engine/internal/fault"
-	"github.com/stackrun/stackrun/engine/internal/lookup"
-	"github.com/stackrun/stackrun/engine/internal/provider"
+	"github.com/stackrun/stackrun/engine/internal/approval"
+	"github.com/stackrun/stackrun/engine/internal/installation"
+	"github.com/stackrun/stackrun/engine/internal/night"
+	"github.com/stackrun/stackrun/engine/internal/notify"
+	"github.com/stackrun/stackrun/engine/internal/run"
 	"github.com/stackrun/stackrun/engine/internal/store"
-	"github.com/stackrun/stackrun/events"
 )
 
 // Approval says which uploads wait for a person.
@@ -44,11 +31,6 @@ type Clock interface {
 	Now() time.Time
 	After(time.Duration) <-chan time.Time
 }
-
-type realClock struct{}
-
-func (realClock) Now() time.Time                         { return time.Now() }
-func (realClock) After(d time.Duration) <-chan time.Time { return time.After(d) }
 
 // Config describes an installation. Only AWS is needed for direct runs.
 type Config struct {
@@ -69,124 +51,64 @@ type Config struct {
 	Slice time.Duration
 }
 
+func (c Config) settings() installation.Config {
+	return installation.Config{
+		AWS: c.AWS, Account: c.Account, StateBucket: c.StateBucket, StatePrefix: c.StatePrefix,
+		StateMachine: c.StateMachine, DeployRole: c.DeployRole, VaultKey: c.VaultKey, SlackSecret: c.SlackSecret,
+		Approval: string(c.Approval), ApprovalTimeout: c.ApprovalTimeout, Clock: c.Clock, Slice: c.Slice,
+	}
+}
+
 // Engine is one installation. It is safe for concurrent use.
 type Engine struct {
-	config  Config
-	caller  string
-	sandbox provider.Sandbox
-	store   *store.Store
-	// own is the handler's or the caller's identity. The others are the deploy role: planning
-	// is read-only, looking repeats failed calls, and changing leaves that to the executor.
-	own, planning, looking, changing *cloud.Session
-
-	directs sync.Map // run id -> *Direct
-	slack   slackClient
+	inst     *installation.Installation
+	runs     *run.Service
+	nights   *night.Sweeper
+	gate     *approval.Gate
+	notifier *notify.Notifier
 }
 
 // New finds the account and the state bucket.
 func New(ctx context.Context, config Config) (*Engine, error) {
-	e, err := connect(ctx, config)
+	inst, err := installation.Open(ctx, config.settings())
 	if err != nil {
 		return nil, err
 	}
-	if e.store, err = store.Open(ctx, e.own, e.config.StateBucket, e.config.StatePrefix); err != nil {
-		return nil, err
-	}
-	// S3 takes only a key of the bucket's own region.
-	if key, err := arn.Parse(config.VaultKey); err == nil && key.Region != e.store.Cloud.Region {
-		return nil, fault.New("STATE_BUCKET_ELSEWHERE", "Install the pipeline in that region, or give it another StateBucketName.",
-			"the pipeline is in %s, but its state bucket %s is in %s", key.Region, e.store.Bucket, e.store.Cloud.Region)
-	}
-	e.store.VaultKey = config.VaultKey
-	return e, nil
+	return newEngine(inst), nil
 }
 
-// pool bounds the connections, since Lambda allows a process 1,024 open files.
-func pool(t *http.Transport) {
-	const perHost = 256 // enough for every step of a lane to keep its own
-	t.MaxConnsPerHost, t.MaxIdleConnsPerHost, t.MaxIdleConns = perHost, perHost, perHost+perHost/2
+func newEngine(inst *installation.Installation) *Engine {
+	notifier := notify.New(inst)
+	return &Engine{inst, run.NewService(inst, commands, notifier), night.NewSweeper(inst, notifier), approval.NewGate(inst), notifier}
 }
 
-// connect is New without the store, which may not exist yet.
-func connect(ctx context.Context, config Config) (*Engine, error) {
-	switch config.Approval = cmp.Or(config.Approval, ApproveDestructive); {
-	case config.Approval != ApproveAlways && config.Approval != ApproveNever && config.Approval != ApproveDestructive:
-		return nil, fault.New("USAGE_ERROR", "", "the approval policy is always, never or destructive, not %q", config.Approval)
-	case config.AWS.Region == "":
-		return nil, fault.New("REGION_MISSING", "Pass --region, or set AWS_REGION.", "no AWS region is configured")
-	case config.Clock == nil:
-		config.Clock = realClock{}
-	}
-	cfg := cloud.Patient(config.AWS)
-	if client, ok := cmp.Or[aws.HTTPClient](cfg.HTTPClient, awshttp.NewBuildableClient()).(*awshttp.BuildableClient); ok {
-		// Frozen, all clients share one pool. Otherwise each service's client copies it.
-		cfg.HTTPClient = client.WithTransportOptions(pool).Freeze()
-	}
-	cfg.HTTPClient = cloud.Watched(cfg.HTTPClient)
-	e := &Engine{}
-	if config.Account == "" {
-		const attempts = 3 // a wrong endpoint should not take a minute to notice
-		out, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{}, func(o *sts.Options) { o.RetryMaxAttempts = attempts })
-		if err != nil {
-			return nil, fault.New("CREDENTIALS_ERROR", "Check your credentials, --profile and AWS_ENDPOINT_URL, or rehearse with --local.", "AWS does not say who is calling: %v", err)
-		}
-		config.Account, e.caller = aws.ToString(out.Account), aws.ToString(out.Arn)
-		if response, ok := awsmiddleware.GetRawResponse(out.ResultMetadata).(*smithyhttp.Response); ok {
-			_ = json.Unmarshal([]byte(response.Header.Get("X-Stackrun-Sandbox")), &e.sandbox) // AWS sends none
-		}
-	}
-	config.StateBucket, config.StatePrefix = cmp.Or(config.StateBucket, "stackrun-state-"+config.Account), cmp.Or(config.StatePrefix, "cdkd")
-	config.ApprovalTimeout = cmp.Or(config.ApprovalTimeout, 24*time.Hour)
-	e.config, e.own = config, cloud.NewSession(cfg, config.Account)
-	e.planning, e.looking = e.own, e.own
-	if config.DeployRole != "" {
-		e.planning, e.looking = e.assume(true), e.assume(false)
-	}
-	e.changing = cloud.NewSession(cloud.Mutating(e.looking.Config), config.Account)
-	return e, nil
+// Bootstrapped names what direct runs in one region work with.
+type Bootstrapped struct {
+	StateBucket string
+	LockTable   string
+	AssetBucket string
+	CdkdBucket  string // cdkd's state bucket, if the account has one and it is not StateBucket
 }
 
-// moreReads adds what ReadOnlyAccess lacks: secrets, another account's outputs, and three reads of providers.
-const moreReads = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Resource":"*","Action":[` +
-	`"secretsmanager:GetSecretValue","kms:Decrypt","sts:AssumeRole",` +
-	`"glue:GetConnection","elasticmapreduce:GetAutoTerminationPolicy","elasticmapreduce:GetManagedScalingPolicy"]}]}`
-
-func (e *Engine) assume(readOnly bool) *cloud.Session {
-	cfg := e.own.Config.Copy()
-	cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(cloud.Client(e.own, sts.NewFromConfig), e.config.DeployRole, func(o *stscreds.AssumeRoleOptions) {
-		o.RoleSessionName, o.Duration = "stackrun", time.Hour
-		if readOnly {
-			o.RoleSessionName, o.Policy = "stackrun-read-only", new(moreReads) // the SAM template requires this name
-			o.PolicyARNs = []ststypes.PolicyDescriptorType{{Arn: new(fmt.Sprintf("arn:%s:iam::aws:policy/ReadOnlyAccess", e.own.Partition))}}
-		}
-	}), func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute })
-	return cloud.NewSession(cfg, e.config.Account)
+// Bootstrap creates the state bucket, the lock table and the region's asset bucket, where
+// they are missing. It can be repeated.
+func Bootstrap(ctx context.Context, config Config) (Bootstrapped, error) {
+	made, err := installation.Bootstrap(ctx, config.settings())
+	return Bootstrapped(made), err
 }
 
-func (e *Engine) now() time.Time { return e.config.Clock.Now().UTC() }
-
-func (e *Engine) world(ctx context.Context, session *cloud.Session, request events.Request) *lookup.World {
-	w := lookup.New(ctx, e.store, session, e.sandbox)
-	w.NoCloudFormation = request.NoCfnFallback
-	return w
+// Location says where an engine works and keeps its state.
+type Location struct {
+	Account      string `json:"account"`
+	Region       string `json:"region"`
+	StateBucket  string `json:"stateBucket"`
+	BucketRegion string `json:"bucketRegion"`
+	StatePrefix  string `json:"statePrefix"`
+	LockTable    string `json:"lockTable"`
 }
 
-// passing reports whether a handler that met an error should be tried again.
-func passing(err error) bool {
-	class := cloud.Classify(err)
-	return !fault.Coded(err) && (class == cloud.Ambiguous || class == cloud.Transient || errors.Is(err, store.ErrFenced) ||
-		errors.Is(err, store.ErrConflict) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded))
+// Location makes no call.
+func (e *Engine) Location() Location {
+	files := e.inst.Store
+	return Location{e.inst.Account, e.inst.Own.Region, files.Bucket, files.Cloud.Region, files.Prefix, store.Table(files.Bucket)}
 }
-
-// ending turns an error that a retry cannot cure into the end of the run.
-func (e *Engine) ending(ctx context.Context, in, out events.Payload, err error) (events.Payload, error) {
-	if err == nil || passing(err) {
-		return out, err
-	}
-	in.Next, in.Outcome = events.NextFinish, events.Failed
-	_, err = e.record(ctx, in.Run, func(run *events.Run) { run.Errors = fault.List(err, "AWS_ERROR") })
-	return in, err
-}
-
-// Clock is the engine's source of time, for whatever must keep pace with it.
-func (e *Engine) Clock() Clock { return e.config.Clock }

@@ -11,6 +11,8 @@ import (
 
 // Printer shows plans and runs. Names and values come out as text, whatever they hold.
 // Only JSON and HTML are a promise; the wording of the rest may change.
+//
+// Deprecated: It is exported only for stackrun's own CLI.
 type Printer struct {
 	Out    io.Writer
 	Colour bool
@@ -36,7 +38,7 @@ func (p Printer) JSON(v any) error {
 }
 
 // Error prints each of the problems that err joins. One without a code is shown as AWS_ERROR.
-func (p Printer) Error(err error) { report.Errors(p.Out, fault.List(err, "AWS_ERROR"), p.Colour) }
+func (p Printer) Error(err error) { report.Errors(p.Out, fault.List(err, fault.AWSError), p.Colour) }
 
 // Diff prints a plan with every property that changes.
 func (p Printer) Diff(plan *events.Plan) { report.Text(p.Out, plan, p.Colour) }

@@ -14,8 +14,6 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-const codeUsage = "USAGE_ERROR"
-
 var quotes = [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}}
 
 // Tidy drops what pasting leaves around a text: white space, invisible characters and pairs of quotes.
@@ -39,9 +37,9 @@ func (g Given) Add(key, id string) error {
 	key, id = Tidy(key), Tidy(id)
 	switch earlier, twice := g[key]; {
 	case id == "":
-		return fault.New(codeUsage, "Give its id, or leave it out.", "the id of %q is empty", key)
+		return fault.New(fault.UsageError, "Give its id, or leave it out.", "the id of %q is empty", key)
 	case twice && earlier != id:
-		return fault.New(codeUsage, "Keep one of them.", "%q is given two ids", key)
+		return fault.New(fault.UsageError, "Keep one of them.", "%q is given two ids", key)
 	}
 	g[key] = id
 	return nil
@@ -61,18 +59,18 @@ func ParseMapping(name string, data []byte) (Given, error) {
 	const shape = `Write one such as {"Queue": "https://sqs.eu-west-1.amazonaws.com/111122223333/orders"}.`
 	text, err := jsonfile.Clean(name, data)
 	if err != nil {
-		return nil, fault.New(codeUsage, shape, "%s", fault.List(err, "")[0].Message)
+		return nil, fault.New(fault.UsageError, shape, "%s", fault.List(err, "")[0].Message)
 	}
 	d, g := json.NewDecoder(bytes.NewReader(text)), Given{}
 	if first, _ := d.Token(); first != json.Delim('{') {
-		return nil, fault.New(codeUsage, shape, "%s must hold a JSON object", name)
+		return nil, fault.New(fault.UsageError, shape, "%s must hold a JSON object", name)
 	}
 	for d.More() {
 		key, _ := d.Token() // the text is valid
 		token, _ := d.Token()
 		id, ok := token.(string)
 		if !ok {
-			return nil, fault.New(codeUsage, "Put it in quotes.", "%s: the id of %q is not a string", name, key)
+			return nil, fault.New(fault.UsageError, "Put it in quotes.", "%s: the id of %q is not a string", name, key)
 		}
 		if err := g.Add(key.(string), id); err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ func TestAMalformedMappingIsRefusedWithoutQuotingAnId(t *testing.T) {
 		`{"A": 1}`: `"A" is not a string`, `{"A": {"Id": "secret"}}`: `"A" is not a string`, `{"A": null}`: `"A" is not a string`,
 		`{"A": "''"}`: "is empty", `{"A": "secret", "A": "other"}`: "two ids",
 	} {
-		if _, err := ParseMapping("ids.json", []byte(text)); !fault.Is(err, codeUsage) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		if _, err := ParseMapping("ids.json", []byte(text)); !fault.Is(err, fault.UsageError) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}

@@ -122,7 +122,7 @@ func (f *finding) byID(given string, fromCloudFormation bool) (resource.Result, 
 }
 
 func (f *finding) unverified(id string, err error) resource.Result {
-	f.warn("IMPORT_UNVERIFIED", "Check the id.", "it is recorded without having been read: %s", brief(err))
+	f.warn(fault.ImportUnverified, "Check the id.", "it is recorded without having been read: %s", brief(err))
 	return resource.Result{ID: id}
 }
 
@@ -165,7 +165,7 @@ func (f *finding) explain(id string, err error) error {
 		return nil
 	case cloud.Missing(cause):
 		return f.notFound("%s does not exist, or is being deleted", f.quoted(id))
-	case !fault.Is(cause, resource.CodeUnaddressable):
+	case !fault.Is(cause, fault.ResourceUnaddressable):
 		if !f.form.Secret {
 			f.knownID = id
 		}

@@ -23,7 +23,7 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 	root := in.Stacks[0]
 	s, err := newSurvey(ctx, world, app, in.Run, root, in.States[root])
 	if errors.Is(err, errMigrated) {
-		s.warn(fault.New("ALREADY_MIGRATED", "",
+		s.warn(fault.New(fault.AlreadyMigrated, "",
 			"it has state, and CloudFormation has no stack of that name: nothing is left to migrate"), root)
 		return plan.Assemble(in, nil, events.Plan{Warnings: s.warnings}), nil
 	}
@@ -39,14 +39,14 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 	found := slices.ContainsFunc(s.findings(), func(f *finding) bool { return f.record != nil && !f.t.Nested })
 	switch {
 	case !found:
-		s.warn(fault.New("NOTHING_IMPORTED", "Give ids with --resource.",
+		s.warn(fault.New(fault.NothingImported, "Give ids with --resource.",
 			"no resource was found to import, so nothing is changed"), root)
 	case s.migrating:
 		s.warnOfRetirement()
 		lanes = s.lane(s.retirement())
-		review.Destructive = []string{"deletes the CloudFormation stack " + s.source.Name}
+		review.AddFinding(events.PlanFinding{Kind: events.DeletesCloudFormationStack, Stack: s.source.Name})
 	case s.source != nil:
-		s.warn(fault.New("SOURCE_REMAINS", "To end that, use --migrate-from-cloudformation.",
+		s.warn(fault.New(fault.SourceRemains, "To end that, use --migrate-from-cloudformation.",
 			"its CloudFormation stack stays, and can still change or delete these resources"), root)
 		lanes = s.lane(nil)
 	default:
@@ -60,7 +60,7 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 			review.Warnings = append(review.Warnings, f.warnings...)
 			if f.failsImport() {
 				refused = append(refused, events.Problem{
-					Code: "NOT_IMPORTED", Stack: f.row.Stack, Resource: logicalID, Message: f.row.Reason, Next: f.row.Next,
+					Code: string(fault.NotImported), Stack: f.row.Stack, Resource: logicalID, Message: f.row.Reason, Next: f.row.Next,
 				})
 			}
 		}
@@ -119,7 +119,7 @@ func (s *survey) retirement() *cfn.Retirement {
 
 // warnOfRetirement says what deleting the source will mean.
 func (s *survey) warnOfRetirement() {
-	s.warn(fault.New("SOURCE_RETIRED", "",
+	s.warn(fault.New(fault.SourceRetired, "",
 		"the CloudFormation stack %s is then set to retain every resource, and deleted", s.source.Name), s.root)
 	for _, stack := range s.stacks {
 		left := slices.DeleteFunc(value.Keys(stack.source.Resources), func(logicalID string) bool {
@@ -127,13 +127,13 @@ func (s *survey) warnOfRetirement() {
 			return f != nil && f.tookOver(stack.source.Resources[logicalID])
 		})
 		if len(left) > 0 {
-			s.warn(fault.New("RESOURCES_UNMANAGED", "Import them later with --resource, or delete them by hand.",
+			s.warn(fault.New(fault.ResourcesUnmanaged, "Import them later with --resource, or delete them by hand.",
 				"these are not imported, and will stay in AWS with nothing to manage them: %s",
 				strings.Join(left, ", ")), stack.id)
 		}
 	}
 	if err := cfn.Obstacle(s.world, s.root.Region, s.source); err != nil {
-		s.warn(fault.New("SOURCE_NOT_RETIRABLE", "",
+		s.warn(fault.New(fault.SourceNotRetirable, "",
 			"the resources will be imported, but then the migration will stop: %s", brief(err)), s.root)
 	}
 }
@@ -169,7 +169,7 @@ func (s *stack) reviewed(writes bool) events.StackPlan {
 				PhysicalID: f.row.PhysicalID, Route: f.record.ProvisionedBy,
 			}
 			if old := s.was.Resources[f.LogicalID]; f.differsFrom(old) {
-				s.warn(fault.New("RECORD_REPLACED", "",
+				s.warn(fault.New(fault.RecordReplaced, "",
 					"%s was %q, which will stay in AWS with nothing to manage it", f.LogicalID, old.PhysicalID), s.id)
 			}
 			out.Changes = append(out.Changes, change)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/drift"
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -32,7 +33,7 @@ func (f *finding) newRecord(live sighting) *state.Record {
 	switch {
 	case len(unresolved) > 0: // what is not known may be a secret, and AWS's answer may hold it anywhere
 		r.BaselineRefused, r.BaselineRefusalReason = true, "incomplete-resolution"
-		f.warn("IMPORT_UNRESOLVED", "Read the next deploy's plan: it may change or replace this resource.",
+		f.warn(fault.ImportUnresolved, "Read the next deploy's plan: it may change or replace this resource.",
 			"%s could not be worked out, for lack of %s", strings.Join(unresolved, ", "), f.needs())
 	case live.Properties != nil:
 		tagged := r.Copy()
@@ -40,13 +41,13 @@ func (f *finding) newRecord(live sighting) *state.Record {
 		var differing []string
 		r.Observed, differing = drift.Observe(s.world, tagged, live.Properties)
 		if len(differing) > 0 {
-			f.warn("IMPORT_DIFFERS",
+			f.warn(fault.ImportDiffers,
 				"A deploy sends only what changes in the template: import with what AWS holds, then change it.",
 				"AWS differs from the template in %s", strings.Join(differing, ", "))
 		}
 	}
 	if provider.Readers[f.Type] != nil {
-		f.warn("IMPORT_UNMANAGED_TYPE", "Give it a Retain policy.",
+		f.warn(fault.ImportUnmanagedType, "Give it a Retain policy.",
 			"it can be referred to, but stackrun cannot update or delete a %s", f.Type)
 	}
 	return r
@@ -127,7 +128,7 @@ func (f *finding) attributes(live sighting, stored value.Object) value.Object {
 		masks = f.form.Unreadable
 	case !live.schema.Known:
 		masks = value.Keys(out)
-		f.warn("IMPORT_MASKED", "Allow cloudformation:DescribeType, and import it again with --force.",
+		f.warn(fault.ImportMasked, "Allow cloudformation:DescribeType, and import it again with --force.",
 			"all its attributes are masked, as the schema of %s could not be read", f.Type)
 	default:
 		roots := map[string]bool{}
@@ -150,7 +151,7 @@ func (f *finding) attributes(live sighting, stored value.Object) value.Object {
 func (f *finding) awaitData() {
 	if f.t.Custom && f.record != nil && f.attributeWanted.Load() {
 		f.record = f.record.AsIncomplete()
-		f.warn("IMPORT_DATA_PENDING", "",
+		f.warn(fault.ImportDataPending, "",
 			"the template reads its attributes, so the next deploy sends its handler an Update to learn them")
 	}
 }

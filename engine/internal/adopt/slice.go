@@ -87,7 +87,7 @@ func surveyAgain(ctx context.Context, env execute.Env, root state.ID) (*survey, 
 			f.record, f.warnings = nil, nil
 		case row.PhysicalID != f.row.PhysicalID:
 			return nil, &events.Problem{
-				Code: "PLAN_EXCEEDED", Stack: row.Stack, Resource: row.LogicalID, Next: "Import again.",
+				Code: string(fault.PlanExceeded), Stack: row.Stack, Resource: row.LogicalID, Next: "Import again.",
 				Message: strings.TrimSuffix("it is no longer found as planned, so nothing is recorded: "+f.row.Reason, ": "),
 			}
 		}
@@ -152,10 +152,10 @@ func retire(ctx context.Context, env execute.Env, step *plan.Step) (time.Duratio
 	i := slices.IndexFunc(cfn.Phases, func(phase cfn.Phase) bool { return phase.Action == step.Action })
 	err := json.Unmarshal(step.Detail, &r)
 	if i < 0 || err != nil {
-		return 0, fault.New("PLAN_INVALID", "Import again.", "the step %q cannot be carried out", step.Key)
+		return 0, fault.New(fault.PlanInvalid, "Import again.", "the step %q cannot be carried out", step.Key)
 	}
 	pause, err := cfn.Phases[i].Run(r, ctx)
-	return pause, fault.Join(fault.List(err, cfn.Code))
+	return pause, fault.Join(fault.List(err, fault.MigrationFailed))
 }
 
 // tally counts the imported rows in a lane's report.

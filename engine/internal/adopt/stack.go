@@ -83,7 +83,7 @@ func (s *stack) bind(unit *plan.Unit, err error) error {
 		err = s.checkNestedRows()
 	}
 	if err != nil {
-		return fault.Join(fault.At(err, "PLAN_FAILED", s.id.Name, ""))
+		return fault.Join(fault.At(err, fault.PlanFailed, s.id.Name, ""))
 	}
 	var unknown []string
 	for _, key := range value.Keys(s.given) {
@@ -113,7 +113,7 @@ func (s *stack) checkNestedRows() error {
 	if slices.Equal(ours, theirs) {
 		return nil
 	}
-	return fault.New(cfn.Code, "Deploy this version of the app with CloudFormation first.",
+	return fault.New(fault.MigrationFailed, "Deploy this version of the app with CloudFormation first.",
 		"its template has the nested stacks [%s], and the CloudFormation stack has [%s]",
 		strings.Join(ours, ", "), strings.Join(theirs, ", "))
 }
@@ -184,7 +184,7 @@ func (f *finding) examine() error {
 	f.lacking = env.lacking
 	switch {
 	case f.t.Nested && err != nil:
-		return fault.Join(fault.At(err, "PLAN_FAILED", s.id.Name, f.LogicalID))
+		return fault.Join(fault.At(err, fault.PlanFailed, s.id.Name, f.LogicalID))
 	case f.t.Nested:
 		return f.descend()
 	case err != nil:
@@ -238,7 +238,7 @@ func (f *finding) keep(r *state.Record) {
 	f.row.Outcome, f.row.PhysicalID, f.row.MappingID = events.Imported, r.PhysicalID, f.form.Again(r.Instance())
 }
 
-func (f *finding) warn(code, next, format string, args ...any) {
+func (f *finding) warn(code fault.Code, next, format string, args ...any) {
 	p := fault.New(code, next, format, args...)
 	p.Stack, p.Resource = f.row.Stack, f.LogicalID
 	f.warnings = append(f.warnings, *p)

@@ -57,10 +57,10 @@ func newSurvey(
 	}
 	switch {
 	case s.migrating && r.DryRun:
-		return nil, fault.New(codeUsage, "Preview it by a dry run without the former, or decline when asked.",
+		return nil, fault.New(fault.UsageError, "Preview it by a dry run without the former, or decline when asked.",
 			"--migrate-from-cloudformation and --dry-run exclude each other")
 	case s.selective && len(s.given) == 0:
-		return nil, fault.New(codeUsage, "List a resource, or pass --auto to look for all.", "the mapping is empty")
+		return nil, fault.New(fault.UsageError, "List a resource, or pass --auto to look for all.", "the mapping is empty")
 	}
 	if err := s.guardState(); err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func (s *survey) guardState() error {
 }
 
 func (s *survey) exists(next, message string) error {
-	return &events.Problem{Code: "STATE_EXISTS", Stack: s.root.Name, Message: message, Next: next}
+	return &events.Problem{Code: string(fault.StateExists), Stack: s.root.Name, Message: message, Next: next}
 }
 
 func (s *survey) warn(p *events.Problem, id state.ID) {
@@ -130,7 +130,7 @@ func (s *survey) readSource() (err error) {
 	case err == nil:
 		s.inheritParameters()
 	case !errors.Is(err, cfn.ErrAbsent):
-		s.warn(fault.New("SOURCE_UNREADABLE", "",
+		s.warn(fault.New(fault.SourceUnreadable, "",
 			"only the names in the template are used, as CloudFormation did not say whether it has this stack: %s",
 			brief(err)), s.root)
 	}
@@ -144,14 +144,14 @@ func (s *survey) checkMigration(name string, readErr error) error {
 	case absent && hasState && name == s.root.Name:
 		return errMigrated
 	case absent:
-		return fault.New(cfn.Code, "Name it with --migrate-from-cloudformation=<name>, or import without that flag.",
+		return fault.New(fault.MigrationFailed, "Name it with --migrate-from-cloudformation=<name>, or import without that flag.",
 			"CloudFormation has no stack %s in %s", name, s.root.Region)
 	case readErr != nil:
 		return readErr
 	case s.source.IsNested:
-		return fault.New(cfn.Code, "Migrate its top-level stack.", "%s is a nested stack", name)
+		return fault.New(fault.MigrationFailed, "Migrate its top-level stack.", "%s is a nested stack", name)
 	case s.source.Leaving() && !hasState:
-		return fault.New(cfn.Code, "Wait until it is gone, then import what it has retained.",
+		return fault.New(fault.MigrationFailed, "Wait until it is gone, then import what it has retained.",
 			"the CloudFormation stack %s is being deleted", name)
 	}
 	return nil
@@ -182,7 +182,7 @@ func unknownKeys(id state.ID, keys []string) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	p := fault.New("IMPORT_UNKNOWN_RESOURCE", "Use the logical ids that a dry run lists.",
+	p := fault.New(fault.ImportUnknownResource, "Use the logical ids that a dry run lists.",
 		"its template has no resource %s", value.JSON(keys))
 	p.Stack = id.Name
 	return p

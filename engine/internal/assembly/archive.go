@@ -23,7 +23,7 @@ const (
 // large blocks, a few of which it keeps, so r needs no buffer.
 func OpenZip(r io.ReaderAt, size int64) (*Assembly, error) {
 	if size > maxArchiveBytes {
-		return nil, fault.New(codeLimit, shrink, "the archive is over %d GiB", maxArchiveBytes>>30)
+		return nil, fault.New(fault.LimitExceeded, shrink, "the archive is over %d GiB", maxArchiveBytes>>30)
 	}
 	blocks := &blockReader{r: r, size: size}
 	directory := &meteredReader{r: blocks, left: maxDirectoryBytes, on: true}
@@ -34,7 +34,7 @@ func OpenZip(r io.ReaderAt, size int64) (*Assembly, error) {
 	case errors.As(err, &storage) || fault.Coded(err):
 		return nil, err
 	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // names are checked below
-		return nil, fault.New(codeArchive, zipAgain, "the upload is not a zip archive, or is cut short (%v)", err)
+		return nil, fault.New(fault.InvalidArchive, zipAgain, "the upload is not a zip archive, or is cut short (%v)", err)
 	}
 	fsys, err := newArchiveFS(archive)
 	if err != nil {
@@ -44,11 +44,11 @@ func OpenZip(r io.ReaderAt, size int64) (*Assembly, error) {
 }
 
 func tooManyEntries(what string) error {
-	return fault.New(codeLimit, shrink, "%s has over %d entries", what, maxEntries)
+	return fault.New(fault.LimitExceeded, shrink, "%s has over %d entries", what, maxEntries)
 }
 
 func tooManyBytes(what string) error {
-	return fault.New(codeLimit, shrink, "%s unpacks to over %d GiB", what, maxUnpackedBytes>>30)
+	return fault.New(fault.LimitExceeded, shrink, "%s unpacks to over %d GiB", what, maxUnpackedBytes>>30)
 }
 
 // archiveFS is the assembly within an archive. Only opening a file reads from the archive.
@@ -104,7 +104,7 @@ func cleanEntries(all []*zip.File) ([]*zip.File, error) {
 		}
 		folder := f.Mode().IsDir() || strings.HasSuffix(f.Name, `\`)
 		if !folder && (f.Flags&1 != 0 || f.Method != zip.Store && f.Method != zip.Deflate) {
-			return nil, fault.New(codeArchive, "Zip it with Deflate and no password.", "%q is encrypted, or compressed by an unusual method", name)
+			return nil, fault.New(fault.InvalidArchive, "Zip it with Deflate and no password.", "%q is encrypted, or compressed by an unusual method", name)
 		}
 		repeated, err := seen.add(name, folder)
 		if err != nil {
@@ -126,13 +126,13 @@ type layout map[string]bool
 // add records a path and its parents. Only a folder may be repeated.
 func (l layout) add(name string, folder bool) (repeated bool, err error) {
 	if !fs.ValidPath(name) {
-		return false, fault.New(codeArchive, "Zip it with UTF-8 file names.", "the name %q is not UTF-8", name)
+		return false, fault.New(fault.InvalidArchive, "Zip it with UTF-8 file names.", "the name %q is not UTF-8", name)
 	}
 	_, repeated = l[name]
 	for ; name != "."; name, folder = path.Dir(name), true {
 		if wasFolder, ok := l[name]; ok {
 			if !wasFolder || !folder {
-				return false, fault.New(codeArchive, zipAgain, "the archive holds %q twice", name)
+				return false, fault.New(fault.InvalidArchive, zipAgain, "the archive holds %q twice", name)
 			}
 			break
 		}

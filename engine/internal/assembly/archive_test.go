@@ -61,29 +61,29 @@ func TestBrokenArchivesAreRefusedByName(t *testing.T) {
 		archive     []byte
 		code, cause string
 	}{
-		{nil, codeArchive, "not a zip archive"},
-		{[]byte(shop()[manifestFile]), codeArchive, "not a zip archive"},
-		{whole[:len(whole)/2], codeArchive, "cut short"},
-		{whole[:len(whole)-1], codeArchive, "cut short"},
+		{nil, fault.InvalidArchive, "not a zip archive"},
+		{[]byte(shop()[manifestFile]), fault.InvalidArchive, "not a zip archive"},
+		{whole[:len(whole)/2], fault.InvalidArchive, "cut short"},
+		{whole[:len(whole)-1], fault.InvalidArchive, "cut short"},
 		{bytes.Replace(whole, []byte("DynamoDB"), []byte("DynamoDC"), 1), "UNREADABLE_FILE", `"Data.template.json" cannot be read: zip: checksum`},
 		{bytes.Replace(whole, []byte("/bin/sh"), []byte("/bin/sx"), 1), "UNREADABLE_FILE", "asset.code/bootstrap"},
-		{files{}.zipped(t), codeMissing, "no manifest.json"},
-		{shop().without(manifestFile).under("cdk.out/").zipped(t), codeMissing, "no manifest.json"},
-		{shop().under("a/").with(shop().under("b/")).zipped(t), codeArchive, `both "a/" and "b/"`},
-		{shop().under("a/cdk.out/").with(shop().under("b/cdk.out/")).with(files{manifestFile: "{}"}).zipped(t), codeArchive, `"b/cdk.out/"`},
-		{files{"Template.YAML": "Resources: {}"}.zipped(t), codeMissing, `"Template.YAML" is a YAML template`},
+		{files{}.zipped(t), fault.MissingFile, "no manifest.json"},
+		{shop().without(manifestFile).under("cdk.out/").zipped(t), fault.MissingFile, "no manifest.json"},
+		{shop().under("a/").with(shop().under("b/")).zipped(t), fault.InvalidArchive, `both "a/" and "b/"`},
+		{shop().under("a/cdk.out/").with(shop().under("b/cdk.out/")).with(files{manifestFile: "{}"}).zipped(t), fault.InvalidArchive, `"b/cdk.out/"`},
+		{files{"Template.YAML": "Resources: {}"}.zipped(t), fault.MissingFile, `"Template.YAML" is a YAML template`},
 		{shop().with(files{"Data.template.json": "\ufeff# mine\r\nResources:\r\n  Q: {}"}).zipped(t), "INVALID_JSON", "is a YAML template"},
-		{plus(zip.FileHeader{Name: "../x"}), codeOutside, `"../x"`},
-		{plus(zip.FileHeader{Name: `a\..\..\x`}), codeOutside, "leaves the assembly"},
-		{plus(zip.FileHeader{Name: "/x"}), codeOutside, `"/x"`},
-		{plus(zip.FileHeader{Name: `C:\x`}), codeOutside, "leaves the assembly"},
-		{plus(zip.FileHeader{Name: "./" + manifestFile}), codeArchive, `"manifest.json" twice`},
-		{plus(zip.FileHeader{Name: "asset.txt/x"}), codeArchive, `"asset.txt" twice`},
-		{plus(zip.FileHeader{Name: "caf\x82"}), codeArchive, "not UTF-8"},
-		{plus(zip.FileHeader{Name: "x", Flags: 1}), codeArchive, "encrypted"},
-		{plus(zip.FileHeader{Name: strings.Repeat("x/", 3000)}), codeLimit, "over 4096 bytes"},
-		{plus(zip.FileHeader{Name: "x", UncompressedSize64: 5 << 30}, zip.FileHeader{Name: "y", UncompressedSize64: 3 << 30}), codeLimit, "over 8 GiB"},
-		{plus(zip.FileHeader{Name: "x", UncompressedSize64: 1<<64 - 1}), codeLimit, "over 8 GiB"},
+		{plus(zip.FileHeader{Name: "../x"}), fault.PathOutsideAssembly, `"../x"`},
+		{plus(zip.FileHeader{Name: `a\..\..\x`}), fault.PathOutsideAssembly, "leaves the assembly"},
+		{plus(zip.FileHeader{Name: "/x"}), fault.PathOutsideAssembly, `"/x"`},
+		{plus(zip.FileHeader{Name: `C:\x`}), fault.PathOutsideAssembly, "leaves the assembly"},
+		{plus(zip.FileHeader{Name: "./" + manifestFile}), fault.InvalidArchive, `"manifest.json" twice`},
+		{plus(zip.FileHeader{Name: "asset.txt/x"}), fault.InvalidArchive, `"asset.txt" twice`},
+		{plus(zip.FileHeader{Name: "caf\x82"}), fault.InvalidArchive, "not UTF-8"},
+		{plus(zip.FileHeader{Name: "x", Flags: 1}), fault.InvalidArchive, "encrypted"},
+		{plus(zip.FileHeader{Name: strings.Repeat("x/", 3000)}), fault.LimitExceeded, "over 4096 bytes"},
+		{plus(zip.FileHeader{Name: "x", UncompressedSize64: 5 << 30}, zip.FileHeader{Name: "y", UncompressedSize64: 3 << 30}), fault.LimitExceeded, "over 8 GiB"},
+		{plus(zip.FileHeader{Name: "x", UncompressedSize64: 1<<64 - 1}), fault.LimitExceeded, "over 8 GiB"},
 	} {
 		_, err := readAll(openBytes(c.archive))
 		wantProblem(t, err, c.code, c.cause)
@@ -96,7 +96,7 @@ func TestTheNumberOfEntriesIsLimited(t *testing.T) {
 		filler[i].Name = strconv.Itoa(i)
 	}
 	_, err := openBytes(shop().zipped(t, filler...))
-	wantProblem(t, err, codeLimit, "over 200000 entries")
+	wantProblem(t, err, fault.LimitExceeded, "over 200000 entries")
 }
 
 // storage counts what is read from it, and fails while it is down.
@@ -118,7 +118,7 @@ func (s *storage) ReadAt(p []byte, offset int64) (int, error) {
 
 func TestAnOversizedArchiveIsRefusedUnread(t *testing.T) {
 	_, err := OpenZip(&storage{down: true}, 2<<30+1)
-	wantProblem(t, err, codeLimit, "over 2 GiB")
+	wantProblem(t, err, fault.LimitExceeded, "over 2 GiB")
 }
 
 func TestArchivesAreReadByRangeAndAFailedReadIsRetried(t *testing.T) {

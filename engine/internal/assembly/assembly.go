@@ -28,12 +28,6 @@ const (
 	maxRequestBytes  = 1 << 20
 	maxJSONBytes     = 128 << 20 // for all the JSON files read from one assembly
 
-	codeInvalid = "INVALID_ASSEMBLY"
-	codeArchive = "INVALID_ARCHIVE"
-	codeMissing = "MISSING_FILE"
-	codeOutside = "PATH_OUTSIDE_ASSEMBLY"
-	codeLimit   = "LIMIT_EXCEEDED"
-
 	synthAgain = "Synthesize the app again, and pass all of cdk.out."
 )
 
@@ -51,7 +45,7 @@ type Assembly struct {
 func OpenDir(dir string) (*Assembly, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, fault.New(codeMissing, "Pass the folder that cdk synth wrote.", "the assembly cannot be opened: %v", err)
+		return nil, fault.New(fault.MissingFile, "Pass the folder that cdk synth wrote.", "the assembly cannot be opened: %v", err)
 	}
 	a, err := OpenFS(root.FS())
 	if err != nil {
@@ -69,7 +63,7 @@ func OpenFS(fsys fs.FS) (*Assembly, error) {
 		return nil, err
 	}
 	data, err := a.read(requestFile, maxRequestBytes)
-	if fault.Is(err, codeMissing) {
+	if fault.Is(err, fault.MissingFile) {
 		if err := a.checkNoMisnamedRequest(); err != nil {
 			return nil, err
 		}
@@ -91,7 +85,7 @@ func (a *Assembly) checkNoMisnamedRequest() error {
 	entries, err := fs.ReadDir(a.fsys, ".")
 	for _, entry := range entries {
 		if looksLikeRequest(entry.Name()) {
-			return fault.New(codeRequest, "Rename it to "+requestFile+", or remove it.", "%q would not be read", entry.Name())
+			return fault.New(fault.InvalidRequest, "Rename it to "+requestFile+", or remove it.", "%q would not be read", entry.Name())
 		}
 	}
 	return fileError(".", err)
@@ -110,7 +104,7 @@ func (a *Assembly) Close() error {
 }
 
 func invalid(format string, args ...any) error {
-	return fault.New(codeInvalid, synthAgain, format, args...)
+	return fault.New(fault.InvalidAssembly, synthAgain, format, args...)
 }
 
 // fileError says what kept a file from being read. A failure of the storage beneath an
@@ -121,7 +115,7 @@ func fileError(name string, err error) error {
 	case err == nil || fault.Coded(err) || errors.As(err, &storage):
 		return err
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
-		return fault.New(codeMissing, synthAgain, "the assembly has no %q", name)
+		return fault.New(fault.MissingFile, synthAgain, "the assembly has no %q", name)
 	}
-	return fault.New("UNREADABLE_FILE", "Check that the file is whole and may be read.", "%q cannot be read: %v", name, err)
+	return fault.New(fault.UnreadableFile, "Check that the file is whole and may be read.", "%q cannot be read: %v", name, err)
 }

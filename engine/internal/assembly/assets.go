@@ -77,7 +77,7 @@ func fileSource(dir, id string, entry assetEntry) FileAsset {
 	asset := FileAsset{Source: from.Path, Zip: from.Packaging == "zip"}
 	switch source, err := inside(dir, from.Path); {
 	case len(from.Executable) > 0:
-		asset.Unusable = fault.New("UNSUPPORTED_ASSET", "Publish it with cdk-assets, and deploy with --skip-assets.",
+		asset.Unusable = fault.New(fault.UnsupportedAsset, "Publish it with cdk-assets, and deploy with --skip-assets.",
 			"asset %q is built by a command, and nothing in an assembly is executed", id)
 	case from.Path == "":
 		asset.Unusable = invalid("asset %q has no source path", id)

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"slices"
 	"testing"
+
+	"github.com/stackrun/stackrun/engine/internal/fault"
 )
 
 func TestAssetsAreListedWithoutTheTemplates(t *testing.T) {
@@ -54,13 +56,13 @@ func TestAnUnusableAssetFailsOnlyWhenItIsNeeded(t *testing.T) {
 		code, cause string
 	}{
 		{edit(`"path": "asset.code"`, `"executable": ["make"]`), "UNSUPPORTED_ASSET", "nothing in an assembly is executed"},
-		{edit("asset.code", "/home/me/code"), codeOutside, "/home/me/code"},
-		{edit("asset.code", "asset.gone"), codeMissing, "asset.gone"},
-		{edit("asset.code", "asset.txt"), codeInvalid, "not a folder"},
-		{edit(`"zip"`, `"file"`), codeInvalid, "not a file"},
-		{edit(`"zip"`, `"tar"`), codeInvalid, `"tar"`},
-		{shop().with(files{"asset.code/out": linkTo + "../../x"}), codeOutside, "asset.code/out"},
-		{shop().with(files{"asset.code/lib/up": linkTo + ".."}), codeInvalid, "links to a folder that contains it"},
+		{edit("asset.code", "/home/me/code"), fault.PathOutsideAssembly, "/home/me/code"},
+		{edit("asset.code", "asset.gone"), fault.MissingFile, "asset.gone"},
+		{edit("asset.code", "asset.txt"), fault.InvalidAssembly, "not a folder"},
+		{edit(`"zip"`, `"file"`), fault.InvalidAssembly, "not a file"},
+		{edit(`"zip"`, `"tar"`), fault.InvalidAssembly, `"tar"`},
+		{shop().with(files{"asset.code/out": linkTo + "../../x"}), fault.PathOutsideAssembly, "asset.code/out"},
+		{shop().with(files{"asset.code/lib/up": linkTo + ".."}), fault.InvalidAssembly, "links to a folder that contains it"},
 	} {
 		a, asset := c.app.open(t), c.app.load(t).Files[0]
 		wantProblem(t, a.CheckAsset(asset), c.code, c.cause)

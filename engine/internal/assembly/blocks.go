@@ -94,7 +94,7 @@ type meteredReader struct {
 func (m *meteredReader) ReadAt(p []byte, offset int64) (int, error) {
 	if m.on {
 		if m.left -= len(p); m.left < 0 {
-			return 0, fault.New(codeLimit, shrink, "the archive has over %d entries, or their names take over %d MiB", maxEntries, maxDirectoryBytes>>20)
+			return 0, fault.New(fault.LimitExceeded, shrink, "the archive has over %d entries, or their names take over %d MiB", maxEntries, maxDirectoryBytes>>20)
 		}
 	}
 	return m.r.ReadAt(p, offset)

@@ -26,12 +26,12 @@ var yamlResources = regexp.MustCompile(`(?m)^Resources:`)
 // inside gives the path from the assembly's root of a name written relative to dir.
 func inside(dir, name string) (string, error) {
 	if len(dir)+len(name) > maxPathBytes {
-		return "", fault.New(codeLimit, "Shorten it.", "the path that starts %.80q is over %d bytes", path.Join(dir, name), maxPathBytes)
+		return "", fault.New(fault.LimitExceeded, "Shorten it.", "the path that starts %.80q is over %d bytes", path.Join(dir, name), maxPathBytes)
 	}
 	slashed := strings.ReplaceAll(name, `\`, "/")
 	joined := path.Join(dir, slashed)
 	if absolutePath.MatchString(slashed) || joined == ".." || strings.HasPrefix(joined, "../") {
-		return "", fault.New(codeOutside, "Synthesize with asset staging on, and pack only what is in cdk.out.", "%q leaves the assembly", name)
+		return "", fault.New(fault.PathOutsideAssembly, "Synthesize with asset staging on, and pack only what is in cdk.out.", "%q leaves the assembly", name)
 	}
 	return joined, nil
 }
@@ -76,7 +76,7 @@ func (a *Assembly) locate(dir, name string) (file, error) {
 }
 
 func linkOutside(name string) error {
-	return fault.New(codeOutside, "Copy the link's target into the assembly, for example with the asset's followSymlinks option.",
+	return fault.New(fault.PathOutsideAssembly, "Copy the link's target into the assembly, for example with the asset's followSymlinks option.",
 		"%q is a link that leaves the assembly", name)
 }
 
@@ -89,9 +89,9 @@ func (a *Assembly) read(name string, limit int64) ([]byte, error) {
 	case !f.info.Mode().IsRegular():
 		return nil, invalid("%q is not a file", name)
 	case f.info.Size() > limit:
-		return nil, fault.New(codeLimit, "Split the stack or the app.", "%s is over %d MiB, the limit for such a file", name, limit>>20)
+		return nil, fault.New(fault.LimitExceeded, "Split the stack or the app.", "%s is over %d MiB, the limit for such a file", name, limit>>20)
 	case a.jsonBytes.Add(f.info.Size()) > maxJSONBytes:
-		return nil, fault.New(codeLimit, "Deploy fewer stacks at once.", "the manifests and templates are over %d MiB in all", maxJSONBytes>>20)
+		return nil, fault.New(fault.LimitExceeded, "Deploy fewer stacks at once.", "the manifests and templates are over %d MiB in all", maxJSONBytes>>20)
 	}
 	data, err := fs.ReadFile(a.fsys, f.path)
 	return data, fileError(name, err)
@@ -118,7 +118,7 @@ func (a *Assembly) readTemplate(name string) ([]byte, error) {
 	}
 	clean, err := jsonfile.Clean(name, text)
 	if err != nil && yamlResources.Match(text) {
-		return nil, fault.New("INVALID_JSON", "Keep the JSON that cdk synth writes to cdk.out; what it prints is YAML. Bring in a YAML template with CfnInclude.",
+		return nil, fault.New(fault.InvalidJSON, "Keep the JSON that cdk synth writes to cdk.out; what it prints is YAML. Bring in a YAML template with CfnInclude.",
 			"%s is a YAML template, and stackrun reads only JSON ones", name)
 	}
 	return clean, err

@@ -50,7 +50,7 @@ func (s *Stack) Load() (*Contents, error) {
 	case err == nil:
 		s.contents = &l.Contents
 	case fault.Coded(err):
-		s.err = fault.Join(fault.At(err, codeInvalid, s.Name, ""))
+		s.err = fault.Join(fault.At(err, fault.InvalidAssembly, s.Name, ""))
 	default:
 		return nil, err // the storage failed, and may not next time
 	}
@@ -123,7 +123,7 @@ func (l *loader) tree(name string, trail []string) (*subtree, error) {
 	}
 	known := l.trees[name]
 	if len(trail) > maxNesting || known != nil && len(trail)+known.height > maxNesting {
-		return nil, fault.New(codeLimit, "Flatten the stacks.", "stacks are nested over %d levels, at %s", maxNesting, name)
+		return nil, fault.New(fault.LimitExceeded, "Flatten the stacks.", "stacks are nested over %d levels, at %s", maxNesting, name)
 	}
 	if known != nil {
 		return known, nil
@@ -147,7 +147,7 @@ func (l *loader) nest(parent *subtree, trail []string) error {
 	for _, id := range value.Keys(paths) {
 		name, err := l.nestedFile(paths[id], parent.Template.NestedURLEnd(id))
 		if err != nil {
-			return fault.Join(fault.At(err, codeInvalid, "", id))
+			return fault.Join(fault.At(err, fault.InvalidAssembly, "", id))
 		}
 		if name == "" {
 			continue
@@ -159,7 +159,7 @@ func (l *loader) nest(parent *subtree, trail []string) error {
 		parent.Nested[id] = child.Tree
 		parent.size, parent.height = parent.size+child.size, max(parent.height, child.height+1)
 		if parent.size > template.MaxResources {
-			return fault.New(codeLimit, "Split the app.", "with its nested stacks, the stack has over %d resources", template.MaxResources)
+			return fault.New(fault.LimitExceeded, "Split the app.", "with its nested stacks, the stack has over %d resources", template.MaxResources)
 		}
 	}
 	return nil
@@ -182,7 +182,7 @@ func (l *loader) nestedFile(recorded, url string) (string, error) {
 func (l *loader) annotations() error {
 	var more metadata
 	if name := l.stack.artifact.AdditionalMetadataFile; name != "" {
-		if _, err := l.readInto(name, &more); err != nil && !fault.Is(err, codeMissing) {
+		if _, err := l.readInto(name, &more); err != nil && !fault.Is(err, fault.MissingFile) {
 			return err
 		}
 	}

@@ -177,7 +177,7 @@ func (s *Stack) describe(manifestName, id string) error {
 	s.TerminationProtection = art.Properties.TerminationProtection
 	s.Tags, s.Parameters = art.Properties.Tags, art.Properties.Parameters
 	if len(s.Name) > 128 || !stackName.MatchString(s.Name) {
-		return fault.New(codeInvalid, "Start it with a letter, and use at most 128 letters, digits and hyphens.", "%s: %q is not a stack name", manifestName, s.Name)
+		return fault.New(fault.InvalidAssembly, "Start it with a letter, and use at most 128 letters, digits and hyphens.", "%s: %q is not a stack name", manifestName, s.Name)
 	}
 	if art.Environment != "" {
 		match := environment.FindStringSubmatch(art.Environment)
@@ -242,7 +242,7 @@ func checkAcyclic(s *Stack, trail []*Stack, done map[*Stack]bool) error {
 		for _, member := range append(trail[slices.Index(trail, s):], s) {
 			names = append(names, member.Name)
 		}
-		return fault.New("DEPENDENCY_ERROR", "Remove one of the dependencies.", "stacks form a cycle: %s", strings.Join(names, " -> "))
+		return fault.New(fault.DependencyError, "Remove one of the dependencies.", "stacks form a cycle: %s", strings.Join(names, " -> "))
 	}
 	done[s], trail = false, append(trail, s)
 	for _, needed := range s.Dependencies {

@@ -66,7 +66,7 @@ func TestStacksAreSelectedByNamePathOrWildcard(t *testing.T) {
 	_, err = files{manifestFile: manifestOf("")}.open(t).Select(nil, true)
 	wantProblem(t, err, "STACK_NOT_FOUND", "no stacks")
 	_, err = shop().replacing("assembly-Prod/"+manifestFile, "Prod-Web", "Data").open(t).Select(nil, true)
-	wantProblem(t, err, codeInvalid, `"Data" and "Prod/Web" are both stack Data`)
+	wantProblem(t, err, fault.InvalidAssembly, `"Data" and "Prod/Web" are both stack Data`)
 }
 
 func TestAnnotationsComeFromTheManifestAndTheMetadataFile(t *testing.T) {
@@ -128,37 +128,37 @@ func TestBrokenAssembliesAreRefusedByName(t *testing.T) {
 		app         files
 		code, cause string
 	}{
-		{shop().without(manifestFile), codeMissing, manifestFile},
-		{files{"Api.template.json": "{}", "asset.site/" + manifestFile: `{"version": "1.0"}`}, codeMissing, manifestFile},
-		{shop().without("assembly-Prod/" + manifestFile), codeMissing, "assembly-Prod/manifest.json"},
-		{shop().without("Data.template.json"), codeMissing, `Data: the assembly has no "Data.template.json"`},
-		{shop().without("Child.nested.json"), codeMissing, "Child.nested.json"},
-		{shop().without("Api.assets.json"), codeMissing, "Api.assets.json"},
-		{shop().without("asset.txt"), codeMissing, "asset.txt"},
+		{shop().without(manifestFile), fault.MissingFile, manifestFile},
+		{files{"Api.template.json": "{}", "asset.site/" + manifestFile: `{"version": "1.0"}`}, fault.MissingFile, manifestFile},
+		{shop().without("assembly-Prod/" + manifestFile), fault.MissingFile, "assembly-Prod/manifest.json"},
+		{shop().without("Data.template.json"), fault.MissingFile, `Data: the assembly has no "Data.template.json"`},
+		{shop().without("Child.nested.json"), fault.MissingFile, "Child.nested.json"},
+		{shop().without("Api.assets.json"), fault.MissingFile, "Api.assets.json"},
+		{shop().without("asset.txt"), fault.MissingFile, "asset.txt"},
 		{shop().with(files{manifestFile: ""}), "INVALID_JSON", "manifest.json, line 1, column 1"},
-		{shop().with(files{manifestFile: `{"name": "a web app"}`}), codeInvalid, "not the manifest of a cloud assembly"},
-		{shop().with(files{manifestFile: `[]`}), codeInvalid, "cannot be a JSON array"},
+		{shop().with(files{manifestFile: `{"name": "a web app"}`}), fault.InvalidAssembly, "not the manifest of a cloud assembly"},
+		{shop().with(files{manifestFile: `[]`}), fault.InvalidAssembly, "cannot be a JSON array"},
 		{child("{\r\n  \"é\": 1,\r\n}"), "INVALID_JSON", "Child.nested.json, line 3, column 1"},
 		{child(`{"Resources": {"A": {}}}`), "INVALID_TEMPLATE", "Child.nested.json: Resources.A"},
-		{child(nesting("Api.template.json")), codeInvalid, "Api.template.json -> Child.nested.json -> Api.template.json"},
-		{child(nesting("../other.json")), codeOutside, "../other.json"},
-		{child(nesting("/other.json")), codeOutside, "/other.json"},
-		{child(nesting(`C:\other.json`)), codeOutside, "other.json"},
-		{child(linkTo + "../other.json"), codeOutside, "Child.nested.json"},
-		{child(linkTo + "Child.nested.json"), codeInvalid, "cycle"},
-		{edit(`"Data.template.json"`, `"../Data.template.json"`), codeOutside, "../Data.template.json"},
-		{edit(`"Data.template.json"`, `"asset.code"`), codeInvalid, "is not a file"},
-		{edit(`"Data.template.json"`, `"asset.txt/x"`), codeMissing, "asset.txt/x"},
-		{edit(`"templateFile": "Data`, `"other": "Data`), codeInvalid, "no templateFile"},
-		{edit(`"directoryName": "assembly-Prod"`, `"directoryName": "."`), codeInvalid, "more than once"},
-		{edit(`"directoryName": "assembly-Prod"`, `"directoryName": ".."`), codeOutside, `".."`},
-		{edit("shop-api", "shop/../api"), codeInvalid, "not a stack name"},
-		{edit("shop-api", strings.Repeat("a", 129)), codeInvalid, "at most 128"},
-		{edit("eu-west-1", "eu.west.1"), codeInvalid, "not aws://ACCOUNT/REGION"},
-		{edit(`["Data",`, `["Gone",`), codeInvalid, `depends on "Gone"`},
+		{child(nesting("Api.template.json")), fault.InvalidAssembly, "Api.template.json -> Child.nested.json -> Api.template.json"},
+		{child(nesting("../other.json")), fault.PathOutsideAssembly, "../other.json"},
+		{child(nesting("/other.json")), fault.PathOutsideAssembly, "/other.json"},
+		{child(nesting(`C:\other.json`)), fault.PathOutsideAssembly, "other.json"},
+		{child(linkTo + "../other.json"), fault.PathOutsideAssembly, "Child.nested.json"},
+		{child(linkTo + "Child.nested.json"), fault.InvalidAssembly, "cycle"},
+		{edit(`"Data.template.json"`, `"../Data.template.json"`), fault.PathOutsideAssembly, "../Data.template.json"},
+		{edit(`"Data.template.json"`, `"asset.code"`), fault.InvalidAssembly, "is not a file"},
+		{edit(`"Data.template.json"`, `"asset.txt/x"`), fault.MissingFile, "asset.txt/x"},
+		{edit(`"templateFile": "Data`, `"other": "Data`), fault.InvalidAssembly, "no templateFile"},
+		{edit(`"directoryName": "assembly-Prod"`, `"directoryName": "."`), fault.InvalidAssembly, "more than once"},
+		{edit(`"directoryName": "assembly-Prod"`, `"directoryName": ".."`), fault.PathOutsideAssembly, `".."`},
+		{edit("shop-api", "shop/../api"), fault.InvalidAssembly, "not a stack name"},
+		{edit("shop-api", strings.Repeat("a", 129)), fault.InvalidAssembly, "at most 128"},
+		{edit("eu-west-1", "eu.west.1"), fault.InvalidAssembly, "not aws://ACCOUNT/REGION"},
+		{edit(`["Data",`, `["Gone",`), fault.InvalidAssembly, `depends on "Gone"`},
 		{edit(`"Data": {`, `"Data": {"dependencies": ["Api"],`), "DEPENDENCY_ERROR", "shop-api -> Data -> shop-api"},
-		{edit("true", `"yes"`), codeInvalid, "properties.terminationProtection cannot be a JSON string"},
-		{shop().replacing("Api.assets.json", `"objectKey": "a.zip"`, `"key": "a.zip"`), codeInvalid, "objectKey"},
+		{edit("true", `"yes"`), fault.InvalidAssembly, "properties.terminationProtection cannot be a JSON string"},
+		{shop().replacing("Api.assets.json", `"objectKey": "a.zip"`, `"key": "a.zip"`), fault.InvalidAssembly, "objectKey"},
 	} {
 		t.Run(c.cause, func(t *testing.T) { c.app.wantRefused(t, c.code, c.cause) })
 	}
@@ -175,7 +175,7 @@ func TestNestingAndSizeLimitsHold(t *testing.T) {
 	if size := deep(32).load(t).Tree.Size(); size != 32 {
 		t.Errorf("32 levels hold %d resources", size)
 	}
-	deep(33).wantRefused(t, codeLimit, "nested over 32 levels")
+	deep(33).wantRefused(t, fault.LimitExceeded, "nested over 32 levels")
 
 	// Each level uses the next twice, so 30 small files stand for a billion stacks.
 	doubling := deep(30)
@@ -183,12 +183,12 @@ func TestNestingAndSizeLimitsHold(t *testing.T) {
 		one := strings.TrimSuffix(strings.TrimPrefix(nesting(fmt.Sprint(i+1, ".json")), `{"Resources": {"Child"`), "}}")
 		doubling[fmt.Sprint(i, ".json")] = `{"Resources": {"A"` + one + `, "B"` + one + `}}`
 	}
-	doubling.wantRefused(t, codeLimit, "over 20000 resources")
+	doubling.wantRefused(t, fault.LimitExceeded, "over 20000 resources")
 
 	shop().with(files{"Data.template.json": strings.Repeat(" ", template.MaxBytes) + "{}"}).
-		wantRefused(t, codeLimit, "Data.template.json is over 16 MiB")
+		wantRefused(t, fault.LimitExceeded, "Data.template.json is over 16 MiB")
 	shop().with(files{"Data.template.json": strings.Repeat("[", 100_000)}).
-		wantRefused(t, codeLimit, "Data.template.json, line 1, column 201: nested over 200 levels")
+		wantRefused(t, fault.LimitExceeded, "Data.template.json, line 1, column 201: nested over 200 levels")
 }
 
 func FuzzManifest(f *testing.F) {

@@ -109,7 +109,7 @@ func (w *walker) folder(prefix string, trail []string) error {
 			return tooManyEntries(w.what)
 		}
 		entry, err := w.entry(dir, child)
-		if fault.Is(err, codeMissing) && child.Type()&fs.ModeSymlink != 0 {
+		if fault.Is(err, fault.MissingFile) && child.Type()&fs.ModeSymlink != 0 {
 			continue // the CDK leaves out a link to nothing
 		}
 		if err == nil {
@@ -134,9 +134,9 @@ func (w *walker) entry(dir string, child fs.DirEntry) (file, error) {
 func (w *walker) enter(name string, entry file, trail []string) error {
 	switch kind := entry.info.Mode().Type(); {
 	case len(name) > maxPathBytes:
-		return fault.New(codeLimit, "Shorten it.", "%s has a path of over %d bytes", w.what, maxPathBytes)
+		return fault.New(fault.LimitExceeded, "Shorten it.", "%s has a path of over %d bytes", w.what, maxPathBytes)
 	case kind == fs.ModeDir && slices.Contains(trail, entry.path):
-		return fault.New(codeInvalid, "Remove the link, or exclude it from the asset.", "in %s, %q links to a folder that contains it", w.what, name)
+		return fault.New(fault.InvalidAssembly, "Remove the link, or exclude it from the asset.", "in %s, %q links to a folder that contains it", w.what, name)
 	case kind == fs.ModeDir:
 		if err := w.visit(name, entry); err != nil {
 			return err

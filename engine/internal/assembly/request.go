@@ -15,8 +15,6 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-const codeRequest = "INVALID_REQUEST"
-
 var (
 	commands = []events.Command{
 		events.Deploy, events.Destroy, events.Rollback, events.Drift, events.Import, events.Scrub,
@@ -150,5 +148,5 @@ func unknownKey(fields map[string]any, key string) error {
 }
 
 func badRequest(next, format string, args ...any) error {
-	return fault.New(codeRequest, next, requestFile+": "+format, args...)
+	return fault.New(fault.InvalidRequest, next, requestFile+": "+format, args...)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
@@ -42,7 +43,7 @@ func TestBadRequestsNameTheKeyAndQuoteNoValue(t *testing.T) {
 		`{"parameters": {"P": ["hunter2"]}}`:     {`"parameters" must be`},
 	} {
 		_, err := ParseRequest([]byte(text))
-		if wantProblem(t, err, codeRequest, causes...); strings.Contains(fmt.Sprint(err), "hunter2") {
+		if wantProblem(t, err, fault.InvalidRequest, causes...); strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("a value is in %v", err)
 		}
 	}
@@ -59,10 +60,10 @@ func TestARequestIsNeverOverlooked(t *testing.T) {
 	}
 	for _, name := range []string{requestFile, "Stackrun.JSON", "stackrun.json.txt", "stackrun.json.json"} {
 		_, err := openBytes(shop().under("cdk.out/").with(files{name: "{}"}).zipped(t))
-		wantProblem(t, err, codeRequest, name, "is not beside")
+		wantProblem(t, err, fault.InvalidRequest, name, "is not beside")
 		if name != requestFile {
 			_, err = openBytes(shop().with(files{name: "{}"}).zipped(t))
-			wantProblem(t, err, codeRequest, name, "would not be read")
+			wantProblem(t, err, fault.InvalidRequest, name, "would not be read")
 		}
 	}
 }

@@ -23,16 +23,16 @@ func rootFolder(entries []*zip.File) (string, error) {
 		return "", noManifest(names)
 	}
 	if len(tops) > 1 {
-		return "", fault.New(codeArchive, zipAgain, "the archive has no %s at its top, but one in both %q and %q", manifestFile, tops[0], tops[1])
+		return "", fault.New(fault.InvalidArchive, zipAgain, "the archive has no %s at its top, but one in both %q and %q", manifestFile, tops[0], tops[1])
 	}
 	root := tops[0]
 	if isPart(root, names) {
-		return "", fault.New(codeMissing, zipAgain, "the archive has no %s above the one in %q", manifestFile, root)
+		return "", fault.New(fault.MissingFile, zipAgain, "the archive has no %s above the one in %q", manifestFile, root)
 	}
 	for _, name := range names {
 		// Ignoring it would turn a dry run or a destroy into a deploy.
 		if dir, base := path.Split(name); looksLikeRequest(base) && dir != root && strings.HasPrefix(root, dir) {
-			return "", fault.New(codeRequest, "Move it into that folder.", "%q is not beside %q", name, root+manifestFile)
+			return "", fault.New(fault.InvalidRequest, "Move it into that folder.", "%q is not beside %q", name, root+manifestFile)
 		}
 	}
 	return root, nil
@@ -96,9 +96,9 @@ func noManifest(names []string) error {
 	for _, name := range names {
 		base := strings.ToLower(path.Base(name))
 		if strings.HasSuffix(base, "template.yaml") || strings.HasSuffix(base, "template.yml") {
-			return fault.New(codeMissing, "Zip the cdk.out folder that cdk synth writes.",
+			return fault.New(fault.MissingFile, "Zip the cdk.out folder that cdk synth writes.",
 				"the archive has no %s; %q is a YAML template, and not a cloud assembly", manifestFile, name)
 		}
 	}
-	return fault.New(codeMissing, zipAgain, "the archive has no %s", manifestFile)
+	return fault.New(fault.MissingFile, zipAgain, "the archive has no %s", manifestFile)
 }

@@ -21,9 +21,9 @@ var wildcards = strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`)
 func (a *Assembly) Select(patterns []string, all bool) ([]*Stack, error) {
 	switch {
 	case len(a.Stacks) == 0:
-		return nil, fault.New("STACK_NOT_FOUND", "Add a stack to the app.", "the assembly has no stacks")
+		return nil, fault.New(fault.StackNotFound, "Add a stack to the app.", "the assembly has no stacks")
 	case len(patterns) == 0 && !all && len(a.Stacks) > 1:
-		return nil, fault.New("STACK_NOT_SELECTED", "Name the stacks, or pass --all.", "the app has several stacks: %s", a.listing())
+		return nil, fault.New(fault.StackNotSelected, "Name the stacks, or pass --all.", "the app has several stacks: %s", a.listing())
 	}
 	picked := map[*Stack]bool{}
 	var errs []error
@@ -36,7 +36,7 @@ func (a *Assembly) Select(patterns []string, all bool) ([]*Stack, error) {
 			}
 		}
 		if !matched && len(errs) < maxListed {
-			errs = append(errs, fault.New("STACK_NOT_FOUND", "Choose from: "+a.listing()+".", "no stack matches %q", pattern))
+			errs = append(errs, fault.New(fault.StackNotFound, "Choose from: "+a.listing()+".", "no stack matches %q", pattern))
 		}
 	}
 	if len(errs) > 0 {
@@ -55,7 +55,7 @@ func checkDistinct(stacks []*Stack) error {
 	for _, s := range stacks {
 		key := [3]string{s.Name, s.Account, s.Region}
 		if first := seen[key]; first != nil {
-			return fault.New(codeInvalid, "Rename one, or select only one.",
+			return fault.New(fault.InvalidAssembly, "Rename one, or select only one.",
 				"%q and %q are both stack %s in the same environment", first.DisplayPath, s.DisplayPath, s.Name)
 		}
 		seen[key] = s

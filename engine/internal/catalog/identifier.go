@@ -60,7 +60,7 @@ func (t *Type) CloudControlID(in Instance, account, region string) (string, erro
 		id = t.complete(in, parts)
 	}
 	if id == "" {
-		return "", fault.New("RESOURCE_UNADDRESSABLE", "Give the whole identifier with `stackrun import --force --resource`, in quotes.",
+		return "", fault.New(fault.ResourceUnaddressable, "Give the whole identifier with `stackrun import --force --resource`, in quotes.",
 			"%q is not enough to address a %s: Cloud Control needs <%s>", in.ID, t.Name, strings.Join(t.Identifier, ">|<"))
 	}
 	return id, nil

@@ -41,9 +41,9 @@ func Plan(in plan.Input, stacks []Stack) (*plan.Plan, error) {
 			case f.unknown == "":
 				each(f)
 			case f.unreadable:
-				p.review.Warnings = append(p.review.Warnings, p.problem(f, "DRIFT_UNKNOWN", "", f.unknown))
+				p.review.Warnings = append(p.review.Warnings, p.problem(f, fault.DriftUnknown, "", f.unknown))
 			default:
-				p.refused = append(p.refused, p.problem(f, "DRIFT_UNKNOWN", "Check the deploy role's access, and run again.", "it could not be read: "+f.unknown))
+				p.refused = append(p.refused, p.problem(f, fault.DriftUnknown, "Check the deploy role's access, and run again.", "it could not be read: "+f.unknown))
 			}
 		}
 		if err := in.States[s.id.Root()][s.id].Writable(); err != nil && len(rows.Changes) > 0 {
@@ -56,7 +56,7 @@ func Plan(in plan.Input, stacks []Stack) (*plan.Plan, error) {
 	return out, nil
 }
 
-func (p *planner) problem(f finding, code, next, message string) events.Problem {
+func (p *planner) problem(f finding, code fault.Code, next, message string) events.Problem {
 	return fault.At(fault.New(code, next, "%s", message), "", p.id.Name, f.logicalID)[0]
 }
 
@@ -75,18 +75,18 @@ func (p *planner) store(f finding, what string, r *state.Record) *plan.Node {
 func (p *planner) report(f finding) {
 	const next = "Run drift with --accept or --revert."
 	if f.gone {
-		p.refused = append(p.refused, p.problem(f, "DRIFT_FOUND", next, "it no longer exists"))
+		p.refused = append(p.refused, p.problem(f, fault.DriftFound, next, "it no longer exists"))
 	} else if len(f.keys) > 0 {
-		p.refused = append(p.refused, p.problem(f, "DRIFT_FOUND", next, "it differs in "+strings.Join(f.keys, ", ")))
+		p.refused = append(p.refused, p.problem(f, fault.DriftFound, next, "it differs in "+strings.Join(f.keys, ", ")))
 	}
 }
 
 func (p *planner) refresh(f finding) {
 	switch {
 	case f.gone:
-		p.review.Warnings = append(p.review.Warnings, p.problem(f, "DRIFT_FOUND", "See `stackrun drift`.", "it no longer exists"))
+		p.review.Warnings = append(p.review.Warnings, p.problem(f, fault.DriftFound, "See `stackrun drift`.", "it no longer exists"))
 	case f.record.BaselineRefused:
-		p.review.Warnings = append(p.review.Warnings, p.problem(f, "BASELINE_REFUSED", "Deploy it first.", "its secrets cannot be placed, so no baseline is stored"))
+		p.review.Warnings = append(p.review.Warnings, p.problem(f, fault.BaselineRefused, "Deploy it first.", "its secrets cannot be placed, so no baseline is stored"))
 	case !value.Equal(f.record.Observed, f.live):
 		r := f.record.Copy()
 		r.Observed = f.live
@@ -130,9 +130,9 @@ func (p *planner) revert(f finding) {
 	live.Properties, target.Properties = f.overlaid(live.Properties, f.live), f.overlaid(target.Properties, f.baseline)
 	switch fixed := f.record.Facts().Replaces(live.Properties, target.Properties); {
 	case f.gone:
-		p.refused = append(p.refused, p.problem(f, "DRIFT_NOT_REVERTED", "Run drift with --accept, then deploy.", "it no longer exists"))
+		p.refused = append(p.refused, p.problem(f, fault.DriftNotReverted, "Run drift with --accept, then deploy.", "it no longer exists"))
 	case len(fixed) > 0:
-		p.refused = append(p.refused, p.problem(f, "DRIFT_NOT_REVERTED", "Run drift with --accept, then deploy.", strings.Join(fixed, ", ")+" cannot be changed in place"))
+		p.refused = append(p.refused, p.problem(f, fault.DriftNotReverted, "Run drift with --accept, then deploy.", strings.Join(fixed, ", ")+" cannot be changed in place"))
 	case len(f.keys) > 0:
 		send := p.Add(plan.Step{
 			Action: plan.Restore, Kind: events.NextApply, Stack: p.id, LogicalID: f.logicalID, Target: target, Token: plan.Token(p.run, p.id.String(), f.logicalID, "revert"),

@@ -32,8 +32,8 @@ func (t *turn) nextToken() string {
 func (t *turn) open(intent Intent, progress *Progress) *openOperation {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	b := t.book(t.Stack)
-	early := b.open[t.Key]
+	j := t.journalOf(t.Stack)
+	early := j.open[t.Key]
 	switch {
 	case early != nil && early.interrupted: // a dead slice may have sent it
 		progress = &Progress{Phase: operation.Finding, Resumed: true, Born: cmp.Or(early.lastCall, intent.Started)}
@@ -41,13 +41,13 @@ func (t *turn) open(intent Intent, progress *Progress) *openOperation {
 	case intent.Ask:
 		progress.Born = intent.Started
 	case intent.Action != create:
-		progress = &Progress{Born: b.writes.born(t.Stack, t.LogicalID)}
+		progress = &Progress{Born: j.writes.born(t.Stack, t.LogicalID)}
 	}
-	sequence := b.write(t.background, Entry{Step: t.Key, Intent: &intent, Progress: progress})
-	op := b.open[t.Key]
+	sequence := j.write(t.background, Entry{Step: t.Key, Intent: &intent, Progress: progress})
+	op := j.open[t.Key]
 	op.needsDurable = sequence
 	if early != nil {
-		op.hadEarlyIntent, op.needsDurable = true, b.lastDurableResult
+		op.hadEarlyIntent, op.needsDurable = true, j.lastDurableResult
 	}
 	return op
 }
@@ -58,7 +58,7 @@ func (t *turn) accessWait(intent Intent) time.Duration {
 	if intent.Action == remove || intent.Ask {
 		return 0
 	}
-	p, _ := t.World.For(intent.Record)
+	p, _ := t.World.Provider(intent.Record)
 	code, runsCode := p.(resource.UserCode)
 	if !runsCode {
 		return 0

@@ -42,7 +42,7 @@ func (l *lane) advance(ctx context.Context, op *openOperation) (delay, error) {
 		c.end(events.Done, nil)
 		return delay{}, nil
 	}
-	if err := l.book(op.Stack).journal.Sync(op.needsDurable); err != nil {
+	if err := l.journalOf(op.Stack).journal.Sync(op.needsDurable); err != nil {
 		return delay{}, err
 	}
 	method, progress := operation.Prepare(c.facts, op.Progress)
@@ -61,7 +61,7 @@ func (l *lane) advance(ctx context.Context, op *openOperation) (delay, error) {
 		l.writers.leave(parent, op.step)
 	}
 	if err != nil {
-		if err := cmp.Or(l.background.Err(), l.entitled(l.book(op.Stack))); err != nil {
+		if err := cmp.Or(l.background.Err(), l.entitled(l.journalOf(op.Stack))); err != nil {
 			return delay{}, err
 		}
 	}
@@ -77,11 +77,11 @@ func (l *lane) newCall(op *openOperation) *call {
 	if c.subject == nil {
 		return c
 	}
-	var stepwise bool
-	c.provider, stepwise = l.World.For(c.subject)
+	var traits resource.Traits
+	c.provider, traits = l.World.Provider(c.subject)
 	c.facts = operation.Facts{
 		Action: op.Action, Token: op.Token, Started: op.Started, Called: l.Clock.Now(),
-		Stepwise: stepwise, RunsUserCode: c.subject.Facts().Custom,
+		Stepwise: traits.Stepwise, RunsUserCode: traits.RunsUserCode,
 		Inquiry: op.Action == create && (op.Ask || l.settling), Settling: l.settling,
 		Interrupted: op.interrupted, LastCall: op.lastCall, ReusesName: op.Reuse,
 		Timing: c.subject.Facts().Timing(),
@@ -92,12 +92,12 @@ func (l *lane) newCall(op *openOperation) *call {
 
 // send calls the provider.
 func (c *call) send(ctx context.Context, method operation.Method) (resource.Result, error) {
-	ctx, cancel := context.WithTimeout(c.guarded(ctx, c.book(c.op.Stack)), longestCall)
+	ctx, cancel := context.WithTimeout(c.guarded(ctx, c.journalOf(c.op.Stack)), longestCall)
 	defer cancel()
 	c.request = c.newRequest()
 	switch method {
 	case operation.CallFind:
-		return c.World.Call(ctx, c.provider.Find, c.request, false)
+		return c.World.Call(ctx, resource.Recovery(c.provider), c.request, false)
 	case operation.CallDelete:
 		return c.World.Call(ctx, c.provider.Delete, c.request, false)
 	case operation.CallUpdate:
@@ -159,7 +159,7 @@ func (c *call) conclude(result resource.Result, err error) time.Duration {
 	}
 	move := operation.Transition(c.facts, c.progress, answer)
 	if move.Progress.Slow && !c.progress.Slow {
-		c.warn(fault.New("RESOURCE_SLOW", "", "its %s took more than %s", c.op.Action, c.facts.WarnAfter))
+		c.warn(fault.New(fault.ResourceSlow, "", "its %s took more than %s", c.op.Action, c.facts.WarnAfter))
 	}
 	c.progress = move.Progress
 
@@ -188,7 +188,7 @@ func answerOf(result resource.Result, cause error) operation.Answer {
 
 		Failed: cause != nil, Class: cloud.Classify(cause), Throttled: cloud.Throttled(cause), NameHeld: cloud.NameHeld(cause),
 		Ours:         cloud.Code(cause) == "" && cloud.Classify(cause) == cloud.Terminal || fault.Coded(cause),
-		NotUpdatable: fault.Is(cause, resource.CodeUpdateNotSupported),
+		NotUpdatable: fault.Is(cause, fault.ResourceUpdateNotSupported),
 		Unconfirmed:  errors.Is(cause, resource.ErrUnconfirmed), Unobserved: errors.Is(cause, resource.ErrUnobserved),
 	}
 	if reported, ok := errors.AsType[*resource.Reported](cause); ok {
@@ -206,7 +206,7 @@ func (c *call) noteWarnings(result resource.Result) {
 		}
 	}
 	for _, text := range warnings {
-		c.warn(fault.New("PROVIDER_WARNING", "", "%s", text))
+		c.warn(fault.New(fault.ProviderWarning, "", "%s", text))
 	}
 }
 

@@ -28,7 +28,7 @@ func (c *call) endCreate(how operation.Ending, result resource.Result, err error
 	case operation.FoundIncomplete:
 		c.made(true)
 	case operation.FoundDamaged:
-		c.failCreate(fault.New("RESOURCE_FAILED", "", "%s", result.Warnings[0]))
+		c.failCreate(fault.New(fault.ResourceFailed, "", "%s", result.Warnings[0]))
 	case operation.NameTaken:
 		c.failCreate(plan.NameTaken(c.op.Record))
 	case operation.NeverMade:
@@ -105,7 +105,7 @@ func (c *call) made(incomplete bool) {
 	put := state.Put(c.op.Stack, state.Resources, c.op.LogicalID, r)
 	switch {
 	case r.PhysicalID == "":
-		c.abandon(fault.New("RESOURCE_FAILED", "", "AWS accepted the create and named no resource"))
+		c.abandon(fault.New(fault.ResourceFailed, "", "AWS accepted the create and named no resource"))
 	case c.op.Ask && c.op.Slot != "":
 		policy := r.DeletionPolicy
 		if policy != state.Retain {
@@ -118,7 +118,7 @@ func (c *call) made(incomplete bool) {
 	case !c.was.Same(r):
 		c.end(events.Done, nil, c.droppingPending(put, c.retired(r))...)
 	case r.Facts().UniqueName():
-		c.end(events.Errored, fault.New("NAMED_REPLACEMENT_IDEMPOTENT_CREATE", "Give it a new name, or pass --replace to delete the old one first.",
+		c.end(events.Errored, fault.New(fault.NamedReplacementIdempotentCreate, "Give it a new name, or pass --replace to delete the old one first.",
 			"creating its replacement only returned the old resource"), c.droppingPending()...)
 	default:
 		c.end(events.Done, nil, c.droppingPending(put)...)

@@ -46,7 +46,7 @@ func (t *turn) delete() error {
 	case part != state.Resources && t.inUse(r):
 		t.finish("", gone)
 	case t.Undo && r.DeletionPolicy == state.Retain:
-		t.caution(fault.New("RESOURCE_RETAINED", "",
+		t.caution(fault.New(fault.ResourceRetained, "",
 			"its DeletionPolicy is Retain, so %s stays in AWS, and the next deploy takes it back", r.PhysicalID))
 		t.note(retain, "", r, gone, state.Put(t.Stack, state.Orphans, t.LogicalID, r.AsLeftover("", state.Retain)))
 	case r.Retained() && !t.Undo:
@@ -62,14 +62,14 @@ func (t *turn) delete() error {
 func (t *turn) wentWithParent() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.book(t.Stack).history.Recreated[t.Stack][t.LogicalID]
+	return t.journalOf(t.Stack).history.Recreated[t.Stack][t.LogicalID]
 }
 
 // inUse reports whether a leftover is the very resource that the stack has now.
 func (t *turn) inUse(leftover *state.Record) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, r := range t.book(t.Stack).tree[t.Stack].Resources {
+	for _, r := range t.journalOf(t.Stack).tree[t.Stack].Resources {
 		if r.Same(leftover) {
 			return true
 		}

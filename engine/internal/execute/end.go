@@ -34,10 +34,10 @@ func (c *call) explain(move operation.Move, err error) error {
 	case move.Ending == operation.Succeeded:
 		return nil
 	case move.Ending == operation.TimedOut:
-		return stillRunning{fault.New("RESOURCE_TIMEOUT", "Run again to pick it up, or allow more with --resource-timeout.",
+		return stillRunning{fault.New(fault.ResourceTimeout, "Run again to pick it up, or allow more with --resource-timeout.",
 			"its %s did not finish within %s", c.op.Action, c.facts.Limit)}
 	case move.Ending == operation.StillRunning:
-		return stillRunning{fault.New("RESOURCE_FAILED", "Correct the cause, then run again to pick it up.", "%v", err)}
+		return stillRunning{fault.New(fault.ResourceFailed, "Correct the cause, then run again to pick it up.", "%v", err)}
 	case err != nil && move.Cause != operation.NoCause:
 		waited := c.facts.Now.Sub(move.Progress.Streak.Since).Round(time.Second)
 		return waitedOut{err, fmt.Sprintf(" (after waiting %s for %s)", waited, move.Cause.Waiting(c.facts.Recent))}
@@ -66,10 +66,10 @@ func (c *call) end(outcome events.Outcome, err error, edits ...state.Edit) {
 	}
 
 	c.mu.Lock()
-	b := c.book(c.op.Stack)
-	sequence := b.write(c.background, Entry{Step: c.op.step, End: end, Edits: edits, Warnings: c.warnings})
+	j := c.journalOf(c.op.Stack)
+	sequence := j.write(c.background, Entry{Step: c.op.step, End: end, Edits: edits, Warnings: c.warnings})
 	if !c.op.hadEarlyIntent {
-		b.lastDurableResult = sequence
+		j.lastDurableResult = sequence
 	}
 	c.mu.Unlock()
 	c.writers.leaveAll(c.op.step)
@@ -80,7 +80,7 @@ func (c *call) end(outcome events.Outcome, err error, edits ...state.Edit) {
 }
 
 func (c *call) problem(err error) *events.Problem {
-	p := &fault.At(lookup.Shown(err), "RESOURCE_FAILED", c.op.Stack.Name, c.op.LogicalID)[0]
+	p := &fault.At(lookup.Shown(err), fault.ResourceFailed, c.op.Stack.Name, c.op.LogicalID)[0]
 	p.Next = cmp.Or(p.Next, "Correct the cause, then run again.")
 	if waited, ok := errors.AsType[waitedOut](err); ok {
 		p.Message += waited.note
@@ -91,12 +91,12 @@ func (c *call) problem(err error) *events.Problem {
 // tidy lets the provider drop what it kept, once the entry with the sequence is durable.
 func (c *call) tidy(sequence int) {
 	tidier, keeps := c.provider.(resource.Tidier)
-	if !keeps || c.book(c.op.Stack).journal.Sync(sequence) != nil {
+	if !keeps || c.journalOf(c.op.Stack).journal.Sync(sequence) != nil {
 		return
 	}
 	if err := tidier.Tidy(c.background, c.newRequest()); err != nil {
 		c.warnings = nil
-		c.warn(fault.New("SCRATCH_LEFT", "", "the handler's answer stays in the state bucket until it expires: %v", err))
+		c.warn(fault.New(fault.ScratchLeft, "", "the handler's answer stays in the state bucket until it expires: %v", err))
 		c.write(c.op.Stack, Entry{Warnings: c.warnings})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
+	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -148,7 +149,7 @@ func (t *turn) cleanUp(problem *events.Problem, missing bool) error {
 		return t.beginDelete(state.Leftovers, slot, r, "Delete", false)
 	}
 	if missing {
-		return fault.New(problem.Code, problem.Next+" "+nextDeployCreates, "%s", problem.Message)
+		return fault.New(fault.Of(*problem), problem.Next+" "+nextDeployCreates, "%s", problem.Message)
 	}
 	return problem
 }
@@ -158,7 +159,7 @@ func (t *turn) ask(pending *state.Record, slot string) {
 	r := pending.Copy()
 	r.Own.Token, r.Own.Attempt, r.Own.Started = "", 0, time.Time{}
 	t.begin(Intent{Action: create, Ask: true, Record: r, Token: pending.Own.Token, Started: pending.Own.Started, Slot: slot},
-		&Progress{Phase: finding, Attempt: pending.Own.Attempt, Resumed: true})
+		&Progress{Phase: operation.Finding, Attempt: pending.Own.Attempt, Resumed: true})
 }
 
 // create begins a new resource, whatever the stack has under its logical id.
@@ -172,10 +173,10 @@ func (t *turn) create(want *state.Record) error {
 
 func (t *turn) beginCreate(want *state.Record) error {
 	t.mu.Lock()
-	b := t.book(t.Stack)
-	justDeleted := b.history.Recreated[t.Stack][t.LogicalID]
+	j := t.journalOf(t.Stack)
+	justDeleted := j.history.Recreated[t.Stack][t.LogicalID]
 	reuse := justDeleted
-	if s := b.tree[t.Stack]; s != nil && !reuse {
+	if s := j.tree[t.Stack]; s != nil && !reuse {
 		_, reuse = s.Own.Missing[t.LogicalID]
 	}
 	t.mu.Unlock()

@@ -76,8 +76,6 @@ type Intent struct {
 // Progress is how far an open operation has got.
 type Progress = operation.Progress
 
-const finding = operation.Finding
-
 // End closes an operation.
 type End struct {
 	events.Operation

@@ -60,7 +60,7 @@ func (l *lane) bind(id state.ID) (*plan.Unit, error) {
 func (l *lane) storedIdentity(id state.ID) state.Identity {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.book(id).tree[id].Identity()
+	return l.journalOf(id).tree[id].Identity()
 }
 
 // desired evaluates a resource.
@@ -78,7 +78,7 @@ func (l *lane) desired(id state.ID, logicalID string, dependencies []string, old
 }
 
 func exceeded(why string) error {
-	return fault.New("PLAN_EXCEEDED", "Deploy again, to plan with today's values.", "it needs more than was planned: %s", why)
+	return fault.New(fault.PlanExceeded, "Deploy again, to plan with today's values.", "it needs more than was planned: %s", why)
 }
 
 // laneOutside lets the stacks of the lane answer with what they hold now.
@@ -91,7 +91,7 @@ func (o laneOutside) find(match func(*state.Stack) (any, bool)) (plan.Found, boo
 	o.l.mu.Lock()
 	defer o.l.mu.Unlock()
 	for _, root := range slices.Backward(o.l.stacks) {
-		for _, s := range o.l.books[root].tree {
+		for _, s := range o.l.journals[root].tree {
 			if v, ok := match(s); ok {
 				return plan.Found{Value: v}, true
 			}
@@ -173,7 +173,7 @@ func (t *turn) outputs() error {
 	return nil
 }
 
-// sameRecord reports whether storing b in place of a would change nothing.
-func sameRecord(a, b *state.Record) bool {
-	return value.JSON(a) == value.JSON(b) && value.Equal(a.Properties, b.Properties)
+// sameRecord reports whether storing j in place of a would change nothing.
+func sameRecord(a, j *state.Record) bool {
+	return value.JSON(a) == value.JSON(j) && value.Equal(a.Properties, j.Properties)
 }

@@ -13,54 +13,54 @@ import (
 )
 
 // fold writes what the journal holds to the state files. No step may be running.
-func (l *lane) fold(ctx context.Context, b *book) error {
-	batches, err := b.journal.Flush()
+func (l *lane) fold(ctx context.Context, j *journalState) error {
+	batches, err := j.journal.Flush()
 	if err != nil {
 		return err
 	}
-	ctx = l.guarded(ctx, b)
+	ctx = l.guarded(ctx, j)
 	exporters := map[state.ID]*state.Stack{}
-	for id := range b.reindex {
+	for id := range j.reindex {
 		exporters[id] = nil // its exports are gone with its file
-		if b.tree[id] != nil {
-			exporters[id] = b.tree[id].Clone()
+		if j.tree[id] != nil {
+			exporters[id] = j.tree[id].Clone()
 		}
 	}
 	return store.All(
 		func() error {
-			return store.Each(slices.Collect(maps.Keys(b.dirty)), func(_ int, id state.ID) error { return l.save(ctx, b, id, batches) })
+			return store.Each(slices.Collect(maps.Keys(j.dirty)), func(_ int, id state.ID) error { return l.save(ctx, j, id, batches) })
 		},
 		func() error {
 			if len(exporters) == 0 {
 				return nil
 			}
-			if err := l.Store.Reindex(ctx, b.root.Region, exporters, l.Clock.Now()); err != nil {
+			if err := l.Store.Reindex(ctx, j.root.Region, exporters, l.Clock.Now()); err != nil {
 				l.mu.Lock()
 				defer l.mu.Unlock()
-				b.warnings = append(b.warnings, *fault.New("INDEX_STALE", "", "the exports index was not updated, so imports will scan state: %v", err))
+				j.warnings = append(j.warnings, *fault.New(fault.IndexStale, "", "the exports index was not updated, so imports will scan state: %v", err))
 			}
 			return nil
 		})
 }
 
-func (l *lane) save(ctx context.Context, b *book, id state.ID, batches int) error {
-	stack := b.tree[id]
+func (l *lane) save(ctx context.Context, j *journalState, id state.ID, batches int) error {
+	stack := j.tree[id]
 	write := func(stored state.Stored) error {
 		if stack != nil {
-			stack.Stored, stack.Own.Folded = stored, state.Position{Journal: b.run, Batches: batches}
+			stack.Stored, stack.Own.Folded = stored, state.Position{Journal: j.run, Batches: batches}
 			return l.Store.WriteState(ctx, stack, l.Clock.Now())
 		} else if stored.ETag != "" {
 			return l.Store.RemoveState(ctx, id, stored)
 		}
 		return nil
 	}
-	err := write(b.stored[id])
+	err := write(j.stored[id])
 	if !errors.Is(err, store.ErrConflict) {
 		return err
 	}
 	// A slice that we fenced may still have folded an earlier part of this journal.
 	now, readErr := l.Store.State(ctx, id)
-	if readErr != nil || now == nil || !foldedFrom(now, b.run, batches) {
+	if readErr != nil || now == nil || !foldedFrom(now, j.run, batches) {
 		return err
 	}
 	return write(now.Stored)
@@ -73,14 +73,14 @@ func foldedFrom(s *state.Stack, run string, batches int) bool {
 }
 
 // tidyVault forgets the secrets that neither state nor a rollback needs any more.
-func (l *lane) tidyVault(ctx context.Context, b *book) error {
-	ctx = l.guarded(ctx, b)
-	switch root := b.tree[b.root]; {
+func (l *lane) tidyVault(ctx context.Context, j *journalState) error {
+	ctx = l.guarded(ctx, j)
+	switch root := j.tree[j.root]; {
 	case root == nil && l.Plan.Request.Command != events.StateOrphan:
-		return b.vault.Destroy(ctx)
+		return j.vault.Destroy(ctx)
 	case root == nil || root.Own.Unfinished != "":
 		return nil
 	}
-	b.vault.Prune(b.tree)
-	return b.vault.Save(ctx)
+	j.vault.Prune(j.tree)
+	return j.vault.Save(ctx)
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// book is one top-level stack during one run: its journal, and all that follows from it.
+// journalState is one top-level stack during one run: its journal, and all that follows from it.
 // Whatever a slice knows comes from applying entries, read or new, so the next slice knows the same.
-type book struct {
+type journalState struct {
 	root    state.ID
 	run     string
 	journal *store.Journal[Entry]
@@ -71,8 +71,8 @@ func (op *openOperation) awaitsItsTurn() bool {
 	return op.Early && !op.interrupted && op.Phase == operation.Sending
 }
 
-func newBook(s *store.Store, root state.ID, run string) *book {
-	return &book{
+func newJournalState(s *store.Store, root state.ID, run string) *journalState {
+	return &journalState{
 		root: root, run: run, journal: store.NewJournal[Entry](s, root, run),
 		stored: map[state.ID]state.Stored{}, dirty: map[state.ID]bool{}, reindex: map[state.ID]bool{},
 		open: map[string]*openOperation{}, ended: map[string][]End{}, results: map[string]Result{}, touched: map[place]bool{},
@@ -80,19 +80,19 @@ func newBook(s *store.Store, root state.ID, run string) *book {
 	}
 }
 
-// openBook fences earlier writers and brings state up to date with the journal.
-func openBook(
+// openJournalState fences earlier writers and brings state up to date with the journal.
+func openJournalState(
 	ctx context.Context, s *store.Store, clock Clock, root state.ID, run string, fresh bool, expected []state.ID,
-) (*book, error) {
-	b := newBook(s, root, run)
-	b.journal.Now = clock.Now
+) (*journalState, error) {
+	j := newJournalState(s, root, run)
+	j.journal.Now = clock.Now
 	var batches []store.Batch[Entry]
 	load := func() error {
 		return store.All(
-			func() (err error) { b.tree, err = s.Tree(ctx, root, expected...); return },
-			func() (err error) { b.vault, err = s.Vault(ctx, root); return })
+			func() (err error) { j.tree, err = s.Tree(ctx, root, expected...); return },
+			func() (err error) { j.vault, err = s.Vault(ctx, root); return })
 	}
-	seize := func() (err error) { batches, err = b.journal.Seize(ctx, fresh); return }
+	seize := func() (err error) { batches, err = j.journal.Seize(ctx, fresh); return }
 	// State may be read beside the fence only if nobody wrote before it.
 	var err error
 	if fresh {
@@ -107,14 +107,14 @@ func openBook(
 	if err != nil {
 		return nil, err
 	}
-	b.journal.Before = b.vault.Save
-	for id, stack := range b.tree {
-		b.vault.OpenStack(stack)
-		b.stored[id] = stack.Stored
-		b.writes.stored[id] = time.UnixMilli(min(stack.LastModified, clock.Now().UnixMilli())) // its writer's clock may be ahead
+	j.journal.Before = j.vault.Save
+	for id, stack := range j.tree {
+		j.vault.OpenStack(stack)
+		j.stored[id] = stack.Stored
+		j.writes.stored[id] = time.UnixMilli(min(stack.LastModified, clock.Now().UnixMilli())) // its writer's clock may be ahead
 	}
-	b.resumed = len(batches) > 1
-	return b, b.replay(batches)
+	j.resumed = len(batches) > 1
+	return j, j.replay(batches)
 }
 
 func edited(batches []store.Batch[Entry]) []state.ID {
@@ -132,10 +132,10 @@ func edited(batches []store.Batch[Entry]) []state.ID {
 	return ids
 }
 
-func (b *book) replay(batches []store.Batch[Entry]) error {
+func (j *journalState) replay(batches []store.Batch[Entry]) error {
 	folded := map[state.ID]int{}
-	for id, stack := range b.tree {
-		if stack.Own.Folded.Journal == b.run {
+	for id, stack := range j.tree {
+		if stack.Own.Folded.Journal == j.run {
 			folded[id] = stack.Own.Folded.Batches
 		}
 	}
@@ -143,15 +143,15 @@ func (b *book) replay(batches []store.Batch[Entry]) error {
 	for n, batch := range batches {
 		if n > 0 && batch.Epoch != batches[n-1].Epoch {
 			if !parked {
-				b.interrupt(batches[n-1].At)
+				j.interrupt(batches[n-1].At)
 			}
 			parked = false
 		}
 		for _, e := range batch.Entries {
-			if !e.sound(b.root) {
-				return b.journal.Damaged(fmt.Sprintf("has an entry in batch %d that makes no sense", n))
+			if !e.sound(j.root) {
+				return j.journal.Damaged(fmt.Sprintf("has an entry in batch %d that makes no sense", n))
 			}
-			b.apply(e.masked(b.vault.Open, b.vault.OpenEdit), func(id state.ID) bool { return n < folded[id] })
+			j.apply(e.masked(j.vault.Open, j.vault.OpenEdit), func(id state.ID) bool { return n < folded[id] })
 			parked = e.Parked != nil
 		}
 	}
@@ -159,8 +159,8 @@ func (b *book) replay(batches []store.Batch[Entry]) error {
 }
 
 // interrupt marks the operations that were open when a slice died, after its last batch.
-func (b *book) interrupt(lastBatch time.Time) {
-	for _, op := range b.open {
+func (j *journalState) interrupt(lastBatch time.Time) {
+	for _, op := range j.open {
 		op.interrupted = true
 		if !lastBatch.IsZero() { // version 1 has no times
 			op.lastCall = lastBatch.Add(store.Handover)
@@ -171,113 +171,113 @@ func (b *book) interrupt(lastBatch time.Time) {
 // ReadHistory tells what a run did to a stack, without disturbing its journal. running lists
 // the resources that AWS may still be working on.
 func ReadHistory(ctx context.Context, s *store.Store, root state.ID, run string) (h plan.History, running []string, err error) {
-	b := newBook(s, root, run)
+	j := newJournalState(s, root, run)
 	var batches []store.Batch[Entry]
 	err = store.All(
-		func() (err error) { batches, err = b.journal.Read(ctx); return },
-		func() (err error) { b.vault, err = s.Vault(ctx, root); return })
+		func() (err error) { batches, err = j.journal.Read(ctx); return },
+		func() (err error) { j.vault, err = s.Vault(ctx, root); return })
 	if err == nil {
-		err = b.replay(batches)
+		err = j.replay(batches)
 	}
-	return b.history, b.running(), err
+	return j.history, j.running(), err
 }
 
 // write applies a new entry and queues it for the journal. It gives its sequence number.
-func (b *book) write(ctx context.Context, e Entry) int {
+func (j *journalState) write(ctx context.Context, e Entry) int {
 	for _, edit := range e.Edits {
 		at := place{edit.Stack, edit.Part, edit.Key}
 		// Only a deploy can be rolled back, and never a deletion.
 		undoable := edit.Header != nil || edit.Record != nil || edit.Recreating
-		if undoable && !b.touched[at] && b.undo == nil && b.deploying(e) {
-			e.Before = append(e.Before, b.tree.Inverse(edit))
-			b.touched[at] = true
+		if undoable && !j.touched[at] && j.undo == nil && j.deploying(e) {
+			e.Before = append(e.Before, j.tree.Inverse(edit))
+			j.touched[at] = true
 		}
 	}
-	e = e.masked(b.vault.Seal, b.vault.SealEdit)
-	b.apply(e, func(state.ID) bool { return false })
-	return b.journal.Append(ctx, e)
+	e = e.masked(j.vault.Seal, j.vault.SealEdit)
+	j.apply(e, func(state.ID) bool { return false })
+	return j.journal.Append(ctx, e)
 }
 
 // deploying reports whether the run has begun to deploy the stack, or does so with this entry.
-func (b *book) deploying(e Entry) bool {
+func (j *journalState) deploying(e Entry) bool {
 	for _, edit := range e.Edits {
-		if edit.Part == state.Unfinished && edit.Key == b.run {
+		if edit.Part == state.Unfinished && edit.Key == j.run {
 			return true
 		}
 	}
-	return b.unfinished()
+	return j.unfinished()
 }
 
-func (b *book) unfinished() bool {
-	return b.tree[b.root] != nil && b.tree[b.root].Own.Unfinished == b.run
+func (j *journalState) unfinished() bool {
+	return j.tree[j.root] != nil && j.tree[j.root].Own.Unfinished == j.run
 }
 
-func (b *book) apply(e Entry, folded func(state.ID) bool) {
+func (j *journalState) apply(e Entry, folded func(state.ID) bool) {
 	for _, edit := range e.Before {
-		b.touched[place{edit.Stack, edit.Part, edit.Key}] = true
-		b.history.Before = append(b.history.Before, edit)
+		j.touched[place{edit.Stack, edit.Part, edit.Key}] = true
+		j.history.Before = append(j.history.Before, edit)
 	}
 	for _, edit := range e.Edits {
 		if edit.Recreating {
-			if b.history.Recreated[edit.Stack] == nil {
-				b.history.Recreated[edit.Stack] = map[string]bool{}
+			if j.history.Recreated[edit.Stack] == nil {
+				j.history.Recreated[edit.Stack] = map[string]bool{}
 			}
-			b.history.Recreated[edit.Stack][edit.Key] = true
+			j.history.Recreated[edit.Stack][edit.Key] = true
 		}
 		if !folded(edit.Stack) {
-			b.edit(edit)
+			j.edit(edit)
 		}
 	}
-	op := b.open[e.Step]
+	op := j.open[e.Step]
 	if e.Intent != nil {
 		op = &openOperation{Intent: *e.Intent, step: e.Step}
-		b.open[e.Step] = op
+		j.open[e.Step] = op
 	}
 	if e.Progress != nil && op != nil {
 		op.Progress, op.interrupted = *e.Progress, false
 	}
 	if e.End != nil {
 		if op != nil {
-			b.writes.note(op, e.End)
+			j.writes.note(op, e.End)
 		}
-		delete(b.open, e.Step)
-		b.ended[e.Step] = append(b.ended[e.Step], *e.End)
+		delete(j.open, e.Step)
+		j.ended[e.Step] = append(j.ended[e.Step], *e.End)
 		if !e.End.Absent {
-			b.all = append(b.all, e.End.Operation)
+			j.all = append(j.all, e.End.Operation)
 		}
 	}
 	if e.Result != nil {
-		b.results[e.Step] = *e.Result
+		j.results[e.Step] = *e.Result
 	}
-	b.warnings = append(b.warnings, e.Warnings...)
+	j.warnings = append(j.warnings, e.Warnings...)
 	if e.Stop != nil {
-		b.stop = e.Stop.with(b.stop)
-		for step, op := range b.open {
+		j.stop = e.Stop.with(j.stop)
+		for step, op := range j.open {
 			if op.awaitsItsTurn() { // which will not come
-				delete(b.open, step)
+				delete(j.open, step)
 			}
 		}
 	}
 	if e.Undo != nil {
-		b.undo = e.Undo
+		j.undo = e.Undo
 	}
 	if e.Parked != nil {
-		b.wake = *e.Parked
+		j.wake = *e.Parked
 	}
 }
 
-func (b *book) edit(e state.Edit) {
+func (j *journalState) edit(e state.Edit) {
 	exports := func() bool {
-		s := b.tree[e.Stack]
+		s := j.tree[e.Stack]
 		return (e.Part == state.Outputs || e.Part == state.File) && s != nil && len(s.Exports()) > 0
 	}
 	had := exports()
-	b.tree.Apply(e)
-	b.dirty[e.Stack] = true
-	if b.aliases != nil && e.Part == state.Resources && e.Record != nil {
-		b.addAliases(place{e.Stack, e.Part, e.Key}, e.Record)
+	j.tree.Apply(e)
+	j.dirty[e.Stack] = true
+	if j.aliases != nil && e.Part == state.Resources && e.Record != nil {
+		j.addAliases(place{e.Stack, e.Part, e.Key}, e.Record)
 	}
 	if had || exports() {
-		b.reindex[e.Stack] = true
+		j.reindex[e.Stack] = true
 	}
 }

@@ -36,15 +36,15 @@ func FuzzJournal(f *testing.F) {
 		if value.Decode(first, &batches[0]) != nil || value.Decode(second, &batches[1]) != nil {
 			return
 		}
-		b := newBook(new(store.Store), state.ID{Name: "Base", Region: "us-east-1"}, "run")
-		b.vault = &store.Vault{Vault: state.NewVault(nil)}
-		if err := b.replay(batches); err != nil {
+		j := newJournalState(new(store.Store), state.ID{Name: "Base", Region: "us-east-1"}, "run")
+		j.vault = &store.Vault{Vault: state.NewVault(nil)}
+		if err := j.replay(batches); err != nil {
 			if !fault.Is(err, "STATE_ERROR") {
 				t.Fatal(err)
 			}
 			return
 		}
-		for id, stack := range b.tree {
+		for id, stack := range j.tree {
 			data, err := stack.Encode()
 			if err == nil {
 				_, err = state.Parse(id, data)

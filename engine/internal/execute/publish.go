@@ -66,7 +66,7 @@ func (t *turn) publish() error {
 	}
 	place := fmt.Sprintf("s3://%s/%s", a.Bucket, a.Key)
 	if err != nil {
-		return fault.New("ASSET_PUBLISH_FAILED", "Check that the bucket exists, and that the deploy role may write to it.", "%s could not be published to %s: %v", a.Source, place, err)
+		return fault.New(fault.AssetPublishFailed, "Check that the bucket exists, and that the deploy role may write to it.", "%s could not be published to %s: %v", a.Source, place, err)
 	}
 	end := &End{Operation: events.Operation{
 		Stack: t.Stack.Name, Region: t.Stack.Region, LogicalID: a.Source, Action: publish, PhysicalID: place, Outcome: events.Done, Started: started, Ended: t.Clock.Now(),

@@ -61,16 +61,16 @@ func (w *writes) born(id state.ID, logicalID string) time.Time {
 	return w.stored[id]
 }
 
-func longer(a, b operation.Write) operation.Write {
-	if b.Until.After(a.Until) {
-		return b
+func longer(a, j operation.Write) operation.Write {
+	if j.Until.After(a.Until) {
+		return j
 	}
 	return a
 }
 
-func newer(a, b operation.Write) operation.Write {
-	if b.At.After(a.At) {
-		return b
+func newer(a, j operation.Write) operation.Write {
+	if j.At.After(a.At) {
+		return j
 	}
 	return a
 }
@@ -89,22 +89,22 @@ func texts(v any) (all []string) {
 // aliases are the texts by which other resources name a record.
 func aliases(r *state.Record) []string { return texts([]any{r.PhysicalID, r.Attributes["Arn"]}) }
 
-// byAlias finds the book's records by what names them. It is built on first use, and then kept current.
-func (b *book) byAlias() map[string]place {
-	if b.aliases == nil {
-		b.aliases = map[string]place{}
-		for id, s := range b.tree {
+// byAlias finds the journal state's records by what names them. It is built on first use, and then kept current.
+func (j *journalState) byAlias() map[string]place {
+	if j.aliases == nil {
+		j.aliases = map[string]place{}
+		for id, s := range j.tree {
 			for logicalID, r := range s.Resources {
-				b.addAliases(place{id, state.Resources, logicalID}, r)
+				j.addAliases(place{id, state.Resources, logicalID}, r)
 			}
 		}
 	}
-	return b.aliases
+	return j.aliases
 }
 
-func (b *book) addAliases(at place, r *state.Record) {
+func (j *journalState) addAliases(at place, r *state.Record) {
 	for _, alias := range aliases(r) {
-		b.aliases[alias] = at
+		j.aliases[alias] = at
 	}
 }
 
@@ -123,7 +123,7 @@ func (l *lane) uses(id state.ID, r *state.Record) []use {
 	seen := map[place]bool{}
 	var visit func(id state.ID, from *state.Record)
 	add := func(at place, named bool) {
-		record := l.book(at.stack).tree[at.stack].Get(at.part, at.key)
+		record := l.journalOf(at.stack).tree[at.stack].Get(at.part, at.key)
 		if record == nil || seen[at] {
 			return
 		}
@@ -134,8 +134,8 @@ func (l *lane) uses(id state.ID, r *state.Record) []use {
 	}
 	visit = func(id state.ID, from *state.Record) {
 		for _, text := range texts(from.Properties) {
-			for _, b := range l.books {
-				if at, found := b.byAlias()[text]; found {
+			for _, j := range l.journals {
+				if at, found := j.byAlias()[text]; found {
 					add(at, from == r)
 				}
 			}
@@ -158,7 +158,7 @@ func (l *lane) recentWrites(id state.ID, r *state.Record) operation.Recent {
 	defer l.mu.Unlock()
 	roles := rolesNamedBy(r)
 	for _, used := range l.uses(id, r) {
-		writes, facts := &l.book(used.stack).writes, used.record.Facts()
+		writes, facts := &l.journalOf(used.stack).writes, used.record.Facts()
 		lasting := func(from time.Time, lag time.Duration) operation.Write {
 			return operation.Write{LogicalID: used.key, At: from, Until: from.Add(lag)}
 		}
@@ -175,9 +175,9 @@ func (l *lane) recentWrites(id state.ID, r *state.Record) operation.Recent {
 			roles = append(roles, rolesNamedBy(used.record)...)
 		}
 	}
-	for _, b := range l.books {
+	for _, j := range l.journals {
 		for _, role := range roles {
-			recent.Access = newer(recent.Access, b.writes.roles[role])
+			recent.Access = newer(recent.Access, j.writes.roles[role])
 		}
 	}
 	return recent
@@ -209,8 +209,8 @@ func (l *lane) functionsUsedBy(id state.ID, r *state.Record) (names []string) {
 func (l *lane) newestResource() (newest operation.Write) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, b := range l.books {
-		newest = longer(newest, b.writes.newest)
+	for _, j := range l.journals {
+		newest = longer(newest, j.writes.newest)
 	}
 	return newest
 }
@@ -218,8 +218,8 @@ func (l *lane) newestResource() (newest operation.Write) {
 // isFailedRead reports whether a template's value could not be read from AWS. A secret or
 // parameter is often read by its name, so any new resource of the lane may be the cause.
 func isFailedRead(err error) bool {
-	codes := []string{"SECRET_UNRESOLVED", "SSM_PARAMETER_UNRESOLVED", "ATTRIBUTE_UNAVAILABLE"}
-	return slices.ContainsFunc(codes, func(code string) bool { return fault.Is(lookup.Cause(err), code) })
+	codes := []fault.Code{fault.SecretUnresolved, fault.SSMParameterUnresolved, fault.AttributeUnavailable}
+	return slices.ContainsFunc(codes, func(code fault.Code) bool { return fault.Is(lookup.Cause(err), code) })
 }
 
 // excuseRead keeps a failed read, which precedes the call, from being taken for the call's own

@@ -33,15 +33,15 @@ func (l *lane) report(done bool) Report {
 	r := Report{Done: done, Stamps: map[string]string{}}
 	r.Warnings, _ = l.World.Notes()
 	for _, root := range l.stacks {
-		b := l.books[root]
-		r.Operations, r.Warnings = append(r.Operations, b.all...), append(r.Warnings, b.warnings...)
-		if b.tree[root] == nil {
+		j := l.journals[root]
+		r.Operations, r.Warnings = append(r.Operations, j.all...), append(r.Warnings, j.warnings...)
+		if j.tree[root] == nil {
 			r.Gone = append(r.Gone, root)
 		}
 		if done {
-			r.Stamps[root.String()] = b.tree.Stamp()
+			r.Stamps[root.String()] = j.tree.Stamp()
 		}
-		r.Stacks = append(r.Stacks, l.tally(b, &r)...)
+		r.Stacks = append(r.Stacks, l.tally(j, &r)...)
 	}
 	if stop := l.stopped(); stop != nil && stop.Cancelled {
 		r.Cancelled = l.skipped(func(*plan.Step) {})
@@ -53,11 +53,11 @@ func (l *lane) report(done bool) Report {
 // skipped calls f for each step with work to do that has not had its turn, and reports whether there is one.
 func (l *lane) skipped(f func(*plan.Step)) (some bool) {
 	steps := l.steps
-	if undo := l.books[l.stacks[0]].undo; undo != nil {
+	if undo := l.journals[l.stacks[0]].undo; undo != nil {
 		steps = *undo
 	}
 	for i, step := range steps {
-		if _, done := l.book(step.Stack).results[step.Key]; !done && step.Action != plan.Gate && step.Action != plan.Barrier {
+		if _, done := l.journalOf(step.Stack).results[step.Key]; !done && step.Action != plan.Gate && step.Action != plan.Barrier {
 			f(&steps[i])
 			some = true
 		}
@@ -65,22 +65,22 @@ func (l *lane) skipped(f func(*plan.Step)) (some bool) {
 	return some
 }
 
-func (l *lane) tally(b *book, r *Report) []events.StackResult {
+func (l *lane) tally(j *journalState, r *Report) []events.StackResult {
 	sums := map[state.ID]*events.StackResult{}
 	sum := func(id state.ID) *events.StackResult {
 		if sums[id] == nil {
 			sums[id] = &events.StackResult{Stack: id.Name, Region: id.Region}
-			if s := b.tree[id]; s != nil {
+			if s := j.tree[id]; s != nil {
 				*sums[id] = plan.Result(s)
 			}
 		}
 		return sums[id]
 	}
-	for id := range b.tree {
+	for id := range j.tree {
 		sum(id)
 	}
-	for _, key := range value.Keys(b.results) {
-		result := b.results[key]
+	for _, key := range value.Keys(j.results) {
+		result := j.results[key]
 		s := sum(result.Stack)
 		switch {
 		case result.Unaddressed:
@@ -97,11 +97,11 @@ func (l *lane) tally(b *book, r *Report) []events.StackResult {
 			s.RolledBack++
 		}
 	}
-	if r.Done && b.undo == nil {
+	if r.Done && j.undo == nil {
 		l.skipped(func(step *plan.Step) {
-			if step.Action == plan.Delete && step.Stack.Root() == b.root && b.tree[step.Stack].Get(step.Part, step.Slot) != nil && !b.unfinished() {
+			if step.Action == plan.Delete && step.Stack.Root() == j.root && j.tree[step.Stack].Get(step.Part, step.Slot) != nil && !j.unfinished() {
 				sum(step.Stack).Unaddressed++
-				p := fault.New("DELETE_SKIPPED", "Run again.", "it was not deleted, as a step before it did not finish")
+				p := fault.New(fault.DeleteSkipped, "Run again.", "it was not deleted, as a step before it did not finish")
 				p.Stack, p.Resource = step.Stack.Name, step.LogicalID
 				r.Warnings = append(r.Warnings, *p)
 			}

@@ -26,18 +26,18 @@ func (t *turn) restore() error {
 	if problem := t.failure(); problem != nil {
 		return t.cleanUp(problem, now == nil)
 	}
-	was := t.book(t.Stack).vault.Open(t.Target)
+	was := t.journalOf(t.Stack).vault.Open(t.Target)
 	want := was.Copy()
 	want.Properties = t.Refresh(was.Properties, t.current)
 	if t.did(create) && t.Replacement == events.Recreated && !t.DeleteFirst {
-		t.caution(fault.New("RESTORED_EMPTY", "",
+		t.caution(fault.New(fault.RestoredEmpty, "",
 			"it had been deleted, and was made again on its old route (%s): whatever it held is gone", was.ProvisionedBy))
 	}
 	switch parent := t.missingParent(); {
 	case t.hasConverged(now):
 		t.finish(updated)
 	case parent != "":
-		return fault.New("RESOURCE_MISSING", nextDeployCreates, "it cannot be restored without %s", parent)
+		return fault.New(fault.ResourceMissing, nextDeployCreates, "it cannot be restored without %s", parent)
 	case now == nil:
 		return t.remake(want)
 	case t.DeleteFirst && !t.did(remove):
@@ -73,7 +73,7 @@ func (t *turn) remake(want *state.Record) error {
 		want.ProvisionedBy = events.CloudControl
 	} else if want.ProvisionedBy == events.SDK && len(gaps) > len(want.Own.Withheld) {
 		want.Properties, want.Own.Withheld = plan.Sendable(t.registry(want), want.Properties, gaps)
-		t.caution(fault.New("NOT_RESTORED", "Deploy the version that you want.",
+		t.caution(fault.New(fault.NotRestored, "Deploy the version that you want.",
 			"its SDK provider cannot send %s", strings.Join(gaps, ", ")))
 	}
 	if facts := want.Facts(); want.Own.GeneratedName == "" || facts.SlowToFreeName() {
@@ -106,11 +106,11 @@ func (t *turn) revert(now, was, want *state.Record) {
 	}
 	recreateCompleted := t.Replacement == events.Recreated && len(t.history) == 0 && !now.Own.Incomplete
 	if recreateCompleted && now.ProvisionedBy != was.ProvisionedBy {
-		t.caution(fault.New("RECREATE_KEPT", "", "its recreate had completed, so it stays on its new route (%s)", now.ProvisionedBy))
+		t.caution(fault.New(fault.RecreateKept, "", "its recreate had completed, so it stays on its new route (%s)", now.ProvisionedBy))
 	}
 	if len(fixed) > 0 {
 		next.Dependencies = slices.Compact(slices.Sorted(slices.Values(slices.Concat(now.Dependencies, want.Dependencies))))
-		t.caution(fault.New("NOT_RESTORED", "Deploy the version that you want.",
+		t.caution(fault.New(fault.NotRestored, "Deploy the version that you want.",
 			"its %s cannot be changed in place, and stays as it is", strings.Join(fixed, ", ")))
 	}
 	switch {

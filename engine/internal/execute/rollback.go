@@ -10,7 +10,7 @@ import (
 
 // run goes forward, and after a failure back.
 func (l *lane) run(ctx context.Context, kind events.Next) (Outcome, error) {
-	if undo := l.books[l.stacks[0]].undo; undo != nil {
+	if undo := l.journals[l.stacks[0]].undo; undo != nil {
 		l.setUndo(undo)
 		return l.schedule(ctx, *undo, kind)
 	}
@@ -31,8 +31,8 @@ func (l *lane) mustRollBack() bool {
 }
 
 func (l *lane) setUndo(steps *[]plan.Step) {
-	for _, b := range l.books {
-		b.undo = steps
+	for _, j := range l.journals {
+		j.undo = steps
 	}
 }
 
@@ -45,13 +45,13 @@ func (l *lane) beginRollback() (Outcome, error) {
 	in := plan.Input{Run: l.Plan.Run, Request: l.Plan.Request, States: map[state.ID]state.Tree{}, Facts: l.World}
 	histories := map[state.ID]plan.History{}
 	for _, id := range l.stacks {
-		b := l.books[id]
-		switch running := b.running(); {
-		case !b.unfinished():
+		j := l.journals[id]
+		switch running := j.running(); {
+		case !j.unfinished():
 		case len(running) > 0:
 			l.write(id, Entry{Warnings: []events.Problem{*Withheld(id.Name, running)}})
 		default:
-			in.Stacks, in.States[id], histories[id] = append(in.Stacks, id), b.tree, b.history
+			in.Stacks, in.States[id], histories[id] = append(in.Stacks, id), j.tree, j.history
 		}
 	}
 	if len(in.Stacks) == 0 {

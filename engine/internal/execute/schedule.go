@@ -160,9 +160,9 @@ func (s *scheduler) collect(o stepOutcome) {
 func (s *scheduler) arrive(i int) {
 	step := &s.steps[i]
 	s.mu.Lock()
-	b := s.book(step.Stack)
-	_, done := b.results[step.Key]
-	wake, parked := b.wake[step.Key]
+	j := s.journalOf(step.Stack)
+	_, done := j.results[step.Key]
+	wake, parked := j.wake[step.Key]
 	s.mu.Unlock()
 	switch {
 	case done && step.Action != settling || step.Action == plan.Gate:
@@ -211,9 +211,9 @@ func (s *scheduler) rank(i int) uint32 {
 func (s *scheduler) release(i int) {
 	step := &s.steps[i]
 	s.mu.Lock()
-	b := s.book(step.Stack)
-	failed := len(b.results[step.Key].Errors) > 0
-	running := slices.ContainsFunc(b.ended[step.Key], func(end End) bool { return end.Running })
+	j := s.journalOf(step.Stack)
+	failed := len(j.results[step.Key].Errors) > 0
+	running := slices.ContainsFunc(j.ended[step.Key], func(end End) bool { return end.Running })
 	s.mu.Unlock()
 	if failed && (!step.Undo || running) {
 		return
@@ -245,11 +245,11 @@ func (s *scheduler) rouse() {
 func (s *scheduler) outlastsStop(step *plan.Step, stop *Stop) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	b := s.book(step.Stack)
-	op := b.open[step.Key]
-	hasBegun := op != nil && !op.Early || slices.ContainsFunc(b.ended[step.Key], func(end End) bool { return !end.Asked })
+	j := s.journalOf(step.Stack)
+	op := j.open[step.Key]
+	hasBegun := op != nil && !op.Early || slices.ContainsFunc(j.ended[step.Key], func(end End) bool { return !end.Asked })
 	rollsBack := step.Undo && !stop.Cancelled
-	wentWithParent := step.Action == plan.Ensure && b.history.Recreated[step.Stack][step.LogicalID]
+	wentWithParent := step.Action == plan.Ensure && j.history.Recreated[step.Stack][step.LogicalID]
 	return step.Action == settling || hasBegun || rollsBack || step.Kind == events.NextChildren || wentWithParent
 }
 

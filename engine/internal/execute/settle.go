@@ -22,15 +22,15 @@ func Settle(ctx context.Context, env Env, journals map[state.ID]string) (Outcome
 	if err := l.openBooks(ctx, journals, false); err != nil {
 		return Outcome{}, err
 	}
-	for _, b := range l.books {
-		b.warnings = nil // those are the dead run's
+	for _, j := range l.journals {
+		j.warnings = nil // those are the dead run's
 	}
 	out, err := l.settleOpen(calls, events.NextApply)
 	if err == nil {
-		err = store.Each(stacks, func(_ int, id state.ID) error { return l.fold(ctx, l.books[id]) })
+		err = store.Each(stacks, func(_ int, id state.ID) error { return l.fold(ctx, l.journals[id]) })
 	}
-	for _, b := range l.books {
-		out.Report.Warnings = append(out.Report.Warnings, b.warnings...)
+	for _, j := range l.journals {
+		out.Report.Warnings = append(out.Report.Warnings, j.warnings...)
 	}
 	return out, err
 }
@@ -41,9 +41,9 @@ const settling plan.Action = "settle"
 func (l *lane) settleOpen(ctx context.Context, kind events.Next) (Outcome, error) {
 	var steps []plan.Step
 	for _, id := range l.stacks {
-		b := l.books[id]
-		for _, key := range value.Keys(b.open) {
-			if op := b.open[key]; op.awaitsItsTurn() {
+		j := l.journals[id]
+		for _, key := range value.Keys(j.open) {
+			if op := j.open[key]; op.awaitsItsTurn() {
 				l.write(id, Entry{Step: key, End: &End{Absent: true}}) // it never had its turn
 			} else {
 				steps = append(steps, plan.Step{Key: key, Action: settling, Stack: op.Stack})

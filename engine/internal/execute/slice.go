@@ -59,9 +59,9 @@ type lane struct {
 	uploads    chan struct{}
 	writers    writers
 
-	mu    sync.Mutex
-	books map[state.ID]*book
-	units sync.Map
+	mu       sync.Mutex
+	journals map[state.ID]*journalState
+	units    sync.Map
 }
 
 // Outcome is a slice's answer.
@@ -100,7 +100,7 @@ func Slice(ctx context.Context, env Env, in events.Lane) (Outcome, error) {
 
 // newLane also gives the context for provider calls, which ends early enough to record them.
 func newLane(ctx context.Context, env Env, stacks []state.ID) (l *lane, calls context.Context, done func()) {
-	l = &lane{Env: env, stacks: stacks, background: ctx, nap: longestNap, books: map[state.ID]*book{}}
+	l = &lane{Env: env, stacks: stacks, background: ctx, nap: longestNap, journals: map[state.ID]*journalState{}}
 	l.uploads = make(chan struct{}, positive(env.Plan.Request.AssetPublishConcurrency, defaultUploads))
 	calls, cancel := context.WithCancel(cloud.WithGuard(ctx, func() error { return env.Leases.Check(ctx) }))
 	done, budget := cancel, time.Duration(math.MaxInt64)
@@ -130,10 +130,10 @@ func (l *lane) openBooks(ctx context.Context, journals map[state.ID]string, fres
 		return err
 	}
 	err := store.Each(l.stacks, func(_ int, id state.ID) error {
-		b, err := openBook(ctx, l.Store, l.Clock, id, journals[id], fresh, l.Plan.Known(id))
+		j, err := openJournalState(ctx, l.Store, l.Clock, id, journals[id], fresh, l.Plan.Known(id))
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.books[id] = b
+		l.journals[id] = j
 		return err
 	})
 	if err != nil {
@@ -141,9 +141,9 @@ func (l *lane) openBooks(ctx context.Context, journals map[state.ID]string, fres
 	}
 	l.restoreWriters()
 	resumed, interrupted := false, false
-	for _, b := range l.books {
-		resumed = resumed || b.resumed
-		for _, op := range b.open {
+	for _, j := range l.journals {
+		resumed = resumed || j.resumed
+		for _, op := range j.open {
 			interrupted = interrupted || op.interrupted
 		}
 	}
@@ -160,52 +160,52 @@ func (l *lane) openBooks(ctx context.Context, journals map[state.ID]string, fres
 	return nil
 }
 
-// entitled makes sure that the slice is still the one writer of a book's stack.
-func (l *lane) entitled(b *book) error {
+// entitled makes sure that the slice is still the one writer of a journal state's stack.
+func (l *lane) entitled(j *journalState) error {
 	if err := l.Leases.Check(l.background); err != nil {
 		return err
 	}
-	return b.journal.Confirm(l.background)
+	return j.journal.Confirm(l.background)
 }
 
-// guarded is ctx for calls on behalf of a book.
-func (l *lane) guarded(ctx context.Context, b *book) context.Context {
-	return cloud.WithGuard(ctx, func() error { return l.entitled(b) })
+// guarded is ctx for calls on behalf of a journal state.
+func (l *lane) guarded(ctx context.Context, j *journalState) context.Context {
+	return cloud.WithGuard(ctx, func() error { return l.entitled(j) })
 }
 
 func (l *lane) closeBooks(ctx context.Context, last bool) error {
 	return store.Each(l.stacks, func(_ int, id state.ID) error {
-		b := l.books[id]
-		if err := l.fold(ctx, b); err != nil {
+		j := l.journals[id]
+		if err := l.fold(ctx, j); err != nil {
 			return err
 		} else if last {
-			return l.tidyVault(ctx, b)
+			return l.tidyVault(ctx, j)
 		}
-		return b.journal.Checkpoint(ctx)
+		return j.journal.Checkpoint(ctx)
 	})
 }
 
-func (l *lane) book(id state.ID) *book { return l.books[id.Root()] }
+func (l *lane) journalOf(id state.ID) *journalState { return l.journals[id.Root()] }
 
 // write adds an entry to the journal of a stack's tree.
 func (l *lane) write(id state.ID, e Entry) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.book(id).write(l.background, e)
+	return l.journalOf(id).write(l.background, e)
 }
 
 // get is a record as it is now, or nil.
 func (l *lane) get(id state.ID, part state.Part, key string) *state.Record {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.book(id).tree[id].Get(part, key)
+	return l.journalOf(id).tree[id].Get(part, key)
 }
 
 // snapshot is a stack's state as it is now.
 func (l *lane) snapshot(id state.ID) *state.Stack {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if s := l.book(id).tree[id]; s != nil {
+	if s := l.journalOf(id).tree[id]; s != nil {
 		return s.Clone()
 	}
 	return state.New(id)
@@ -215,8 +215,8 @@ func (l *lane) stopped() *Stop {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var stop *Stop
-	for _, b := range l.books {
-		stop = stop.with(b.stop)
+	for _, j := range l.journals {
+		stop = stop.with(j.stop)
 	}
 	return stop
 }

@@ -26,11 +26,11 @@ type turn struct {
 // perform takes a step as far as it goes without waiting. An error is the slice's, not the
 // step's: a step that fails has a Result that says so.
 func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, wait delay, err error) {
-	b, onlySettles := l.book(step.Stack), step.Action == settling
+	j, onlySettles := l.journalOf(step.Stack), step.Action == settling
 	for called := false; ; {
 		l.mu.Lock()
-		op, history := b.open[step.Key], b.ended[step.Key]
-		_, done = b.results[step.Key]
+		op, history := j.open[step.Key], j.ended[step.Key]
+		_, done = j.results[step.Key]
 		l.mu.Unlock()
 		switch {
 		case onlySettles && op == nil, !onlySettles && done:
@@ -54,7 +54,7 @@ func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, wait de
 // flushJournals waits until all that the lane has written is durable.
 func (l *lane) flushJournals() error {
 	return store.Each(l.stacks, func(_ int, id state.ID) error {
-		_, err := l.books[id].journal.Flush()
+		_, err := l.journals[id].journal.Flush()
 		return err
 	})
 }
@@ -118,7 +118,7 @@ func (t *turn) take() error {
 
 func (t *turn) extra() (err error) {
 	if t.Extra == nil {
-		return fault.New("PLAN_INVALID", "Upgrade stackrun.", "the plan has a step of the unknown action %q", t.Action)
+		return fault.New(fault.PlanInvalid, "Upgrade stackrun.", "the plan has a step of the unknown action %q", t.Action)
 	}
 	t.pause, err = t.Extra(t.ctx, t.Env, t.Step)
 	if err == nil && t.pause == 0 {
@@ -129,20 +129,20 @@ func (t *turn) extra() (err error) {
 
 // edits are the step's own, with their masks opened.
 func (t *turn) edits() []state.Edit {
-	b := t.book(t.Stack)
+	j := t.journalOf(t.Stack)
 	var all []state.Edit
 	for _, e := range t.Edits {
-		if e.Part != state.Unfinished || !t.Undo || !t.undoFailed(b) { // a rollback that failed can be repeated
-			all = append(all, b.vault.OpenEdit(e))
+		if e.Part != state.Unfinished || !t.Undo || !t.undoFailed(j) { // a rollback that failed can be repeated
+			all = append(all, j.vault.OpenEdit(e))
 		}
 	}
 	return all
 }
 
-func (t *turn) undoFailed(b *book) bool {
+func (t *turn) undoFailed(j *journalState) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for key, r := range b.results {
+	for key, r := range j.results {
 		if len(r.Errors) > 0 && plan.IsUndo(key) {
 			return true
 		}
@@ -155,16 +155,16 @@ func (t *turn) undoFailed(b *book) bool {
 func (t *turn) enter(edits ...state.Edit) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	b := t.book(t.Stack)
-	b.lastDurableResult = b.write(t.background, Entry{Step: t.Key, Edits: edits, Result: &Result{Stack: t.Stack}})
+	j := t.journalOf(t.Stack)
+	j.lastDurableResult = j.write(t.background, Entry{Step: t.Key, Edits: edits, Result: &Result{Stack: t.Stack}})
 	opensAStack := slices.ContainsFunc(edits, func(e state.Edit) bool { return e.Part == state.Reads })
-	goingForward := !t.Undo && b.stop == nil && b.unfinished()
+	goingForward := !t.Undo && j.stop == nil && j.unfinished()
 	if !opensAStack || !goingForward {
 		return
 	}
 	for _, step := range t.steps {
 		if step.Early != nil && step.Stack == t.Stack {
-			b.lastDurableResult = b.write(t.background, Entry{Step: step.Key, Intent: &Intent{
+			j.lastDurableResult = j.write(t.background, Entry{Step: step.Key, Intent: &Intent{
 				Action: create, Stack: step.Stack, LogicalID: step.LogicalID, Token: step.Token,
 				Started: t.Clock.Now(), Record: step.Early, Early: true,
 			}})
@@ -196,7 +196,7 @@ func (t *turn) note(action, count string, r *state.Record, edits ...state.Edit) 
 
 // fail closes the step with an error. Unless it only leaves something for later, the lane stops.
 func (t *turn) fail(err error) {
-	result := &Result{Stack: t.Stack, Errors: fault.At(err, "RESOURCE_FAILED", t.Stack.Name, t.LogicalID)}
+	result := &Result{Stack: t.Stack, Errors: fault.At(err, fault.ResourceFailed, t.Stack.Name, t.LogicalID)}
 	result.Unaddressed = t.Action == plan.Delete || t.Undo || t.Plan.Request.Command != events.Deploy
 	if !result.Unaddressed {
 		onlyOutputsFailed := t.Action == plan.Outputs && t.Stack == t.Stack.Root()

@@ -68,7 +68,7 @@ func (c *call) failUpdate(err error) {
 		c.end(events.Errored, err)
 	case c.movesToCloudControl() && unknownToCloudControl(cause):
 		next := "Deploy with --recreate-via-cc-api " + c.op.LogicalID + ", which deletes it and creates it again."
-		c.end(events.Errored, fault.New("ROUTE_MOVE_FAILED", next, "Cloud Control does not know it by the id %q: %v", c.was.PhysicalID, err))
+		c.end(events.Errored, fault.New(fault.RouteMoveFailed, next, "Cloud Control does not know it by the id %q: %v", c.was.PhysicalID, err))
 	default:
 		c.end(events.Errored, err, state.Put(c.op.Stack, state.Resources, c.op.LogicalID, c.partlyUpdated()))
 	}
@@ -76,7 +76,7 @@ func (c *call) failUpdate(err error) {
 
 func (c *call) refusedBeforeAnyChange(cause error) bool {
 	firstCall := c.progress.Tries == 0 && c.progress.Handle == ""
-	return fault.Is(cause, resource.CodeUpdateNotSupported) || firstCall && fault.Is(cause, resource.CodeInvalid)
+	return fault.Is(cause, fault.ResourceUpdateNotSupported) || firstCall && fault.Is(cause, fault.InvalidProperty)
 }
 
 func (c *call) usesCloudControl() bool { return !c.facts.Stepwise && !c.facts.RunsUserCode }
@@ -87,7 +87,7 @@ func (c *call) movesToCloudControl() bool {
 
 // unknownToCloudControl reports whether it is the resource itself that was not found, and not one that it refers to.
 func unknownToCloudControl(cause error) bool {
-	return cloud.Missing(cause) && cloud.Code(cause) != "ReferenceNotFound" || fault.Is(cause, resource.CodeUnaddressable)
+	return cloud.Missing(cause) && cloud.Code(cause) != "ReferenceNotFound" || fault.Is(cause, fault.ResourceUnaddressable)
 }
 
 // partlyUpdated is the record of a resource that may hold any mix of the update's two sides.

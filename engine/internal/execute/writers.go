@@ -65,8 +65,8 @@ func (w *writers) leaveAll(step string) {
 
 // restoreWriters gives their parents back to the handlers that an earlier slice left at work.
 func (l *lane) restoreWriters() {
-	for _, b := range l.books {
-		for step, op := range b.open {
+	for _, j := range l.journals {
+		for step, op := range j.open {
 			if op.Handle == "" {
 				continue
 			}

@@ -11,13 +11,13 @@ import (
 )
 
 // New is an error with a code, what went wrong, and (if next is set) what to do about it.
-func New(code, next, format string, args ...any) *events.Problem {
-	return &events.Problem{Code: code, Message: fmt.Sprintf(format, args...), Next: next}
+func New(code Code, next, format string, args ...any) *events.Problem {
+	return &events.Problem{Code: string(code), Message: fmt.Sprintf(format, args...), Next: next}
 }
 
 // Is reports whether err, or one of the errors joined in it, carries the code.
-func Is(err error, code string) bool {
-	return Coded(err) && slices.ContainsFunc(List(err, ""), func(p events.Problem) bool { return p.Code == code })
+func Is(err error, code Code) bool {
+	return Coded(err) && slices.ContainsFunc(List(err, ""), func(p events.Problem) bool { return Of(p) == code })
 }
 
 // Coded reports whether err is one of stackrun's own refusals, which a retry cannot cure.
@@ -27,7 +27,7 @@ func Coded(err error) bool {
 }
 
 // List flattens joined errors. One without a code of its own gets the fallback.
-func List(err error, fallback string) []events.Problem {
+func List(err error, fallback Code) []events.Problem {
 	if err == nil {
 		return nil
 	}
@@ -40,7 +40,7 @@ func List(err error, fallback string) []events.Problem {
 	}
 	var p *events.Problem
 	if !errors.As(err, &p) {
-		return []events.Problem{{Code: fallback, Message: err.Error()}}
+		return []events.Problem{{Code: string(fallback), Message: err.Error()}}
 	}
 	// A wrapper may hold several problems, unless it stands for one itself.
 	if _, own := err.(interface{ As(any) bool }); !own && errors.Unwrap(err) != nil {
@@ -50,7 +50,7 @@ func List(err error, fallback string) []events.Problem {
 }
 
 // At is List with the stack and resource filled in where a problem names none.
-func At(err error, fallback, stack, resource string) []events.Problem {
+func At(err error, fallback Code, stack, resource string) []events.Problem {
 	all := List(err, fallback)
 	for i, p := range all {
 		all[i].Stack, all[i].Resource = cmp.Or(p.Stack, stack), cmp.Or(p.Resource, resource)

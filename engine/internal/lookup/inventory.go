@@ -31,7 +31,7 @@ func (a onAWS) Query(region string, q template.Query) (plan.Found, error) {
 		return listInventory(a.world.ctx, cloud.Client(a.world.Cloud.In(region), ec2.NewFromConfig), q)
 	})
 	if err != nil {
-		return plan.Found{}, fault.New("RULE_UNCHECKED", "Allow EC2's Describe calls.", "the values of %s in %s cannot be listed: %v", q.Type, region, err)
+		return plan.Found{}, fault.New(fault.RuleUnchecked, "Allow EC2's Describe calls.", "the values of %s in %s cannot be listed: %v", q.Type, region, err)
 	}
 	ids := q.IDs
 	if ids == nil {
@@ -42,7 +42,7 @@ func (a onAWS) Query(region string, q template.Query) (plan.Found, error) {
 		attributes, exists := all[id]
 		switch {
 		case !exists:
-			return plan.Found{}, fault.New("INVALID_PARAMETER", "Pass an id of this account and region.", "%s has no %s %q", region, q.Type, id)
+			return plan.Found{}, fault.New(fault.InvalidParameter, "Pass an id of this account and region.", "%s has no %s %q", region, q.Type, id)
 		case q.Attribute == "":
 			values = append(values, id)
 		default:

@@ -93,11 +93,9 @@ func (w *World) Notes() (warnings []events.Problem, simulated []string) {
 	return slices.Clone(w.warnings), w.Pretended(nil)
 }
 
-const codeSchemaBundled = "SCHEMA_BUNDLED"
-
 // Incidental picks the warnings that the same questions may not raise a second time.
 func Incidental(warnings []events.Problem) []events.Problem {
-	return slices.DeleteFunc(slices.Clone(warnings), func(p events.Problem) bool { return p.Code != codeSchemaBundled })
+	return slices.DeleteFunc(slices.Clone(warnings), func(p events.Problem) bool { return fault.Of(p) != fault.SchemaBundled })
 }
 
 // Simulated implements plan.Facts.
@@ -122,7 +120,7 @@ func (w *World) Type(region, name string) *catalog.Type {
 			if cloud.Throttled(err) {
 				next = "The registry was busy. Run again to use the newest."
 			}
-			w.warn(fault.New(codeSchemaBundled, next, "the registry did not describe %s, so the bundled schema is used", name))
+			w.warn(fault.New(fault.SchemaBundled, next, "the registry did not describe %s, so the bundled schema is used", name))
 		}
 		return bundled, nil
 	})

@@ -28,7 +28,7 @@ func (w *World) producer(id state.ID) (*state.Stack, error) {
 			return nil, err
 		}
 		if err := s.Writable(); err != nil {
-			w.warn(fault.New("STATE_TOO_NEW", "Upgrade stackrun.", "the state of %s has version %d, and may be misread", id.Name, s.Version))
+			w.warn(fault.New(fault.StateTooNew, "Upgrade stackrun.", "the state of %s has version %d, and may be misread", id.Name, s.Version))
 		}
 		return s, w.Store.Unmask(w.ctx, state.Tree{id: s})
 	})
@@ -109,7 +109,7 @@ const readState = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Actio
 func (w *World) foreignOutput(id state.ID, o template.StackOutput) (plan.Found, error) {
 	role, err := arn.Parse(o.RoleARN)
 	if err != nil {
-		return plan.Found{}, fault.New("INVALID_TEMPLATE", "Correct the template.", "RoleArn %q is not an ARN", o.RoleARN)
+		return plan.Found{}, fault.New(fault.InvalidTemplate, "Correct the template.", "RoleArn %q is not an ARN", o.RoleARN)
 	}
 	s, err := once(w, "foreign "+o.RoleARN+" "+id.String(), func() (s *state.Stack, err error) {
 		cfg := w.Cloud.Config.Copy()
@@ -129,11 +129,11 @@ func (w *World) foreignOutput(id state.ID, o template.StackOutput) (plan.Found, 
 	})
 	switch {
 	case s == nil && err != nil && !fault.Coded(err):
-		return plan.Found{}, fault.New("OUTPUT_NOT_FOUND", "Check that the role may be assumed, and may read its account's state bucket.", "the state of %s cannot be read as %s: %v", o.Stack, o.RoleARN, err)
+		return plan.Found{}, fault.New(fault.OutputNotFound, "Check that the role may be assumed, and may read its account's state bucket.", "the state of %s cannot be read as %s: %v", o.Stack, o.RoleARN, err)
 	case s == nil || s.Outputs[o.Output] == nil:
 		return plan.Found{}, plan.MissingOutput(o)
 	case value.HasSecret(s.Outputs[o.Output]):
-		return plan.Found{}, fault.New("CROSS_ACCOUNT_SECRET", "Share the secret itself, and refer to it by its ARN.", "the output %s.%s is secret, and cannot be read from another account", o.Stack, o.Output)
+		return plan.Found{}, fault.New(fault.CrossAccountSecret, "Share the secret itself, and refer to it by its ARN.", "the output %s.%s is secret, and cannot be read from another account", o.Stack, o.Output)
 	}
 	return plan.Found{Value: s.Outputs[o.Output]}, nil
 }
@@ -143,7 +143,7 @@ func (w *World) AZs(region string) (plan.Found, error) {
 	return once(w, "zones "+region, func() (plan.Found, error) {
 		out, err := cloud.Client(w.Cloud.In(region), ec2.NewFromConfig).DescribeAvailabilityZones(w.ctx, &ec2.DescribeAvailabilityZonesInput{})
 		if err != nil {
-			return plan.Found{}, fault.New("ZONES_UNAVAILABLE", "Allow ec2:DescribeAvailabilityZones.", "the zones of %s cannot be listed: %v", region, err)
+			return plan.Found{}, fault.New(fault.ZonesUnavailable, "Allow ec2:DescribeAvailabilityZones.", "the zones of %s cannot be listed: %v", region, err)
 		}
 		var names []string
 		for _, zone := range out.AvailabilityZones {

@@ -55,7 +55,7 @@ func (w *World) Call(ctx context.Context, method Method, request resource.Reques
 		result.Warnings[i] = secrets.Redact(warning)
 	}
 	if err != nil {
-		problems := fault.List(err, "RESOURCE_FAILED")
+		problems := fault.List(err, fault.ResourceFailed)
 		for i := range problems {
 			problems[i].Message, problems[i].Next = secrets.Redact(problems[i].Message), secrets.Redact(problems[i].Next)
 		}
@@ -112,14 +112,14 @@ func (a onAWS) Attribute(id state.ID, logicalID string, r *state.Record, name st
 	key := "read " + a.world.epoch() + " " + id.String() + " " + logicalID + " " + r.PhysicalID
 	live, err := once(a.world, key, func() (resource.Result, error) { return a.world.Read(id, logicalID, r) })
 	if err != nil && !errors.Is(Cause(err), resource.ErrUnreadable) {
-		return nil, fault.New("ATTRIBUTE_UNAVAILABLE", "See `stackrun drift`.", "state lacks %s.%s, and reading the resource failed: %v", logicalID, name, err)
+		return nil, fault.New(fault.AttributeUnavailable, "See `stackrun drift`.", "state lacks %s.%s, and reading the resource failed: %v", logicalID, name, err)
 	}
 	fresh := r.Copy()
 	fresh.Attributes = live.Attributes
 	if v, ok := fresh.Attribute(name); ok {
 		return v, nil
 	}
-	return nil, fault.New("ATTRIBUTE_UNAVAILABLE", "Check that the resource has this attribute as it is configured.", "%s (%s) gave no value for %s", logicalID, r.Type, name)
+	return nil, fault.New(fault.AttributeUnavailable, "Check that the resource has this attribute as it is configured.", "%s (%s) gave no value for %s", logicalID, r.Type, name)
 }
 
 // Taken implements plan.Facts.

@@ -17,7 +17,7 @@ import (
 )
 
 func unresolved(ref value.Reference, format string, args ...any) error {
-	return fault.New("SECRET_UNRESOLVED", "Check that it exists, and that the deploy role may read it.", "%s "+format, append([]any{ref.Text}, args...)...)
+	return fault.New(fault.SecretUnresolved, "Check that it exists, and that the deploy role may read it.", "%s "+format, append([]any{ref.Text}, args...)...)
 }
 
 func (a onAWS) Secret(region string, ref value.Reference) (string, error) {
@@ -83,7 +83,7 @@ func (a onAWS) SSM(region, name string) (plan.Found, error) {
 	p, err := a.world.parameter(a.world.Cloud.In(region), name, false)
 	switch {
 	case err != nil:
-		return plan.Found{}, fault.New("SSM_PARAMETER_UNRESOLVED", "Check that it exists, and that the deploy role may read it.", "the SSM parameter %q cannot be read in %s: %v", name, region, err)
+		return plan.Found{}, fault.New(fault.SSMParameterUnresolved, "Check that it exists, and that the deploy role may read it.", "the SSM parameter %q cannot be read in %s: %v", name, region, err)
 	case p.Type == types.ParameterTypeSecureString:
 		return plan.Found{Secure: true}, nil
 	}

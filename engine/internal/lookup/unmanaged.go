@@ -31,7 +31,7 @@ func (w *World) fallback(missing error, name string, values func() (map[string]s
 	} else if err != nil {
 		// A failed plan has no warnings, so this one travels with the error.
 		p := fault.List(missing, "")[0]
-		missing = fault.New(p.Code, p.Next, "%s (warning: CloudFormation could not be asked: %v)", p.Message, err)
+		missing = fault.New(fault.Of(p), p.Next, "%s (warning: CloudFormation could not be asked: %v)", p.Message, err)
 	}
 	return plan.Found{}, missing
 }

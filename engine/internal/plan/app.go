@@ -67,13 +67,13 @@ func (a *App) Select(dependencies bool) ([]*assembly.Stack, error) {
 	byID := map[state.ID]*assembly.Stack{}
 	for _, s := range chosen {
 		if _, err := s.Load(); err != nil {
-			errs = append(errs, fault.Join(fault.At(err, "ASSEMBLY_INVALID", s.Name, "")))
+			errs = append(errs, fault.Join(fault.At(err, fault.AssemblyInvalid, s.Name, "")))
 		}
 		if !a.inAccount(s) {
-			errs = append(errs, at(fault.New("ACCOUNT_MISMATCH", "Use credentials for that account, or select other stacks.",
+			errs = append(errs, at(fault.New(fault.AccountMismatch, "Use credentials for that account, or select other stacks.",
 				"it is for account %s, and the caller is in %s", s.Account, a.Account), s.Name, ""))
 		} else if other := byID[a.ID(s)]; other != nil {
-			errs = append(errs, at(fault.New("DUPLICATE_STACK", "Select one of them.",
+			errs = append(errs, at(fault.New(fault.DuplicateStack, "Select one of them.",
 				"%s and %s are both this stack in %s", other.DisplayPath, s.DisplayPath, a.ID(s).Region), s.Name, ""))
 		}
 		byID[a.ID(s)] = s
@@ -93,11 +93,11 @@ func (a *App) Select(dependencies bool) ([]*assembly.Stack, error) {
 	return order, nil
 }
 
-func nestedCode(c events.Command) string {
+func nestedCode(c events.Command) fault.Code {
 	if c == events.Destroy {
-		return "NESTED_STACK_CHILD_DIRECT_DESTROY"
+		return fault.NestedStackChildDirectDestroy
 	}
-	return "NESTED_STACK_SELECTED"
+	return fault.NestedStackSelected
 }
 
 // Producers gives, for each loaded stack, those among them that it depends on or reads.
@@ -171,7 +171,7 @@ func (a *App) Bind(s *assembly.Stack, identity state.Identity, env template.Env)
 func (u *Unit) Nested(logicalID string, identity state.Identity, props value.Object, env template.Env) (*Unit, error) {
 	tree := u.tree.Nested[logicalID]
 	if tree == nil {
-		return nil, fault.New("NESTED_TEMPLATE_MISSING", "Synthesize with asset metadata on, as the CDK CLI does by default.",
+		return nil, fault.New(fault.NestedTemplateMissing, "Synthesize with asset metadata on, as the CDK CLI does by default.",
 			"the assembly names no file for its template, and TemplateURL is never fetched")
 	}
 	params, _ := props["Parameters"].(value.Object)
@@ -216,7 +216,7 @@ func (a *App) unusedParameters(stacks []*assembly.Stack) error {
 		if !slices.ContainsFunc(stacks, func(s *assembly.Stack) bool {
 			return (!scoped || stack == s.Name || stack == s.DisplayPath) && templates(s)[0].Declares(name)
 		}) {
-			errs = append(errs, fault.New("PARAMETER_UNKNOWN", "Check its spelling.", "no selected stack has the parameter %q", key))
+			errs = append(errs, fault.New(fault.ParameterUnknown, "Check its spelling.", "no selected stack has the parameter %q", key))
 		}
 	}
 	return errors.Join(errs...)

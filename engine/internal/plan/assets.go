@@ -54,7 +54,7 @@ func (d *deployment) publish(r *root, files []fileAsset, images []assembly.Image
 			if has, err := d.Facts.HasImage(region, repository, tag); has || err != nil {
 				return err
 			}
-			return fault.New("IMAGE_NOT_PUBLISHED",
+			return fault.New(fault.ImageNotPublished,
 				"Publish it with `npx cdk-assets publish --path cdk.out/<stack>.assets.json`, or pass --skip-assets.",
 				"the image %s:%s is not in ECR in %s, and stackrun builds no images", repository, tag, region)
 		})

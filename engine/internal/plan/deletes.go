@@ -67,7 +67,7 @@ func (p *planner) planDelete(rows *events.StackPlan, id state.ID, part state.Par
 
 // Unconfirmed reports a create of which AWS cannot say whether it happened.
 func Unconfirmed(r *state.Record) *events.Problem {
-	return fault.New("RESOURCE_UNCONFIRMED", "Look for it in AWS, and delete or import it if it is there.",
+	return fault.New(fault.ResourceUnconfirmed, "Look for it in AWS, and delete or import it if it is there.",
 		"a create of this %s was begun at %s, and AWS cannot confirm whether it happened",
 		r.Type, r.Own.Started.UTC().Format("2006-01-02 15:04:05 MST"))
 }
@@ -94,7 +94,7 @@ func snapshotRefusal(r *state.Record, policy string, request events.Request, fac
 
 // NoSnapshot refuses to delete a resource that is to get a final snapshot and cannot have one.
 func NoSnapshot(r *state.Record) *events.Problem {
-	return fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Change the policy, or pass --skip-final-snapshot.",
+	return fault.New(fault.FinalSnapshotUnsupported, "Change the policy, or pass --skip-final-snapshot.",
 		"its policy is Snapshot, and this %s cannot have a final snapshot", r.Type)
 }
 
@@ -202,7 +202,7 @@ func (p *planner) dismantle(id state.ID, after *Node) (events.StackPlan, *Node) 
 		}
 		for _, o := range s.Orphans {
 			if o.State != nil {
-				forgotten := fault.New("ORPHAN_FORGOTTEN", "", "a rollback retained %s, which stays in AWS", o.State.PhysicalID)
+				forgotten := fault.New(fault.OrphanForgotten, "", "a rollback retained %s, which stays in AWS", o.State.PhysicalID)
 				p.warn(forgotten, id, o.LogicalID)
 			}
 		}

@@ -60,7 +60,7 @@ func Deploy(in Input, app *App) (*Plan, error) {
 		contents, _ := source.Load() // Select has reported any error
 		size += contents.Tree.Size()
 		if size > template.MaxResources {
-			return nil, fault.New("LIMIT_EXCEEDED", "Deploy fewer stacks at once.",
+			return nil, fault.New(fault.LimitExceeded, "Deploy fewer stacks at once.",
 				"the run has over %d resources", template.MaxResources)
 		}
 		d.planRoot(r, contents)
@@ -108,7 +108,7 @@ func (d *deployment) skipEmpty() {
 	}
 	for _, r := range d.roots {
 		if r.empty && len(r.exportNames) == 0 && !read[r.id] {
-			d.warn(fault.New("STACK_EMPTY", "", "it has no resources and no state, and is skipped"), r.id, "")
+			d.warn(fault.New(fault.StackEmpty, "", "it has no resources and no state, and is skipped"), r.id, "")
 			r.hasWork, r.rows = false, NewStackPlan(r.id)
 		}
 	}
@@ -117,14 +117,14 @@ func (d *deployment) skipEmpty() {
 func (d *deployment) annotations(id state.ID, contents *assembly.Contents) {
 	for _, text := range contents.Errors {
 		if !d.Request.IgnoreErrors {
-			d.refuse(fault.New("SYNTH_ERROR", "Correct the app, or pass --ignore-errors.", "%s", text), id, "")
+			d.refuse(fault.New(fault.SynthError, "Correct the app, or pass --ignore-errors.", "%s", text), id, "")
 		}
 	}
 	for _, text := range contents.Warnings {
 		if d.Request.Strict && !d.Request.IgnoreErrors {
-			d.refuse(fault.New("SYNTH_WARNING", "Correct the app, or deploy without --strict.", "%s", text), id, "")
+			d.refuse(fault.New(fault.SynthWarning, "Correct the app, or deploy without --strict.", "%s", text), id, "")
 		} else {
-			d.warn(fault.New("SYNTH_WARNING", "", "%s", text), id, "")
+			d.warn(fault.New(fault.SynthWarning, "", "%s", text), id, "")
 		}
 	}
 }
@@ -177,7 +177,7 @@ func (d *deployment) planDeletes() {
 		d.review.Stacks = append(d.review.Stacks, r.reviewed())
 	}
 	if d.Request.Replace && slices.ContainsFunc(d.roots, func(r *root) bool { return r.hasWork }) {
-		d.warn(fault.New("REPLACE_ALLOWED", "", "with --replace, an update that AWS rejects as impossible becomes a replacement"),
+		d.warn(fault.New(fault.ReplaceAllowed, "", "with --replace, an update that AWS rejects as impossible becomes a replacement"),
 			state.ID{}, "")
 		d.found(events.MayReplaceResource, "", "")
 	}

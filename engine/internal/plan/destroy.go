@@ -33,7 +33,7 @@ func destroy(in Input, ids, protected []state.ID, producers map[state.ID][]state
 	var present []state.ID
 	for _, id := range ids {
 		if p.old(id) == nil {
-			p.warn(fault.New("STACK_NOT_FOUND", "", "it has no state in %s, so there is nothing to destroy", id.Region), id, "")
+			p.warn(fault.New(fault.StackNotFound, "", "it has no state in %s, so there is nothing to destroy", id.Region), id, "")
 		} else {
 			present = append(present, id)
 		}
@@ -82,7 +82,7 @@ func destroy(in Input, ids, protected []state.ID, producers map[state.ID][]state
 // destroyRefusal says why a stack must stay. The stacks that go before it do not count as consumers.
 func (p *planner) destroyRefusal(root state.ID, protected, going []state.ID) *events.Problem {
 	if slices.Contains(protected, root) && !p.Request.RemoveProtection {
-		return fault.New("STACK_TERMINATION_PROTECTION", "Pass --remove-protection.", "it has termination protection")
+		return fault.New(fault.StackTerminationProtection, "Pass --remove-protection.", "it has termination protection")
 	}
 	var importers []state.ID
 	for _, id := range p.States[root.Root()].IDs() {
@@ -97,7 +97,7 @@ func (p *planner) destroyRefusal(root state.ID, protected, going []state.ID) *ev
 	if len(importers) == 0 {
 		return nil
 	}
-	return fault.New("STACK_HAS_ACTIVE_IMPORTS", "Destroy them first, or remove their imports.",
+	return fault.New(fault.StackHasActiveImports, "Destroy them first, or remove their imports.",
 		"its exports are imported by %s", strings.Join(stackNames(importers), ", "))
 }
 

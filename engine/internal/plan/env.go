@@ -29,7 +29,7 @@ func (e Env) record(logicalID string) (*state.Record, error) {
 	if r := e.Record(logicalID); r != nil {
 		return r, nil
 	}
-	return nil, fault.New("UNRESOLVED_REFERENCE", "Deploy the stack again.", "%s is not in the stack's state", logicalID)
+	return nil, fault.New(fault.UnresolvedReference, "Deploy the stack again.", "%s is not in the stack's state", logicalID)
 }
 
 // Ref implements template.Env.
@@ -57,7 +57,7 @@ func (e Env) GetAtt(logicalID, name string) (any, error) {
 }
 
 func noOutput(logicalID, attribute string) error {
-	return fault.New("UNKNOWN_ATTRIBUTE", "Correct the template.",
+	return fault.New(fault.UnknownAttribute, "Correct the template.",
 		"the nested stack %s has no output %q", logicalID, strings.TrimPrefix(attribute, OutputPrefix))
 }
 
@@ -66,7 +66,7 @@ func (e Env) unmasked(found Found, err error, what string) (any, error) {
 	if err != nil || !value.Any(found.Value, func(leaf any) bool { return leaf == value.Mask }) {
 		return found.Value, err
 	}
-	err = fault.New("MASKED_VALUE", "Update or recreate what gives the value, so that the vault has it.",
+	err = fault.New(fault.MaskedValue, "Update or recreate what gives the value, so that the vault has it.",
 		"%s is masked in state, and its value is not in the vault", what)
 	if e.Masked == nil {
 		return nil, err
@@ -118,12 +118,12 @@ func (e Env) Query(q template.Query) (any, error) {
 
 // MissingExport is the error for a name that nothing exports.
 func MissingExport(region, name string) error {
-	return fault.New("EXPORT_NOT_FOUND", "Deploy the stack that exports it first, or select both.",
+	return fault.New(fault.ExportNotFound, "Deploy the stack that exports it first, or select both.",
 		"no stack in %s exports %q", region, name)
 }
 
 // MissingOutput is the error for an output that a stack does not have.
 func MissingOutput(o template.StackOutput) error {
-	return fault.New("OUTPUT_NOT_FOUND", "Deploy that stack first, or select both.",
+	return fault.New(fault.OutputNotFound, "Deploy that stack first, or select both.",
 		"no stack %s in %s has an output %q", o.Stack, o.Region, o.Output)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func exportTaken(name string, by state.ID) *events.Problem {
-	return fault.New("EXPORT_NAME_TAKEN", "Choose another Export.Name.", "%s already exports %q", by.Name, name)
+	return fault.New(fault.ExportNameTaken, "Choose another Export.Name.", "%s already exports %q", by.Name, name)
 }
 
 // consumers lists the stacks of other trees that have a matching read of a stack.
@@ -60,7 +60,7 @@ func (d *deployment) protectExport(r *root, id state.ID, name string) {
 	}
 	importers, err := d.consumers(id, func(read state.Read) bool { return read.ExportName == name })
 	if err != nil && stays {
-		d.warn(fault.New("EXPORT_CHANGES", "Deploy them afterwards.",
+		d.warn(fault.New(fault.ExportChanges, "Deploy them afterwards.",
 			"the export %q may change, and the stacks that import it could not be listed: %v", name, err), id, "")
 		return
 	}
@@ -85,10 +85,10 @@ func (d *deployment) protectExport(r *root, id state.ID, name string) {
 		return
 	case stays:
 		s.rows.Consumers = distinct(s.rows.Consumers, names)
-		d.warn(fault.New("EXPORT_CHANGES", "Deploy them afterwards.",
+		d.warn(fault.New(fault.ExportChanges, "Deploy them afterwards.",
 			"the export %q may change, and these stacks keep its old value: %s", name, strings.Join(names, ", ")), id, "")
 	default:
-		d.refuse(fault.New("EXPORT_IN_USE", "Remove the import, and deploy that stack first or in the same run.",
+		d.refuse(fault.New(fault.ExportInUse, "Remove the import, and deploy that stack first or in the same run.",
 			"the export %q is still imported by %s", name, strings.Join(names, ", ")), id, "")
 	}
 }

@@ -88,5 +88,5 @@ func (s *Step) fitReplacement(r Resolved, request events.Request, deleteFirst bo
 
 // Exceeded refuses a step that needs more than its plan allows.
 func Exceeded(why string) error {
-	return fault.New("PLAN_EXCEEDED", "Deploy again, to plan with today's values.", "it needs more than was planned: %s", why)
+	return fault.New(fault.PlanExceeded, "Deploy again, to plan with today's values.", "it needs more than was planned: %s", why)
 }

@@ -38,7 +38,7 @@ func sorted[T comparable](nodes []T, needs func(T) []T) (order, cycle []T) {
 }
 
 func cycleError(what string, path []string) error {
-	return fault.New("DEPENDENCY_ERROR", "Remove one of these dependencies.",
+	return fault.New(fault.DependencyError, "Remove one of these dependencies.",
 		"%s form a cycle: %s", what, strings.Join(path, " -> "))
 }
 

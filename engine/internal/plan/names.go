@@ -81,6 +81,6 @@ func NameTaken(r *state.Record) error {
 	if namePath := r.Facts().NamePath(); namePath != nil {
 		name = "the name " + value.JSON(value.Get(r.Named(r.Properties), namePath...))
 	}
-	return fault.New("NAME_TAKEN", "Choose another name, or adopt the resource with `stackrun import`.",
+	return fault.New(fault.NameTaken, "Choose another name, or adopt the resource with `stackrun import`.",
 		"another %s already has %s", r.Type, name)
 }

@@ -68,6 +68,6 @@ func RowAttributes(outputs value.Object) value.Object {
 }
 
 func typeChange(from, to string) error {
-	return fault.New("TYPE_CHANGE_UNSUPPORTED", "Give the new resource another logical id.",
+	return fault.New(fault.TypeChangeUnsupported, "Give the new resource another logical id.",
 		"it cannot change from %s to %s", from, to)
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
@@ -125,7 +124,7 @@ func (d decision) unconfirmedValues() notice {
 	if len(d.diff.Unconfirmed) == 0 {
 		return notice{}
 	}
-	return warning(fault.New("VALUE_UNCONFIRMED", "To send the current value, recreate the resource.",
+	return warning(fault.New(fault.ValueUnconfirmed, "To send the current value, recreate the resource.",
 		"%s is create-only and masked in state, so it cannot be compared and is left alone", strings.Join(d.diff.Unconfirmed, ", ")))
 }
 
@@ -133,7 +132,7 @@ func (d decision) unconfirmedValues() notice {
 func (s subject) lostWithIt() []notice {
 	var all []notice
 	if caution := s.old.Facts().RecreateCaution(); caution != "" {
-		all = append(all, warning(fault.New("RECREATE_CAUTION", "", "%s", caution)))
+		all = append(all, warning(fault.New(fault.RecreateCaution, "", "%s", caution)))
 	}
 	lostType, property := s.old.Facts().Loses()
 	if lostType == "" {
@@ -141,7 +140,7 @@ func (s subject) lostWithIt() []notice {
 	}
 	for _, id := range value.Keys(s.state.Resources) {
 		if r := s.state.Resources[id]; r.Type == lostType && isNameOf(s.old)(r.Properties[property]) {
-			lost := fault.New("RECREATE_LOSES", "If `stackrun drift` finds it gone afterwards, give it a new logical id.",
+			lost := fault.New(fault.RecreateLoses, "If `stackrun drift` finds it gone afterwards, give it a new logical id.",
 				"AWS may remove this %s with %s, and it is not created again", r.Type, s.logicalID)
 			all = append(all, notice{severity: warns, err: lost, resource: id})
 		}
@@ -150,7 +149,7 @@ func (s subject) lostWithIt() []notice {
 }
 
 func needsDelivery(logicalID, names string) *events.Problem {
-	return fault.New("CREATE_ONLY_DROP_NEEDS_REPLACEMENT",
+	return fault.New(fault.CreateOnlyDropNeedsReplacement,
 		"Keep the resource by waiving all its gaps with --prefer-sdk-route, or by taking the property out of the template; "+
 			"or deliver the value with --replace, or with --recreate-via-cc-api "+logicalID+" and no waiver.",
 		"%s was withheld when the resource was created, and only a new resource can receive it", names)
@@ -158,19 +157,18 @@ func needsDelivery(logicalID, names string) *events.Problem {
 
 // blocked refuses to replace a resource that holds data.
 func blocked(r *state.Record, cause string) *events.Problem {
-	return fault.New("STATEFUL_REPLACE_BLOCKED",
+	return fault.New(fault.StatefulReplaceBlocked,
 		"Set UpdateReplacePolicy: Retain to keep the old one, or pass --force-stateful-recreation to lose its data.",
 		"%s replaces this %s, and %s", cause, r.Type, dataLoss(r))
 }
-
-const codeCollision = "NAMED_REPLACEMENT_COLLISION"
 
 // NeedsDeleteFirst reports whether an operation failed in a way that --replace overcomes.
 func NeedsDeleteFirst(p *events.Problem) bool {
 	if p == nil {
 		return false
 	}
-	return p.Code == resource.CodeUpdateNotSupported || p.Code == codeCollision || p.Code == "NAMED_REPLACEMENT_IDEMPOTENT_CREATE"
+	code := fault.Of(*p)
+	return code == fault.ResourceUpdateNotSupported || code == fault.NamedReplacementCollision || code == fault.NamedReplacementIdempotentCreate
 }
 
 // Collision refuses a replacement whose name the old resource holds.
@@ -179,5 +177,5 @@ func Collision(retained bool) *events.Problem {
 	if retained {
 		next = "Give it a new name: the old one is retained."
 	}
-	return fault.New(codeCollision, next, "its replacement needs the name that it still holds")
+	return fault.New(fault.NamedReplacementCollision, next, "its replacement needs the name that it still holds")
 }

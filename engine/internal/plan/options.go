@@ -20,7 +20,7 @@ var (
 func CheckRequest(r events.Request) error {
 	var errs []error
 	usage := func(format string, args ...any) {
-		errs = append(errs, fault.New("USAGE_ERROR", "", format, args...))
+		errs = append(errs, fault.New(fault.UsageError, "", format, args...))
 	}
 	ids := func(flag string, list []string) {
 		for _, id := range list {

@@ -30,7 +30,7 @@ func PublishOutputs(outputs []template.Output) Published {
 		case o.Export == nil || !value.Known(o.Export):
 			continue
 		case value.HasSecret(o.Export):
-			p.Skipped = append(p.Skipped, *fault.New("EXPORT_SKIPPED", "Choose another Export.Name.",
+			p.Skipped = append(p.Skipped, *fault.New(fault.ExportSkipped, "Choose another Export.Name.",
 				"the output %s is not exported, as its export name holds a secret", o.Name))
 		default:
 			p.Exported[name], p.exporters[name] = o.Value, o.Name

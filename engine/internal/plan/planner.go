@@ -41,7 +41,7 @@ func (p *planner) old(id state.ID) *state.Stack { return p.States[id.Root()][id]
 
 // fail notes an error that makes the plan meaningless.
 func (p *planner) fail(err error, id state.ID, logicalID string) {
-	p.problems = append(p.problems, fault.At(err, "PLAN_FAILED", id.Name, logicalID)...)
+	p.problems = append(p.problems, fault.At(err, fault.PlanFailed, id.Name, logicalID)...)
 }
 
 // refuse notes why a meaningful plan may not run.
@@ -89,7 +89,7 @@ func (p *planner) finish(order []state.ID) (*Plan, error) {
 	}
 	_ = group.Wait() // the answers are the errors
 	for i, c := range p.checks {
-		p.problems = append(p.problems, fault.At(answers[i], "PLAN_FAILED", c.stack, c.logicalID)...)
+		p.problems = append(p.problems, fault.At(answers[i], fault.PlanFailed, c.stack, c.logicalID)...)
 	}
 	out := Assemble(p.Input, p.Lanes(order), p.review)
 	for _, id := range out.Stacks() {

@@ -34,7 +34,7 @@ func (s subject) recreateNotices(a recreate) []notice {
 			"its data would not carry over: %s", a.dataLoss)))
 	}
 	if a.retained {
-		all = append(all, warning(fault.New("RECREATE_RETAINS", "",
+		all = append(all, warning(fault.New(fault.RecreateRetains, "",
 			"UpdateReplacePolicy is Retain, so the old resource stays in AWS and leaves state")))
 	}
 	if a.retained && s.keepsName() {

@@ -121,11 +121,11 @@ func (s *stack) warnOfConsumers(logicalID string) {
 	consumers, err := s.consumers(s.id, func(state.Read) bool { return true })
 	consumers = slices.DeleteFunc(consumers, func(id state.ID) bool { return slices.Contains(s.Stacks, id.Root()) })
 	if err != nil {
-		s.warn(fault.New("RECREATE_HAS_CONSUMERS", next,
+		s.warn(fault.New(fault.RecreateHasConsumers, next,
 			"stacks that read this one's outputs keep the old values, and they could not be listed: %v", err), s.id, logicalID)
 	} else if len(consumers) > 0 {
 		s.rows.Consumers = stackNames(consumers)
-		s.warn(fault.New("RECREATE_HAS_CONSUMERS", next,
+		s.warn(fault.New(fault.RecreateHasConsumers, next,
 			"these stacks read this one's outputs, and keep the old values until their next deploy: %s",
 			strings.Join(s.rows.Consumers, ", ")), s.id, logicalID)
 	}

@@ -105,7 +105,7 @@ func (r *reversal) keep(logicalID string) {
 
 // Needed says why a rollback leaves a resource as the run made it.
 func Needed() *events.Problem {
-	return fault.New("NOT_RESTORED", "Deploy the version that you want.",
+	return fault.New(fault.NotRestored, "Deploy the version that you want.",
 		"it stays, as a resource that was recreated cannot do without it")
 }
 
@@ -261,7 +261,7 @@ func (r *reversal) destination(step *Step, current *state.Record, props value.Ob
 
 func (r *reversal) keepFailed(logicalID, what string) {
 	r.partial = true
-	r.warn(fault.New("FAILED_OPERATION_KEPT", "Roll back with --revert-failed to undo it too.", "%s", what), r.id, logicalID)
+	r.warn(fault.New(fault.FailedOperationKept, "Roll back with --revert-failed to undo it too.", "%s", what), r.id, logicalID)
 }
 
 // clear plans the deletion of what a failed create may have left under a resource's name.

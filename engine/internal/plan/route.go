@@ -62,17 +62,17 @@ func (s subject) newRoute() routeChoice {
 	supported := t.CloudControl && !t.SDKOnly
 	switch {
 	case s.routing.provided && cloudControlRuledOut(t):
-		choice.refusal = fault.New("UNSUPPORTED_PROPERTY",
+		choice.refusal = fault.New(fault.UnsupportedProperty,
 			"Remove them, or deploy without them by --prefer-sdk-route "+t.Name+":"+open[0]+".",
 			"its SDK provider cannot send %s, and Cloud Control cannot manage %s", strings.Join(open, ", "), t.Name)
 	case supported || slices.Contains(split(s.request.AllowUnsupportedTypes), t.Name):
 		return choice
 	case !t.Known:
-		choice.refusal = fault.New("UNKNOWN_RESOURCE_TYPE",
+		choice.refusal = fault.New(fault.UnknownResourceType,
 			"Check its spelling, or try Cloud Control with --allow-unsupported-types.",
 			"AWS has no resource type %q", t.Name)
 	default:
-		choice.refusal = fault.New("UNSUPPORTED_RESOURCE_TYPE",
+		choice.refusal = fault.New(fault.UnsupportedResourceType,
 			"To try Cloud Control anyway, pass --allow-unsupported-types "+t.Name+".",
 			"%s has no SDK provider, and Cloud Control cannot provision it", t.Name)
 	}
@@ -104,10 +104,10 @@ func (s subject) routeNotices(route routeChoice) []notice {
 	case route.refusal != nil:
 		all = append(all, refusal(route.refusal))
 	case waived != "" && route.via == events.SDK:
-		all = append(all, warning(fault.New("PROPERTY_WITHHELD", "Deploy without --prefer-sdk-route to send it.",
+		all = append(all, warning(fault.New(fault.PropertyWithheld, "Deploy without --prefer-sdk-route to send it.",
 			"AWS is not given %s", waived)))
 	case waived != "":
-		all = append(all, warning(fault.New("WAIVER_IGNORED", "",
+		all = append(all, warning(fault.New(fault.WaiverIgnored, "",
 			"--prefer-sdk-route has no effect: it runs on Cloud Control, which is given %s", waived)))
 	}
 	sent := s.want.Properties
@@ -130,6 +130,6 @@ func (s subject) unresetGaps(route events.Route) notice {
 	if route != events.SDK || len(dropped) == 0 {
 		return notice{}
 	}
-	return warning(fault.New("PROPERTY_NOT_RESET", "Reset it in AWS yourself, or recreate the resource.",
+	return warning(fault.New(fault.PropertyNotReset, "Reset it in AWS yourself, or recreate the resource.",
 		"its SDK provider cannot reset %s, so AWS may keep the old value", strings.Join(dropped, ", ")))
 }

@@ -95,7 +95,7 @@ func (s *stack) GetAtt(logicalID, name string) (any, error) {
 		}
 		return nil, noOutput(logicalID, name)
 	case !t.HasAttribute(name) && !s.Facts.Type(s.id.Region, t.Name).HasAttribute(name):
-		return nil, fault.New("UNKNOWN_ATTRIBUTE", "Correct the template.", "%s (%s) has no attribute %q", logicalID, t.Name, name)
+		return nil, fault.New(fault.UnknownAttribute, "Correct the template.", "%s (%s) has no attribute %q", logicalID, t.Name, name)
 	case out.unknown != nil:
 		return *out.unknown, nil
 	case len(out.changed) > 0 && t.AttributeMayChange(name, out.changed):
@@ -147,7 +147,7 @@ func (s *stack) plan(unit *Unit, err error) {
 			if hasStep := out.node != ready; hasStep {
 				s.noteWriter(catalog.Lookup(r.Type), props, out)
 				for _, attribute := range r.Ignored {
-					s.warn(fault.New("POLICY_IGNORED", "", "its %s has no effect without CloudFormation", attribute), s.id, logicalID)
+					s.warn(fault.New(fault.PolicyIgnored, "", "its %s has no effect without CloudFormation", attribute), s.id, logicalID)
 				}
 			}
 		}

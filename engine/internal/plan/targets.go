@@ -11,7 +11,7 @@ import (
 )
 
 func invalidTarget(next, format string, args ...any) *events.Problem {
-	return fault.New("RECREATE_TARGETS_INVALID", next, format, args...)
+	return fault.New(fault.RecreateTargetsInvalid, next, format, args...)
 }
 
 func distinct(lists ...events.List) []string {
@@ -43,7 +43,7 @@ func (s *stack) findTargets() {
 		case declared && catalog.Lookup(r.Type).Nested:
 			s.fail(unfit(catalog.Lookup(r.Type).RecreateRefusal()), s.id, id)
 		case !declared && was != nil:
-			s.warn(fault.New("RECREATE_TARGET_DELETED", "",
+			s.warn(fault.New(fault.RecreateTargetDeleted, "",
 				"it is no longer in the template, so it is deleted and not created again"), s.id, id)
 		}
 	}
@@ -82,7 +82,7 @@ func (d *deployment) reportUnknownTargets() {
 	}
 	for _, id := range distinct(d.Request.PinCcAPI) {
 		if !onCC[id] {
-			d.warn(fault.New("PIN_IGNORED", "",
+			d.warn(fault.New(fault.PinIgnored, "",
 				"--pin-cc-api has no effect, as no resource with this logical id is on Cloud Control"), state.ID{}, id)
 		}
 	}

@@ -67,11 +67,11 @@ func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]boo
 		}
 		switch {
 		case s == nil || s.Own.Unfinished == "":
-			p.warn(fault.New("NOTHING_TO_ROLL_BACK", "", "its last run left nothing to undo"), id, "")
+			p.warn(fault.New(fault.NothingToRollBack, "", "its last run left nothing to undo"), id, "")
 		case len(h.Before) == 0:
-			p.fail(fault.New("JOURNAL_EXPIRED", next, "the journal of run %s is gone", s.Own.Unfinished), id, "")
+			p.fail(fault.New(fault.JournalExpired, next, "the journal of run %s is gone", s.Own.Unfinished), id, "")
 		case slices.ContainsFunc(h.Before, moved):
-			p.fail(fault.New("STATE_MOVED", next, "its state has changed since run %s", s.Own.Unfinished), id, "")
+			p.fail(fault.New(fault.StateMoved, next, "its state has changed since run %s", s.Own.Unfinished), id, "")
 		default:
 			p.review.Stacks = append(p.review.Stacks, p.undo(id, h, false))
 			for _, stack := range p.States[id] {
@@ -86,7 +86,7 @@ func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]boo
 	}
 	for _, logicalID := range in.Request.Orphan {
 		if len(known) > 0 && !known[logicalID] { // a typing error would have the resource deleted
-			p.fail(fault.New("RESOURCE_NOT_FOUND", "`stackrun state resources <stack>` lists the logical ids.",
+			p.fail(fault.New(fault.ResourceNotFound, "`stackrun state resources <stack>` lists the logical ids.",
 				"--orphan names it, and no stack that is rolled back has it"), state.ID{}, logicalID)
 		}
 	}

@@ -34,12 +34,6 @@ func (s *Set) Provider(r *state.Record) (resource.Provider, resource.Traits) {
 	return p, p.Traits()
 }
 
-// For is Provider, with only the trait Stepwise.
-func (s *Set) For(r *state.Record) (p resource.Provider, stepwise bool) {
-	p, traits := s.Provider(r)
-	return p, traits.Stepwise
-}
-
 // Searcher gives what searches a type through its own service, if anything does.
 func (s *Set) Searcher(typ string) (resource.Searcher, bool) {
 	reader := Readers[typ]

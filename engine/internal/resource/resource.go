@@ -139,24 +139,17 @@ type Reported struct {
 func (r *Reported) Error() string { return r.Problem.Error() }
 func (r *Reported) Unwrap() error { return r.Problem }
 
-// Codes that the executor acts on.
-const (
-	CodeUpdateNotSupported = "RESOURCE_UPDATE_NOT_SUPPORTED"
-	CodeUnaddressable      = "RESOURCE_UNADDRESSABLE"
-	CodeInvalid            = "INVALID_PROPERTY"
-)
-
 // NotUpdatable rejects a change that cannot be made in place. Nothing was changed.
 func NotUpdatable(format string, args ...any) error {
-	return fault.New(CodeUpdateNotSupported, "Deploy with --replace to delete the resource and create it again.", format, args...)
+	return fault.New(fault.ResourceUpdateNotSupported, "Deploy with --replace to delete the resource and create it again.", format, args...)
 }
 
 // Unaddressable rejects a record too damaged to say which resource it means.
 func Unaddressable(format string, args ...any) error {
-	return fault.New(CodeUnaddressable, "Correct the record with `stackrun import --force --resource`, or remove the resource by hand.", format, args...)
+	return fault.New(fault.ResourceUnaddressable, "Correct the record with `stackrun import --force --resource`, or remove the resource by hand.", format, args...)
 }
 
 // Invalid rejects properties that AWS could not accept.
 func Invalid(format string, args ...any) error {
-	return fault.New(CodeInvalid, "Correct the template.", format, args...)
+	return fault.New(fault.InvalidProperty, "Correct the template.", format, args...)
 }

@@ -156,7 +156,7 @@ func (u *unit) read(written read) (any, error) {
 	}
 	found, err := u.stored(plain)
 	switch {
-	case fault.Is(err, "CROSS_ACCOUNT_SECRET"):
+	case fault.Is(err, fault.CrossAccountSecret):
 		u.addFinding(events.Unchecked, written.String(), "it is a secret of another account, so its value cannot be looked for",
 			"Share the secret itself, refer to it by its ARN, and deploy.")
 	case err != nil:
@@ -164,7 +164,7 @@ func (u *unit) read(written read) (any, error) {
 		if written != plain {
 			why = "no stack has that name with the secret's current value"
 		}
-		u.addObjection(fault.New("SCRUB_CROSS_STACK_READ_UNRESOLVED", "Deploy the producer, or correct the reference.",
+		u.addObjection(fault.New(fault.ScrubCrossStackReadUnresolved, "Deploy the producer, or correct the reference.",
 			"%s cannot be read: %s", written, why))
 	case found.Source.Name != "":
 		if m := (templateRead{written, plain, found.Source}); !slices.Contains(u.reads, m) {
@@ -173,7 +173,7 @@ func (u *unit) read(written read) (any, error) {
 		if line := u.exposed(found, plain.key()); line != nil {
 			next := "Scrub " + strings.Join(line.stacks, ", then ") + " first; `stackrun scrub --all` does so. " +
 				"If the secret has been rotated since, deploy instead."
-			u.addObjection(fault.New("SCRUB_CROSS_STACK_PRODUCER_PLAINTEXT", next,
+			u.addObjection(fault.New(fault.ScrubCrossStackProducerPlaintext, next,
 				"%s is built from a secret, and %s still stores it in the clear", written, found.Source.Name))
 		}
 	}

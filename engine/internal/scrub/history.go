@@ -109,7 +109,7 @@ func (x *index) showsMaskedOutputOf(r *result) bool {
 func (s *Scrubber) purgeUnder(prefix string, fallback *result, owner func(data []byte) *result) error {
 	const atOnce = 16 // versions in memory
 	incomplete := func(err error) {
-		problem := fault.New("SCRUB_HISTORY_INCOMPLETE",
+		problem := fault.New(fault.ScrubHistoryIncomplete,
 			"Allow s3:ListBucketVersions, s3:GetObjectVersion and s3:DeleteObjectVersion on the state bucket, and scrub again.",
 			"earlier versions may still hold a secret: %v", err)
 		fallback.Errors = append(fallback.Errors, fault.At(problem, "", fallback.Stack, "")...)

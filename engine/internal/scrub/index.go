@@ -100,7 +100,7 @@ func (u *unit) checkIndex(r *result) error {
 	}
 	if err != nil {
 		delete(u.indexes, u.id.Region)
-		problem := fault.New("SCRUB_EXPORT_INDEX_INCOMPLETE",
+		problem := fault.New(fault.ScrubExportIndexIncomplete,
 			"Allow s3:GetObject and s3:PutObject on "+u.Store.Prefix+"/_index/ in the state bucket, and scrub again.",
 			"its entries in the exports index were not put right: %v", err)
 		r.Errors = append(r.Errors, fault.At(problem, "", u.id.Name, "")...)

@@ -75,7 +75,7 @@ func withheld(t *template.Template, params value.Object) value.Object {
 func Decode(id state.ID, data []byte) *Source {
 	refuse := func(why string) *Source {
 		const next = "Deploy the stack, even with no change, or scrub it with its assembly."
-		return &Source{ID: id, Refusal: fault.New("SCRUB_NO_TEMPLATES", next, "%s", why)}
+		return &Source{ID: id, Refusal: fault.New(fault.ScrubNoTemplates, next, "%s", why)}
 	}
 	if len(data) == 0 {
 		return refuse("no deploy or import has kept its templates")

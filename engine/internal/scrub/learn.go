@@ -64,7 +64,7 @@ func (u *unit) completions(place, written string, stored any) []string {
 }
 
 func mismatch(place string) *events.Problem {
-	return fault.New("SCRUB_SECRET_TOKEN_SCAN_MISMATCH", "Check the {{resolve:...}} expressions there.",
+	return fault.New(fault.ScrubSecretTokenScanMismatch, "Check the {{resolve:...}} expressions there.",
 		"a reference in %s cannot be told apart from the text around it", place)
 }
 
@@ -81,17 +81,17 @@ func (u *unit) fetch(place, reference string) (secret, bool) {
 	case got.public:
 		return secret{}, false
 	case ref.Region == "" && u.readsAnotherRegion():
-		u.addObjection(fault.New("SCRUB_SECRET_REGION_AMBIGUOUS", "Refer to the secret by its full ARN.",
+		u.addObjection(fault.New(fault.ScrubSecretRegionAmbiguous, "Refer to the secret by its full ARN.",
 			"the stack reads from another region, so %s could mean a secret in either", reference))
 	case got.err != nil && foreign:
-		u.addObjection(fault.New("SCRUB_CROSS_REGION_SECRET_UNRESOLVED",
+		u.addObjection(fault.New(fault.ScrubCrossRegionSecretUnresolved,
 			"Check that it exists in "+ref.Region+", and that the deploy role may read it there.",
 			"%s", fault.List(got.err, "")[0].Message))
 	case got.err != nil:
 		u.addFinding(events.Unchecked, reference, fault.List(got.err, "")[0].Message,
 			"Check that it exists, and that the deploy role may read it.")
 	case foreign && value.HasReference(got.plain):
-		u.addObjection(fault.New("SCRUB_SECRET_RESOLUTION_REINTRODUCED_TOKEN", "Refer to the inner secret directly.",
+		u.addObjection(fault.New(fault.ScrubSecretResolutionReintroducedToken, "Refer to the inner secret directly.",
 			"the value of %s is itself a reference, whose region cannot be known", reference))
 	default:
 		got.common = u.isCommonWord(got.plain)

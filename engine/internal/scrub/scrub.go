@@ -7,14 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
-
-const codeTree = "SCRUB_NESTED_TEMPLATE_TREE_MALFORMED"
 
 // Mode is how far a Scrubber goes.
 type Mode int
@@ -97,7 +96,7 @@ func (s *Scrubber) Refuse(files Files, why *events.Problem) {
 func (s *Scrubber) Examine(files Files) error {
 	if source := s.App[files.Root]; source.Refusal != nil {
 		hasState := len(files.IDs()) > 0
-		if hasState || source.Refusal.Code == codeTree {
+		if hasState || fault.Of(*source.Refusal) == fault.ScrubNestedTemplateTreeMalformed {
 			s.Refuse(files, source.Refusal)
 		}
 		return nil

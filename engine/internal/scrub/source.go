@@ -50,7 +50,7 @@ func Open(app *plan.App) (App, error) {
 }
 
 // treeFaults are the codes with which an assembly says that its files do not form a tree.
-var treeFaults = []string{"INVALID_ASSEMBLY", "PATH_OUTSIDE_ASSEMBLY", "LIMIT_EXCEEDED", "MISSING_FILE"}
+var treeFaults = []fault.Code{fault.InvalidAssembly, fault.PathOutsideAssembly, fault.LimitExceeded, fault.MissingFile}
 
 // Load reads one stack of an assembly. An error is the storage's, and may be retried.
 func Load(app *plan.App, s *assembly.Stack) (*Source, error) {
@@ -58,8 +58,8 @@ func Load(app *plan.App, s *assembly.Stack) (*Source, error) {
 	contents, err := s.Load()
 	if fault.Coded(err) {
 		source.Refusal = &fault.List(err, "")[0]
-		if slices.Contains(treeFaults, source.Refusal.Code) {
-			source.Refusal = fault.New(codeTree, "Synthesize the app afresh, and scrub again.",
+		if slices.Contains(treeFaults, fault.Of(*source.Refusal)) {
+			source.Refusal = fault.New(fault.ScrubNestedTemplateTreeMalformed, "Synthesize the app afresh, and scrub again.",
 				"its templates cannot be used: %s", source.Refusal.Message)
 		}
 		return source, nil
@@ -86,7 +86,7 @@ func Select(app *plan.App) (Selection, error) {
 	var patterns []string
 	for _, name := range app.Request.Stacks {
 		if top, _, nested := strings.Cut(name, "~"); nested {
-			chosen.Warnings = append(chosen.Warnings, *fault.New("NESTED_STACK_SELECTED", "Name "+top+" instead.",
+			chosen.Warnings = append(chosen.Warnings, *fault.New(fault.NestedStackSelected, "Name "+top+" instead.",
 				"%s is a nested stack, which is only scrubbed with its top-level stack", name))
 		} else {
 			patterns = append(patterns, name)
@@ -100,7 +100,7 @@ func Select(app *plan.App) (Selection, error) {
 		if id := app.ID(s); app.Stack(id) == s {
 			chosen.Stacks = append(chosen.Stacks, id)
 		} else {
-			why := fault.New("ACCOUNT_MISMATCH", "Use credentials for that account, or select other stacks.",
+			why := fault.New(fault.AccountMismatch, "Use credentials for that account, or select other stacks.",
 				"%s is for account %s, and the caller is in %s", s.DisplayPath, cmp.Or(s.Account, app.Account), app.Account)
 			chosen.Refused = append(chosen.Refused, Refused(id, why))
 		}

@@ -81,8 +81,8 @@ func (u *unit) evaluate() {
 	var err error
 	u.sketch, err = template.NewSketch(u.tree.Template, u.identity(u.id, u.after), params, u.env(u.id, u.after, u.read))
 	if err != nil {
-		problem := &fault.List(err, "INVALID_TEMPLATE")[0]
-		if u.parent != nil && problem.Code == "INVALID_PARAMETER" {
+		problem := &fault.List(err, fault.InvalidTemplate)[0]
+		if u.parent != nil && fault.Of(*problem) == fault.InvalidParameter {
 			problem = unresolvable("Correct the parameter, deploy the parent, and scrub again.",
 				"a parameter that its parent passes does not fit: "+problem.Message)
 		}
@@ -106,7 +106,7 @@ func (u *unit) evaluate() {
 
 func (u *unit) objectOnError(err error) {
 	if err != nil {
-		u.addObjection(&fault.List(err, "INVALID_TEMPLATE")[0])
+		u.addObjection(&fault.List(err, fault.InvalidTemplate)[0])
 	}
 }
 
@@ -134,7 +134,7 @@ func passedParameters(row any) value.Object {
 }
 
 func unresolvable(next, why string) *events.Problem {
-	return fault.New("SCRUB_NESTED_CHILD_UNRESOLVABLE", next,
+	return fault.New(fault.ScrubNestedChildUnresolvable, next,
 		"it has state, but what it was deployed with cannot be determined: %s", why)
 }
 

@@ -31,13 +31,13 @@ func Verdict(results []events.ScrubResult, fail bool) (errs []events.Problem, st
 	}
 	switch {
 	case len(refused) > 0:
-		failed := fault.New("SCRUB_STACKS_FAILED", "See each stack's error.",
+		failed := fault.New(fault.ScrubStacksFailed, "See each stack's error.",
 			"these stacks were not examined: %s", strings.Join(refused, ", "))
 		return append(errs, *failed), ExitFailed
 	case len(errs) > 0:
 		return errs, ExitFailed
 	case len(dirty) > 0 && fail:
-		needed := fault.New("SCRUB_NEEDED", "Run `stackrun scrub`, and follow the advice for what it cannot rewrite.",
+		needed := fault.New(fault.ScrubNeeded, "Run `stackrun scrub`, and follow the advice for what it cannot rewrite.",
 			"plaintext may remain for %s", strings.Join(dirty, ", "))
 		return append(errs, *needed), ExitNeeded
 	}
@@ -58,10 +58,10 @@ func Advice(results []events.ScrubResult) []events.Problem {
 	}
 	switch {
 	case purged && complete:
-		return []events.Problem{*fault.New("SECRET_EXPOSED", "Rotate the secrets.",
+		return []events.Problem{*fault.New(fault.SecretExposed, "Rotate the secrets.",
 			"whoever could read the state bucket could read the plaintext until now")}
 	case rewrote:
-		return []events.Problem{*fault.New("SECRET_EXPOSED",
+		return []events.Problem{*fault.New(fault.SecretExposed,
 			"Scrub with --purge-history to delete the earlier versions, then rotate the secrets.",
 			"earlier S3 versions of the rewritten files still hold the plaintext")}
 	}

@@ -59,7 +59,7 @@ type Decide func(context.Context, Click) error
 // The message is left as it is: call Show once the run has moved.
 func (c *Client) Callback(ctx context.Context, header http.Header, body []byte, decide Decide) (status int, err error) {
 	if err := c.verify(header, body); err != nil {
-		return http.StatusUnauthorized, fault.New("SLACK_SIGNATURE_INVALID", "If it did come from Slack, check signingSecret in the Slack secret.",
+		return http.StatusUnauthorized, fault.New(fault.SlackSignatureInvalid, "If it did come from Slack, check signingSecret in the Slack secret.",
 			"a request was not signed by the Slack app in the last five minutes")
 	}
 	form, err := url.ParseQuery(string(body))
@@ -72,7 +72,7 @@ func (c *Client) Callback(ctx context.Context, header http.Header, body []byte, 
 	}
 	click, ok := readClick(&payload)
 	if err != nil || !ok {
-		return http.StatusBadRequest, fault.New("SLACK_REQUEST_INVALID", "", "the request is not a click on Approve or Reject")
+		return http.StatusBadRequest, fault.New(fault.SlackRequestInvalid, "", "the request is not a click on Approve or Reject")
 	}
 	if err = c.authorize(ctx, payload.Team.ID, click.User); err == nil {
 		err = decide(ctx, click)
@@ -115,7 +115,7 @@ var isRunID = matches(`^[\w-]{1,80}$`)
 
 // authorize asks Slack about groups at every click, so that leaving one takes effect at once.
 func (c *Client) authorize(ctx context.Context, workspace, user string) error {
-	const code, next = "SLACK_NOT_AN_APPROVER", "Ask an approver, or use stackrun approve or stackrun reject."
+	code, next := fault.SlackNotAnApprover, "Ask an approver, or use stackrun approve or stackrun reject."
 	switch {
 	case workspace == "" || workspace != c.config.Workspace:
 		return fault.New(code, next, "This pipeline takes no answers from workspace %s.", workspace)

@@ -100,5 +100,5 @@ func failure(what string, err error) error {
 		err = transport.Err
 	}
 	next := cmp.Or(remedies[errorCode(err)], "Runs go on without Slack: use stackrun runs list and stackrun approve.")
-	return fault.New("SLACK_FAILED", next, "could not %s in Slack: %v", what, err)
+	return fault.New(fault.SlackFailed, next, "could not %s in Slack: %v", what, err)
 }

@@ -68,7 +68,7 @@ var quotable = matches(`^[A-Za-z_ ]{1,24}$`)
 func ParseConfig(secret []byte) (Config, error) {
 	var problems []error
 	refuse := func(format string, args ...any) {
-		problems = append(problems, fault.New("SLACK_CONFIG_INVALID", "Correct the secret; docs/slack.md lists its keys.", format, args...))
+		problems = append(problems, fault.New(fault.SlackConfigInvalid, "Correct the secret; docs/slack.md lists its keys.", format, args...))
 	}
 	var raw map[string]json.RawMessage
 	if json.Unmarshal(bytes.TrimPrefix(secret, []byte("\uFEFF")), &raw) != nil {

@@ -146,7 +146,7 @@ func New(id ID) *Stack {
 func Parse(id ID, data []byte) (*Stack, error) {
 	s := new(Stack)
 	refuse := func(why string) (*Stack, error) {
-		p := fault.New("STATE_ERROR", "Restore an earlier version of the file from the state bucket.", "its state file in %s %s", id.Region, why)
+		p := fault.New(fault.StateError, "Restore an earlier version of the file from the state bucket.", "its state file in %s %s", id.Region, why)
 		p.Stack = id.Name
 		return nil, p
 	}
@@ -181,7 +181,7 @@ func (s *Stack) Writable() error {
 	if s.Version <= newestVersion {
 		return nil
 	}
-	p := fault.New("STATE_ERROR", "Upgrade stackrun.", "its state file has version %d, and only versions up to %d can be written", s.Version, newestVersion)
+	p := fault.New(fault.StateError, "Upgrade stackrun.", "its state file has version %d, and only versions up to %d can be written", s.Version, newestVersion)
 	p.Stack = s.Name
 	return p
 }

@@ -125,7 +125,7 @@ func (j *Journal[E]) Read(ctx context.Context) ([]Batch[E], error) {
 
 // Damaged refuses a journal that cannot be trusted.
 func (j *Journal[E]) Damaged(how string) error {
-	return fault.New("STATE_ERROR", "Restore it from the state bucket's earlier versions.", "the journal %s %s", j.folder, how)
+	return fault.New(fault.StateError, "Restore it from the state bucket's earlier versions.", "the journal %s %s", j.folder, how)
 }
 
 // Seize fences every earlier writer with a new epoch, and gives the batches, its own last.

@@ -42,7 +42,7 @@ func (k *Keeper) Check(ctx context.Context) error {
 		}
 		now := k.Now()
 		err := k.Renew(ctx, k.Stacks)
-		if fault.Is(err, "LOCK_ERROR") {
+		if fault.Is(err, fault.LockError) {
 			k.lost = err
 		}
 		if err != nil {
@@ -64,7 +64,7 @@ func (k *Keeper) Renew(ctx context.Context, stacks []state.ID) error {
 		if kept || err != nil {
 			return err
 		}
-		p := fault.New("LOCK_ERROR", "Run again: the next run settles what this one began.",
+		p := fault.New(fault.LockError, "Run again: the next run settles what this one began.",
 			"the run lost its lease, and stopped writing")
 		p.Stack = id.Name
 		return p

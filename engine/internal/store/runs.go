@@ -76,11 +76,11 @@ func (s *Store) lastRunFile(ctx context.Context, id string) (Object, error) {
 
 func parseRun(id string, o Object) (*events.Run, error) {
 	if !o.exists() {
-		return nil, fault.New("RUN_NOT_FOUND", "See `stackrun runs list`.", "there is no run %q", id)
+		return nil, fault.New(fault.RunNotFound, "See `stackrun runs list`.", "there is no run %q", id)
 	}
 	run := new(events.Run)
 	if err := json.Unmarshal(o.Data, run); err != nil {
-		return nil, fault.New("STATE_ERROR", "", "the record of run %s cannot be read: %v", id, err)
+		return nil, fault.New(fault.StateError, "", "the record of run %s cannot be read: %v", id, err)
 	}
 	return run, checkVersion("the record of run "+id, run.Version, events.RunVersion)
 }
@@ -126,7 +126,7 @@ func (s *Store) Runs(ctx context.Context, limit int) ([]*events.Run, error) {
 	runs := make([]*events.Run, len(ids))
 	err := Each(ids, func(i int, id string) (err error) {
 		runs[i], err = s.Run(ctx, id)
-		if fault.Is(err, "RUN_NOT_FOUND") { // it has expired, and its other files will
+		if fault.Is(err, fault.RunNotFound) { // it has expired, and its other files will
 			return nil
 		}
 		return err

@@ -209,7 +209,7 @@ func explainConflict(id state.ID, err error) error {
 	if !errors.Is(err, ErrConflict) {
 		return err
 	}
-	p := fault.New("STATE_ERROR", "Make sure that no other tool deploys this stack, then run again.",
+	p := fault.New(fault.StateError, "Make sure that no other tool deploys this stack, then run again.",
 		"its state file was changed by another writer")
 	p.Stack = id.Name
 	return conflict{p}

@@ -35,7 +35,7 @@ func Open(ctx context.Context, session *cloud.Session, bucket, prefix string) (*
 	in := &s3.GetBucketLocationInput{Bucket: &bucket, ExpectedBucketOwner: &session.Account}
 	out, err := session.S3().GetBucketLocation(ctx, in)
 	if cloud.Missing(err) {
-		return nil, fault.New("STATE_BUCKET_MISSING", "Run `stackrun bootstrap`, or name another with --state-bucket.",
+		return nil, fault.New(fault.StateBucketMissing, "Run `stackrun bootstrap`, or name another with --state-bucket.",
 			"the state bucket %s does not exist", bucket)
 	} else if err != nil {
 		return nil, fmt.Errorf("locating the state bucket %s: %w", bucket, err)
@@ -79,7 +79,7 @@ func (s *Store) GetJSON(ctx context.Context, key string, out any) (bool, error) 
 		return false, err
 	}
 	if err := value.Decode(o.Data, out); err != nil {
-		return true, fault.New("STATE_ERROR", "Restore an earlier version of it from the state bucket.",
+		return true, fault.New(fault.StateError, "Restore an earlier version of it from the state bucket.",
 			"%s cannot be read: %v", key, err)
 	}
 	return true, nil
@@ -217,6 +217,6 @@ func checkVersion(what string, version, newest int) error {
 	if version <= newest {
 		return nil
 	}
-	return fault.New("STATE_ERROR", "Upgrade stackrun.",
+	return fault.New(fault.StateError, "Upgrade stackrun.",
 		"%s has version %d, and this stackrun reads up to %d", what, version, newest)
 }

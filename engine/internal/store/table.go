@@ -100,7 +100,7 @@ func (s *Store) tableError(err error) error {
 	case cloud.Code(err) == "ConditionalCheckFailedException":
 		return errCondition
 	case cloud.Missing(err):
-		return fault.New("LOCK_TABLE_MISSING", "Run `stackrun bootstrap`.",
+		return fault.New(fault.LockTableMissing, "Run `stackrun bootstrap`.",
 			"the lock table %s does not exist in %s", Table(s.Bucket), s.Cloud.Region)
 	}
 	return fmt.Errorf("the lock table %s: %w", Table(s.Bucket), err)

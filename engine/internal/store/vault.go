@@ -36,7 +36,7 @@ func (s *Store) Vault(ctx context.Context, root state.ID) (*Vault, error) {
 	}
 	var file vaultFile
 	if o.exists() && value.Decode(o.Data, &file) != nil { // the parser's message could quote a secret
-		return nil, fault.New("STATE_ERROR", "Restore an earlier version of it from the state bucket.", "%s is damaged", key)
+		return nil, fault.New(fault.StateError, "Restore an earlier version of it from the state bucket.", "%s is damaged", key)
 	}
 	return &Vault{state.NewVault(file.Entries), s, key, o.ETag}, checkVersion(key, file.Version, vaultVersion)
 }

@@ -200,15 +200,15 @@ func (s *Scope) bindOutputs() error {
 func (b *binding) absent(id string) error {
 	switch {
 	case b.declared[id] == nil:
-		return fault.New(codeUnresolved, fixTemplate, "the template has no resource or parameter %q that can be read here", id)
+		return fault.New(fault.UnresolvedReference, fixTemplate, "the template has no resource or parameter %q that can be read here", id)
 	case value.Get(b.declared, id, "Type") == cdkMetadataType:
-		return fault.New(codeUnresolved, fixTemplate, "resource %s is never provisioned", id)
+		return fault.New(fault.UnresolvedReference, fixTemplate, "resource %s is never provisioned", id)
 	}
-	return fault.New(codeUnresolved, "Give both the same condition, or guard the reference with Fn::If.",
+	return fault.New(fault.UnresolvedReference, "Give both the same condition, or guard the reference with Fn::If.",
 		"resource %s does not exist, because its condition is false", id)
 }
 
 func notKnown(what string) error {
-	return fault.New(codeUnknown, "Pass a value that is known before the deploy, or deploy its source first.",
+	return fault.New(fault.ValueNotKnown, "Pass a value that is known before the deploy, or deploy its source first.",
 		"%s depends on a value that is not known until apply", what)
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
@@ -31,7 +32,7 @@ func TestConstraintsAreEnforcedWithoutQuotingTheValue(t *testing.T) {
 		mustBind(t, text, value.Object{"P": c.good})
 		for _, bad := range []any{c.bad, value.Hide(c.bad)} {
 			_, err := bound(text, value.Object{"P": bad})
-			if wantProblem(t, err, codeParameter, "parameter P", c.cause); strings.Contains(fmt.Sprint(err), c.bad) {
+			if wantProblem(t, err, fault.InvalidParameter, "parameter P", c.cause); strings.Contains(fmt.Sprint(err), c.bad) {
 				t.Errorf("the value is in %v", err)
 			}
 		}
@@ -40,8 +41,8 @@ func TestConstraintsAreEnforcedWithoutQuotingTheValue(t *testing.T) {
 
 func TestMissingAndUndeclaredParametersAreReportedTogether(t *testing.T) {
 	_, err := bound(withParameter(`"Type":"String"`), value.Object{"Typo": "x"})
-	wantProblem(t, err, codeMissing, "--parameters P=VALUE")
-	wantProblem(t, err, codeParameter, `"Typo"`)
+	wantProblem(t, err, fault.MissingParameter, "--parameters P=VALUE")
+	wantProblem(t, err, fault.InvalidParameter, `"Typo"`)
 }
 
 func TestANoEchoValueIsStoredOnlyIfItIsAllReferences(t *testing.T) {
@@ -68,7 +69,7 @@ func TestANoEchoValueIsStoredOnlyIfItIsAllReferences(t *testing.T) {
 func TestTheMaskOfARedactedTemplateNeverReachesAWS(t *testing.T) {
 	text := withParameter(`"Type":"String","NoEcho":true,"Default":"***"`)
 	_, err := mustBind(t, text, nil).Properties("It")
-	wantProblem(t, err, codeMissing, "parameter P")
+	wantProblem(t, err, fault.MissingParameter, "parameter P")
 }
 
 func TestResourcesCarryTheirEdgesAndPolicies(t *testing.T) {
@@ -105,7 +106,7 @@ func TestAnUndecidedConditionReadsBothBranches(t *testing.T) {
 		}
 	}
 	_, err := bound(strings.Replace(around("1"), `"Condition": "No"`, `"Condition": "Open"`, 1), late)
-	wantProblem(t, err, codeUnknown, "Off", "condition Open")
+	wantProblem(t, err, fault.ValueNotKnown, "Off", "condition Open")
 }
 
 func TestLenientBindingDoesWithoutParameters(t *testing.T) {
@@ -132,7 +133,7 @@ func TestRulesAreCheckedExceptCDKsBootstrapRule(t *testing.T) {
 	mustBind(t, text, value.Object{"Env": "dev"})
 	mustBind(t, text, value.Object{"Env": "prod", "Size": "large"})
 	_, err := bound(text, value.Object{"Env": "prod"})
-	wantProblem(t, err, codeRule, "Rules.Prod: prod is large")
+	wantProblem(t, err, fault.RuleFailed, "Rules.Prod: prod is large")
 }
 
 func TestOutputsGiveTheGoodOnesBesideTheErrors(t *testing.T) {
@@ -146,7 +147,7 @@ func TestOutputsGiveTheGoodOnesBesideTheErrors(t *testing.T) {
 	if want := []Output{{"A", "1", "App-a"}, {"E", "{{resolve:ssm-secure:pw}}", nil}}; !slices.Equal(outputs, want) {
 		t.Errorf("got %v", outputs)
 	}
-	wantProblem(t, err, codeInvalid, "Outputs.B: output A is exported under the same name", "Outputs.C.Value")
+	wantProblem(t, err, fault.InvalidTemplate, "Outputs.B: output A is exported under the same name", "Outputs.C.Value")
 }
 
 func TestBrokenTemplatesAreRefusedByName(t *testing.T) {
@@ -157,19 +158,19 @@ func TestBrokenTemplatesAreRefusedByName(t *testing.T) {
 		{`{"Resources": tru`, "INVALID_JSON", "line 1"},
 		{`{"Resources": {`, "INVALID_JSON", "ends too early"},
 		{"{\"a\": \"\xe9\"}", "INVALID_JSON", "neither UTF-8 nor UTF-16"},
-		{`[]`, codeInvalid, "app.json: a template must be a JSON object"},
-		{`{"Resource": {}}`, codeInvalid, `"Resource" is not a template section`},
-		{`{"Transform": ["AWS::LanguageExtensions", "AWS::Serverless-2016-10-31"]}`, codeUnsupported, `run Transform "AWS::Serverless-2016-10-31"`},
-		{`{"Resources": {"A": {}}}`, codeInvalid, "Resources.A: Type"},
-		{`{"Resources": {"A/B": {"Type": "X::Y::Z"}}}`, codeInvalid, "letters and digits"},
-		{`{"Resources": {"A": {"Type": "X::Y::Z", "Propertys": {}}}}`, codeInvalid, `"Propertys"`},
-		{`{"Resources": {"A": {"Type": "X::Y::Z", "DeletionPolicy": "retain"}}}`, codeInvalid, `"retain" is not one of`},
-		{`{"Resources": {"A": {"Type": "X::Y::Z", "DependsOn": "B"}}}`, codeUnresolved, "A: DependsOn"},
-		{`{"Outputs": {"O": {"Value": {"Ref": "B"}}}}`, codeUnresolved, "Outputs.O.Value"},
-		{`{"Parameters": {"P": {"Type": "Text"}}}`, codeInvalid, `"Text" is not a parameter type`},
-		{`{"Conditions": {"A": {"Fn::Not": [{"Condition": "B"}]}, "B": {"Condition": "A"}}}`, codeInvalid, "A -> B -> A"},
-		{`{"Conditions": {"C": {"Fn::Equals": [{"Ref": "A"}, 1]}}, "Resources": {"A": {"Type": "X::Y::Z"}}}`, codeInvalid, "before any resource exists"},
-		{`{"Resources": {"Fn::ForEach::L": ["I", ["a", "a"], {"Q${I}": {"Type": "X::Y::Z"}}]}}`, codeInvalid, `"Qa" a second time`},
+		{`[]`, fault.InvalidTemplate, "app.json: a template must be a JSON object"},
+		{`{"Resource": {}}`, fault.InvalidTemplate, `"Resource" is not a template section`},
+		{`{"Transform": ["AWS::LanguageExtensions", "AWS::Serverless-2016-10-31"]}`, fault.UnsupportedTemplate, `run Transform "AWS::Serverless-2016-10-31"`},
+		{`{"Resources": {"A": {}}}`, fault.InvalidTemplate, "Resources.A: Type"},
+		{`{"Resources": {"A/B": {"Type": "X::Y::Z"}}}`, fault.InvalidTemplate, "letters and digits"},
+		{`{"Resources": {"A": {"Type": "X::Y::Z", "Propertys": {}}}}`, fault.InvalidTemplate, `"Propertys"`},
+		{`{"Resources": {"A": {"Type": "X::Y::Z", "DeletionPolicy": "retain"}}}`, fault.InvalidTemplate, `"retain" is not one of`},
+		{`{"Resources": {"A": {"Type": "X::Y::Z", "DependsOn": "B"}}}`, fault.UnresolvedReference, "A: DependsOn"},
+		{`{"Outputs": {"O": {"Value": {"Ref": "B"}}}}`, fault.UnresolvedReference, "Outputs.O.Value"},
+		{`{"Parameters": {"P": {"Type": "Text"}}}`, fault.InvalidTemplate, `"Text" is not a parameter type`},
+		{`{"Conditions": {"A": {"Fn::Not": [{"Condition": "B"}]}, "B": {"Condition": "A"}}}`, fault.InvalidTemplate, "A -> B -> A"},
+		{`{"Conditions": {"C": {"Fn::Equals": [{"Ref": "A"}, 1]}}, "Resources": {"A": {"Type": "X::Y::Z"}}}`, fault.InvalidTemplate, "before any resource exists"},
+		{`{"Resources": {"Fn::ForEach::L": ["I", ["a", "a"], {"Q${I}": {"Type": "X::Y::Z"}}]}}`, fault.InvalidTemplate, `"Qa" a second time`},
 	} {
 		_, err := bound(c[0], nil)
 		wantProblem(t, err, c[1], c[2])
@@ -193,14 +194,14 @@ func TestTemplatesPastALimitAreRefused(t *testing.T) {
 		"conditions are nested over": `{"Conditions":{` + repeated(300, `"C#this":{"Condition":"C#next"}`) + `,"C300":true}}`,
 	} {
 		_, err := bound(text, nil)
-		wantProblem(t, err, codeLimit, cause)
+		wantProblem(t, err, fault.LimitExceeded, cause)
 	}
 	doubling := `"x"`
 	for range 40 {
 		doubling = `{"Fn::Sub":["${a}${a}",{"a":` + doubling + `}]}`
 	}
 	_, err := evaluate(doubling)
-	wantProblem(t, err, codeLimit, "expands to too much data")
+	wantProblem(t, err, fault.LimitExceeded, "expands to too much data")
 }
 
 func TestAScopeServesManyGoroutines(t *testing.T) {

@@ -52,7 +52,7 @@ func (t *Template) check() error {
 }
 
 func tooManyResources() error {
-	return fault.New(codeLimit, "Split the app.", "the template has over %d resources", MaxResources)
+	return fault.New(fault.LimitExceeded, "Split the app.", "the template has over %d resources", MaxResources)
 }
 
 func (t *Template) checkTransforms() error {
@@ -71,7 +71,7 @@ func (t *Template) checkTransforms() error {
 	if len(refused) == 0 {
 		return nil
 	}
-	return fault.New(codeUnsupported, "Declare the resources directly; only AWS::LanguageExtensions is built in.",
+	return fault.New(fault.UnsupportedTemplate, "Declare the resources directly; only AWS::LanguageExtensions is built in.",
 		"only CloudFormation can run %s", strings.Join(sortedSet(refused), ", "))
 }
 

@@ -59,14 +59,14 @@ func (e *evaluator) decide(name string) (any, error) {
 	c := e.conditions[name]
 	switch {
 	case c == nil:
-		return nil, fault.New(codeUnresolved, fixTemplate, "the template has no condition %q", name)
+		return nil, fault.New(fault.UnresolvedReference, fixTemplate, "the template has no condition %q", name)
 	case c.result != nil || c.err != nil:
 		return c.result, c.err
 	case slices.Contains(e.deciding, name):
 		cycle := e.deciding[slices.Index(e.deciding, name):]
 		return nil, invalid("conditions form a cycle: %s -> %s", strings.Join(cycle, " -> "), name)
 	case len(e.deciding) >= maxConditionChain:
-		return nil, fault.New(codeLimit, "Flatten the conditions.", "conditions are nested over %d levels", maxConditionChain)
+		return nil, fault.New(fault.LimitExceeded, "Flatten the conditions.", "conditions are nested over %d levels", maxConditionChain)
 	}
 	e.deciding = append(e.deciding, name)
 	c.result, c.err = e.truth(c.expression)

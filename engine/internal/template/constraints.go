@@ -45,7 +45,7 @@ func checkConstraints(name string, decl value.Object, text string, list bool) er
 	if description, ok := decl["ConstraintDescription"].(string); ok {
 		broken += " (" + description + ")"
 	}
-	return fault.New(codeParameter, "Pass a value that does.", "parameter %s must %s", name, broken)
+	return fault.New(fault.InvalidParameter, "Pass a value that does.", "parameter %s must %s", name, broken)
 }
 
 // brokenBound says what a value must be, if it is not.
@@ -82,14 +82,14 @@ func number(v any) (float64, bool) {
 func matchAll(name, pattern string, items []string) (bool, error) {
 	re, err := regexp2.Compile(`\A(?:`+posixClasses(pattern)+`)\z`, regexp2.RE2)
 	if err != nil {
-		return false, fault.New(codeUnsupported, "Write the pattern with plain character classes, groups and quantifiers.",
+		return false, fault.New(fault.UnsupportedTemplate, "Write the pattern with plain character classes, groups and quantifiers.",
 			"the AllowedPattern of parameter %s cannot be read: %v", name, err)
 	}
 	re.MatchTimeout = patternTimeout
 	for _, item := range items {
 		matched, err := re.MatchString(item)
 		if err != nil { // it quotes the value
-			return false, fault.New(codeLimit, "Simplify the pattern.", "the AllowedPattern of parameter %s takes over %s to match", name, patternTimeout)
+			return false, fault.New(fault.LimitExceeded, "Simplify the pattern.", "the AllowedPattern of parameter %s takes over %s to match", name, patternTimeout)
 		}
 		if !matched {
 			return false, nil

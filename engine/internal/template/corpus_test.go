@@ -86,7 +86,7 @@ func (c *awsCase) deploy() (resources map[string]value.Object, outputs value.Obj
 
 func (c *awsCase) check(t *testing.T) {
 	resources, outputs, err := c.deploy()
-	if c.Error != (err != nil) || c.Error && (!fault.Coded(err) || fault.Is(err, codeLookup)) {
+	if c.Error != (err != nil) || c.Error && (!fault.Coded(err) || fault.Is(err, fault.LookupFailed)) {
 		t.Fatalf("got %v; AWS fails: %v", err, c.Error)
 	}
 	if c.Error {

@@ -11,22 +11,11 @@ import (
 )
 
 const (
-	codeInvalid     = "INVALID_TEMPLATE"
-	codeUnsupported = "UNSUPPORTED_TEMPLATE"
-	codeLimit       = "LIMIT_EXCEEDED"
-	codeParameter   = "INVALID_PARAMETER"
-	codeMissing     = "MISSING_PARAMETER"
-	codeUnresolved  = "UNRESOLVED_REFERENCE"
-	codeUnknown     = "VALUE_NOT_KNOWN"
-	codeReference   = "INVALID_DYNAMIC_REFERENCE"
-	codeRule        = "RULE_FAILED"
-	codeLookup      = "LOOKUP_FAILED"
-
 	fixTemplate = "Correct the template and synthesize again."
 )
 
 func invalid(format string, args ...any) error {
-	return fault.New(codeInvalid, fixTemplate, format, args...)
+	return fault.New(fault.InvalidTemplate, fixTemplate, format, args...)
 }
 
 func usage(function, arguments string) error {
@@ -34,7 +23,7 @@ func usage(function, arguments string) error {
 }
 
 func tooLarge() error {
-	return fault.New(codeLimit, "Make the template's loops and joined strings smaller.", "the template expands to too much data")
+	return fault.New(fault.LimitExceeded, "Make the template's loops and joined strings smaller.", "the template expands to too much data")
 }
 
 // pathError gathers the path to a failure as the evaluator unwinds, so success pays nothing.
@@ -84,7 +73,7 @@ func report(err error, resource string, path ...string) error {
 		path, err = slices.Concat(path, inner.path), inner.err
 	}
 	var all []error
-	for _, p := range fault.List(err, codeLookup) {
+	for _, p := range fault.List(err, fault.LookupFailed) {
 		p.Resource = cmp.Or(resource, p.Resource)
 		if len(path) > 0 {
 			p.Message = strings.Join(path, ".") + ": " + p.Message
@@ -96,6 +85,6 @@ func report(err error, resource string, path ...string) error {
 
 // withheld keeps only the code of an error whose text may quote a secret.
 func withheld(err error, what string) error {
-	return fault.New(fault.List(err, codeLookup)[0].Code, "Check the secret value that it is given.",
+	return fault.New(fault.Of(fault.List(err, fault.LookupFailed)[0]), "Check the secret value that it is given.",
 		"%s failed on a secret value, so the details are withheld", what)
 }

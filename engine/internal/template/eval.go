@@ -64,7 +64,7 @@ func unsupported(name string) error {
 	if ruleFunction(name) != nil {
 		return invalid("%s can only be used in the Rules section", name)
 	}
-	return fault.New(codeUnsupported, "Check its spelling, or compute the value in the app.", "%s is not a supported function", name)
+	return fault.New(fault.UnsupportedTemplate, "Check its spelling, or compute the value in the app.", "%s is not a supported function", name)
 }
 
 // strict makes a function of one that needs all of its argument, known and in the clear.
@@ -281,7 +281,7 @@ func (e *evaluator) fromResource(id, what string, read func() (any, error)) (any
 		v, err := read()
 		if v == nil && err == nil {
 			// Taking it for AWS::NoValue would silently drop a property.
-			err = fault.New(codeUnresolved, "Check that the resource is configured to have it.", "resource %s has no value for what is read here", id)
+			err = fault.New(fault.UnresolvedReference, "Check that the resource is configured to have it.", "resource %s has no value for what is read here", id)
 		}
 		if unknown, ok := v.(value.Unknown); ok && unknown.Source == "" {
 			unknown.Source = "${" + what + "}"

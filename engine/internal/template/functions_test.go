@@ -56,26 +56,26 @@ func TestFunctionsEvaluate(t *testing.T) {
 
 func TestMisusedFunctionsAreNamed(t *testing.T) {
 	for _, c := range [][3]string{
-		{`{"a":[0,{"Ref":"Nope"}]}`, codeUnresolved, `It: Properties.V.a.1: the template has no resource or parameter "Nope"`},
-		{`{"Fn::Sub":"${Nope}"}`, codeUnresolved, `"Nope"`},
-		{`{"Fn::GetAtt":"Off.Arn"}`, codeUnresolved, "its condition is false"},
-		{`{"Fn::If":["Nope",1,2]}`, codeUnresolved, `no condition "Nope"`},
-		{`{"Fn::Sub":"${List}"}`, codeInvalid, `"List" must be a string`},
-		{`{"Fn::GetAtt":"Old"}`, codeInvalid, "Fn::GetAtt takes"},
-		{`{"Fn::Join":["",[["a"]]]}`, codeInvalid, "Fn::Join takes"},
-		{`{"Fn::Split":[",",{"Ref":"List"}]}`, codeInvalid, "Fn::Split takes"},
-		{`{"Fn::Select":[3,{"Ref":"List"}]}`, codeInvalid, "a list of 3 has no index 3"},
-		{`{"Fn::Select":[-1,["a"]]}`, codeInvalid, "no index -1"},
-		{`{"Fn::Cidr":["10.0.0.0/24",3,7]}`, codeInvalid, "does not hold 3 blocks"},
-		{`{"Fn::FindInMap":["M","eu-west-1","none"]}`, codeInvalid, `"none"`},
-		{`{"Fn::GetAZs":"not/a.region"}`, codeInvalid, "Fn::GetAZs takes"},
-		{`{"Fn::GetStackOutput":{"StackName":"a","OutputName":"b","RoleArn":{"Ref":"Name"}}}`, codeInvalid, "literal RoleArn"},
-		{`{"Fn::GetStackOutput":{"StackName":"a","OutputName":"b","Region":"../x"}}`, codeInvalid, "Fn::GetStackOutput takes"},
-		{`{"Fn::Base64":"a","Other":1}`, codeInvalid, "only key"},
-		{`{"Fn::Upper":"a"}`, codeUnsupported, "Fn::Upper"},
-		{`{"Fn::Transform":{"Name":"AWS::Include"}}`, codeUnsupported, "AWS::Include"},
-		{`"{{resolve:vault:a}}"`, codeReference, "vault"},
-		{`{"Ref":"Unused"}`, codeLookup, "not there"},
+		{`{"a":[0,{"Ref":"Nope"}]}`, fault.UnresolvedReference, `It: Properties.V.a.1: the template has no resource or parameter "Nope"`},
+		{`{"Fn::Sub":"${Nope}"}`, fault.UnresolvedReference, `"Nope"`},
+		{`{"Fn::GetAtt":"Off.Arn"}`, fault.UnresolvedReference, "its condition is false"},
+		{`{"Fn::If":["Nope",1,2]}`, fault.UnresolvedReference, `no condition "Nope"`},
+		{`{"Fn::Sub":"${List}"}`, fault.InvalidTemplate, `"List" must be a string`},
+		{`{"Fn::GetAtt":"Old"}`, fault.InvalidTemplate, "Fn::GetAtt takes"},
+		{`{"Fn::Join":["",[["a"]]]}`, fault.InvalidTemplate, "Fn::Join takes"},
+		{`{"Fn::Split":[",",{"Ref":"List"}]}`, fault.InvalidTemplate, "Fn::Split takes"},
+		{`{"Fn::Select":[3,{"Ref":"List"}]}`, fault.InvalidTemplate, "a list of 3 has no index 3"},
+		{`{"Fn::Select":[-1,["a"]]}`, fault.InvalidTemplate, "no index -1"},
+		{`{"Fn::Cidr":["10.0.0.0/24",3,7]}`, fault.InvalidTemplate, "does not hold 3 blocks"},
+		{`{"Fn::FindInMap":["M","eu-west-1","none"]}`, fault.InvalidTemplate, `"none"`},
+		{`{"Fn::GetAZs":"not/a.region"}`, fault.InvalidTemplate, "Fn::GetAZs takes"},
+		{`{"Fn::GetStackOutput":{"StackName":"a","OutputName":"b","RoleArn":{"Ref":"Name"}}}`, fault.InvalidTemplate, "literal RoleArn"},
+		{`{"Fn::GetStackOutput":{"StackName":"a","OutputName":"b","Region":"../x"}}`, fault.InvalidTemplate, "Fn::GetStackOutput takes"},
+		{`{"Fn::Base64":"a","Other":1}`, fault.InvalidTemplate, "only key"},
+		{`{"Fn::Upper":"a"}`, fault.UnsupportedTemplate, "Fn::Upper"},
+		{`{"Fn::Transform":{"Name":"AWS::Include"}}`, fault.UnsupportedTemplate, "AWS::Include"},
+		{`"{{resolve:vault:a}}"`, fault.InvalidDynamicReference, "vault"},
+		{`{"Ref":"Unused"}`, fault.LookupFailed, "not there"},
 	} {
 		_, err := evaluate(c[0])
 		wantProblem(t, err, c[1], c[2])
@@ -108,7 +108,7 @@ func TestAPartOfTheStacksUUIDCanBeSelected(t *testing.T) {
 		t.Errorf("in another account: %v, %v", got, err)
 	}
 	_, err := part("5", here)
-	wantProblem(t, err, codeInvalid, "a list of 5 has no index 5")
+	wantProblem(t, err, fault.InvalidTemplate, "a list of 5 has no index 5")
 }
 
 func TestAFailedLookupKeepsItsCause(t *testing.T) {

@@ -40,12 +40,12 @@ func (b *binding) bindParameters(declared, given value.Object) error {
 	for _, name := range value.Keys(declared, given) {
 		decl, ok := declared[name].(value.Object)
 		if !ok {
-			errs = append(errs, fault.New(codeParameter, "Check its spelling, or leave it out.", "the template declares no parameter %q", name))
+			errs = append(errs, fault.New(fault.InvalidParameter, "Check its spelling, or leave it out.", "the template declares no parameter %q", name))
 			continue
 		}
 		p, err := b.bindParameter(name, decl, given[name])
 		if b.parameters[name] = p; err != nil {
-			if errs = append(errs, err); len(errs) >= maxProblems || fault.Is(err, codeLimit) {
+			if errs = append(errs, err); len(errs) >= maxProblems || fault.Is(err, fault.LimitExceeded) {
 				break
 			}
 		}
@@ -86,7 +86,7 @@ func (b *binding) bindParameter(name string, decl value.Object, v any) (paramete
 }
 
 func missing(name string) error {
-	return fault.New(codeMissing, "Pass it with --parameters "+name+"=VALUE, or from the parent stack.", "parameter %s has no value", name)
+	return fault.New(fault.MissingParameter, "Pass it with --parameters "+name+"=VALUE, or from the parent stack.", "parameter %s has no value", name)
 }
 
 // shape makes a value what Ref gives: a string, or a list of trimmed strings.
@@ -95,7 +95,7 @@ func (p parameter) shape(name string, v any) (any, error) {
 		text, ok := parameterText(plain)
 		switch {
 		case !ok:
-			return nil, fault.New(codeParameter, "Pass a string.", "the value of parameter %s is not a string", name)
+			return nil, fault.New(fault.InvalidParameter, "Pass a string.", "the value of parameter %s is not a string", name)
 		case p.list:
 			return listOf(listItems(text)), nil
 		}
@@ -129,11 +129,11 @@ func (e *evaluator) parameter(name string, p parameter) (any, error) {
 	v, err := lift("parameter "+name, key, func(plain any) (any, error) {
 		key, _ := value.Text(plain)
 		if key == "" {
-			return nil, fault.New(codeParameter, "Pass the name of an SSM parameter.", "parameter %s names no SSM parameter", name)
+			return nil, fault.New(fault.InvalidParameter, "Pass the name of an SSM parameter.", "parameter %s names no SSM parameter", name)
 		}
 		v, secure, err := e.env.SSM(key)
 		if err == nil && secure {
-			err = fault.New(codeParameter, "Use an ssm-secure dynamic reference instead.",
+			err = fault.New(fault.InvalidParameter, "Use an ssm-secure dynamic reference instead.",
 				"parameter %s names %s, a SecureString, which a parameter type cannot read", name, key)
 		}
 		return v, err

@@ -103,4 +103,6 @@ func (e *evaluator) reference(text string) (any, error) {
 	return v, e.spend(sizeOf(v))
 }
 
-func badReference(err error) error { return fault.New(codeReference, fixTemplate, "%v", err) }
+func badReference(err error) error {
+	return fault.New(fault.InvalidDynamicReference, fixTemplate, "%v", err)
+}

@@ -71,7 +71,7 @@ func (e *evaluator) checkRule(rule value.Object) error {
 			if !ok {
 				description = "an assertion is false"
 			}
-			errs = append(errs, fault.New(codeRule, "Pass parameters that satisfy the rule.", "%s", description))
+			errs = append(errs, fault.New(fault.RuleFailed, "Pass parameters that satisfy the rule.", "%s", description))
 		}
 	}
 	return errors.Join(errs...)
@@ -118,7 +118,7 @@ func (e *evaluator) valueOf(arg any) (any, error) {
 	name, attribute := args[0], args[1]
 	p, declared := e.parameters[name]
 	if !declared {
-		return nil, fault.New(codeUnresolved, fixTemplate, "the template has no parameter %q", name)
+		return nil, fault.New(fault.UnresolvedReference, fixTemplate, "the template has no parameter %q", name)
 	}
 	given, err := e.parameter(name, p)
 	if err != nil {
@@ -137,7 +137,7 @@ func (e *evaluator) valueOf(arg any) (any, error) {
 func (e *evaluator) query(q Query) (any, error) {
 	attributes, known := ruleAttributes[q.Type]
 	if !known {
-		return nil, fault.New(codeUnsupported, "Check the value in the app instead.",
+		return nil, fault.New(fault.UnsupportedTemplate, "Check the value in the app instead.",
 			"a rule cannot look up values of the type %s, only of %s", q.Type, strings.Join(value.Keys(ruleAttributes), ", "))
 	}
 	if q.Attribute != "" && !strings.HasPrefix(q.Attribute, TagAttribute) && !slices.Contains(attributes, q.Attribute) {

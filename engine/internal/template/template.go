@@ -31,7 +31,7 @@ type Template struct {
 // Parse reads a JSON template and checks its structure. Errors name the file.
 func Parse(file string, data []byte) (*Template, error) {
 	if len(data) > MaxBytes {
-		return nil, fault.New(codeLimit, "Split the stack.", "%s is over %d MiB, the limit for a template", file, MaxBytes>>20)
+		return nil, fault.New(fault.LimitExceeded, "Split the stack.", "%s is over %d MiB, the limit for a template", file, MaxBytes>>20)
 	}
 	text, err := jsonfile.Clean(file, data)
 	if err != nil {
@@ -42,7 +42,7 @@ func Parse(file string, data []byte) (*Template, error) {
 		return nil, invalid("%s: a template must be a JSON object", file)
 	}
 	if err := t.check(); err != nil {
-		problems := fault.List(err, codeInvalid)
+		problems := fault.List(err, fault.InvalidTemplate)
 		for i := range problems {
 			problems[i].Message = file + ": " + problems[i].Message
 		}

@@ -42,11 +42,11 @@ func (w *rewrite) retaining(s *Stack) ([]byte, error) {
 	}
 	d, err := parse(aws.ToString(out.TemplateBody))
 	if err != nil {
-		return nil, fault.New(Code, byHand, "the template of %s cannot be read: %v", s.Name, err)
+		return nil, fault.New(fault.MigrationFailed, byHand, "the template of %s cannot be read: %v", s.Name, err)
 	}
 	for _, logicalID := range value.Keys(s.Resources) {
 		if d.get(logicalID, "Type") == "" {
-			return nil, fault.New(Code, byHand,
+			return nil, fault.New(fault.MigrationFailed, byHand,
 				"the template of %s does not declare its resource %s, so that cannot be retained", s.Name, logicalID)
 		}
 	}
@@ -82,7 +82,7 @@ func (w *rewrite) retaining(s *Stack) ([]byte, error) {
 	}
 	body, err := d.encode()
 	if len(body) > maxStored {
-		return nil, fault.New(Code, byHand,
+		return nil, fault.New(fault.MigrationFailed, byHand,
 			"with its resources retained, the template of %s has %d bytes, and CloudFormation takes %d",
 			s.Name, len(body), maxStored)
 	}

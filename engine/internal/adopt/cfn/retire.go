@@ -21,9 +21,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-// Code is that of every error which keeps a stack from being retired.
-const Code = "MIGRATION_FAILED"
-
 const (
 	again  = "Run the migration again: it goes on from here."
 	byHand = "Set DeletionPolicy: Retain on each of its resources yourself, then delete it."
@@ -71,10 +68,10 @@ var stable = []types.StackStatus{
 func Obstacle(world *lookup.World, region string, s *Stack) error {
 	switch {
 	case !slices.Contains(stable, s.Status):
-		return fault.New(Code, "Bring it to a stable status. "+again,
+		return fault.New(fault.MigrationFailed, "Bring it to a stable status. "+again,
 			"the CloudFormation stack %s is %s", s.Name, s.statusText())
 	case s.Protected:
-		return fault.New(Code, "Turn that off. "+again,
+		return fault.New(fault.MigrationFailed, "Turn that off. "+again,
 			"the CloudFormation stack %s has termination protection", s.Name)
 	}
 	for _, p := range s.Parameters {
@@ -85,7 +82,7 @@ func Obstacle(world *lookup.World, region string, s *Stack) error {
 		}
 		current, err := world.SSM(region, name)
 		if err == nil && !current.Secure && current.Value != *p.ResolvedValue {
-			return fault.New(Code, "Deploy it with CloudFormation once more, then migrate with --force.",
+			return fault.New(fault.MigrationFailed, "Deploy it with CloudFormation once more, then migrate with --force.",
 				"the SSM parameter %s has changed since %s was deployed, and updating that stack would apply the new value",
 				name, s.Name)
 		}
@@ -124,7 +121,7 @@ func (r Retirement) checkUnchanged(s *Stack) error {
 	if s.Sum() == r.Sum {
 		return nil
 	}
-	return fault.New(Code, "Run the migration again with --force.",
+	return fault.New(fault.MigrationFailed, "Run the migration again with --force.",
 		"the resources of the CloudFormation stack %s have changed since they were imported, so it is not deleted", s.Name)
 }
 
@@ -141,7 +138,7 @@ func (r Retirement) vanished() error {
 	if r.Leaving {
 		return nil
 	}
-	return fault.New(Code, "See what is left with `stackrun drift`.",
+	return fault.New(fault.MigrationFailed, "See what is left with `stackrun drift`.",
 		"someone else has deleted the CloudFormation stack, and its resources may have gone with it")
 }
 
@@ -197,7 +194,7 @@ func (r Retirement) retain(ctx context.Context) (time.Duration, error) {
 	case cloud.Classify(err) == cloud.Ambiguous: // the next phase sees whether it took effect
 		return 0, ctx.Err()
 	}
-	return 0, errors.Join(fault.New(Code, again, "CloudFormation did not update %s: %v", s.Name, err), r.deleteUploads(ctx))
+	return 0, errors.Join(fault.New(fault.MigrationFailed, again, "CloudFormation did not update %s: %v", s.Name, err), r.deleteUploads(ctx))
 }
 
 // remove trusts no earlier phase: it deletes the stack only if the templates that CloudFormation
@@ -216,7 +213,7 @@ func (r Retirement) remove(ctx context.Context) (time.Duration, error) {
 	}
 	retainsAll := body == nil
 	if !retainsAll || !slices.Contains(stable, s.Status) {
-		return 0, fault.New(Code, "See the stack's events. "+again,
+		return 0, fault.New(fault.MigrationFailed, "See the stack's events. "+again,
 			"the update that retains the resources of %s did not take effect, so it is not deleted; it is %s",
 			s.Name, s.statusText())
 	}
@@ -227,7 +224,7 @@ func (r Retirement) remove(ctx context.Context) (time.Duration, error) {
 	if cloud.Classify(err) == cloud.Ambiguous {
 		return 0, ctx.Err()
 	} else if err != nil {
-		return 0, fault.New(Code, again, "CloudFormation did not delete %s: %v", s.Name, err)
+		return 0, fault.New(fault.MigrationFailed, again, "CloudFormation did not delete %s: %v", s.Name, err)
 	}
 	return 0, nil
 }
@@ -242,7 +239,7 @@ func (r Retirement) await(ctx context.Context) (time.Duration, error) {
 	case s.busy():
 		return poll, nil
 	default:
-		return 0, fault.New(Code, "If other stacks import its exports, migrate those first. "+again,
+		return 0, fault.New(fault.MigrationFailed, "If other stacks import its exports, migrate those first. "+again,
 			"CloudFormation did not delete %s, which is %s", s.Name, s.statusText())
 	}
 }

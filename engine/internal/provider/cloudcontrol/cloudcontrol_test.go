@@ -295,7 +295,7 @@ func TestARefusedUpdateReplacesNothing(t *testing.T) {
 	} {
 		e := start(t)
 		r := e.create(vpc, `{"CidrBlock": "10.0.0.0/16"}`)
-		if err := r.Update(arrange(e)); !fault.Is(err, resource.CodeUpdateNotSupported) {
+		if err := r.Update(arrange(e)); !fault.Is(err, fault.ResourceUpdateNotSupported) {
 			t.Errorf("%s: got %v", name, err)
 		}
 		r.Expect(`{"CidrBlock": "10.0.0.0/16"}`)

@@ -21,7 +21,7 @@ const (
 
 func (c call) delete(ctx context.Context) (resource.Result, error) {
 	if c.FinalSnapshot != "" {
-		return resource.Result{}, fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Take a snapshot yourself, then pass --skip-final-snapshot.",
+		return resource.Result{}, fault.New(fault.FinalSnapshotUnsupported, "Take a snapshot yourself, then pass --skip-final-snapshot.",
 			"Cloud Control cannot take a final snapshot of a %s", c.Type)
 	}
 	id, err := c.identifier()

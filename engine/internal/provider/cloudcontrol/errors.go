@@ -63,7 +63,7 @@ func identifierMessage(message string) bool {
 func (c call) explain(err error) error {
 	switch cloud.Code(err) {
 	case "TypeNotFoundException", "UnsupportedActionException", "PrivateTypeException":
-		return fault.New("UNSUPPORTED_TYPE", "Check that the type is available in this region, or deploy the resource with CloudFormation.",
+		return fault.New(fault.UnsupportedType, "Check that the type is available in this region, or deploy the resource with CloudFormation.",
 			"Cloud Control cannot manage %s in %s: %v", c.Type, c.Cloud.Region, err)
 	}
 	return err

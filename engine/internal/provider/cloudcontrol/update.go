@@ -98,6 +98,6 @@ func (c call) updateError(err error) error {
 }
 
 func (c call) rejectedID(cause error) error {
-	return fault.New("IDENTIFIER_REJECTED", fmt.Sprintf("Deploy with --recreate-via-cc-api %s to delete the resource and create it through Cloud Control.", c.LogicalID),
+	return fault.New(fault.IdentifierRejected, fmt.Sprintf("Deploy with --recreate-via-cc-api %s to delete the resource and create it through Cloud Control.", c.LogicalID),
 		"Cloud Control does not accept the stored id %q: %s", c.ID, fault.List(cause, "")[0].Message)
 }

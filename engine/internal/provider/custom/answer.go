@@ -68,7 +68,7 @@ func (c *call) outcome(a *answer) (resource.Result, error) {
 }
 
 func (c *call) malformed(how string) error {
-	return c.unanswered(fault.New("CUSTOM_RESOURCE_FAILED", "Correct the handler.", "the answer of %s %s", c.target, how))
+	return c.unanswered(fault.New(fault.CustomResourceFailed, "Correct the handler.", "the answer of %s %s", c.target, how))
 }
 
 var authorization = regexp.MustCompile(`(?i)not authorized|access ?denied|unauthorized ?operation|cannot be assumed|unable to assume|no identity-based policy`)
@@ -78,7 +78,7 @@ var authorization = regexp.MustCompile(`(?i)not authorized|access ?denied|unauth
 func (c *call) failed(id, reason string) (resource.Result, error) {
 	reason = redact(reason)
 	failure := &resource.Reported{
-		Problem: fault.New("CUSTOM_RESOURCE_FAILED", "Read the log of "+c.target.String()+".", "the handler's %s failed: %s", c.kind, reason),
+		Problem: fault.New(fault.CustomResourceFailed, "Read the log of "+c.target.String()+".", "the handler's %s failed: %s", c.kind, reason),
 	}
 	if authorization.MatchString(reason) {
 		failure.Class = cloud.Propagating

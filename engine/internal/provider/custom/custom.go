@@ -162,7 +162,7 @@ func (p provider) run(ctx context.Context, r resource.Request, kind string) (res
 // retry, since that would send the request again.
 func (c *call) unread(err error) (resource.Result, error) {
 	if !passing(err) || c.elapsed() >= c.timeout {
-		return resource.Result{}, c.unanswered(fault.New("CUSTOM_RESOURCE_FAILED", "Check access to the state bucket, and deploy again.",
+		return resource.Result{}, c.unanswered(fault.New(fault.CustomResourceFailed, "Check access to the state bucket, and deploy again.",
 			"the handler's answer cannot be read: %v", err))
 	}
 	if c.Handle == "" || c.Handle == unsent {
@@ -199,10 +199,10 @@ func (c *call) maybeSent(limit time.Duration) resource.Result {
 
 func (c *call) timedOut() error {
 	if c.Handle == unsent {
-		return fault.New("CUSTOM_RESOURCE_TIMEOUT", "Check the handler's state and its concurrency limit.",
+		return fault.New(fault.CustomResourceTimeout, "Check the handler's state and its concurrency limit.",
 			"%s did not accept the request within %s", c.target, c.timeout)
 	}
-	return c.unanswered(fault.New("CUSTOM_RESOURCE_TIMEOUT", "Read the handler's log, and check that it can reach S3 to answer.",
+	return c.unanswered(fault.New(fault.CustomResourceTimeout, "Read the handler's log, and check that it can reach S3 to answer.",
 		"%s did not answer within %s", c.target, c.timeout))
 }
 

@@ -319,7 +319,7 @@ func TestABadTokenOrTimeoutIsRefusedByName(t *testing.T) {
 		"ServiceToken":   {"ServiceToken": "arn:aws:sqs:us-east-1:123456789012:q"},
 		"ServiceTimeout": {"ServiceToken": value.Unknown{}, "ServiceTimeout": "3601"},
 	} {
-		if err := check(props); !fault.Is(err, resource.CodeInvalid) || !strings.Contains(err.Error(), want) {
+		if err := check(props); !fault.Is(err, fault.InvalidProperty) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", want, err)
 		}
 	}

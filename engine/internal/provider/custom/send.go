@@ -41,7 +41,7 @@ func (c *call) send(ctx context.Context) (resource.Result, error) {
 	if passing(err) {
 		return resource.Result{Handle: unsent}, nil
 	} else if err != nil {
-		return resource.Result{}, fault.New("CUSTOM_RESOURCE_FAILED", "Check access to the state bucket.", "the handler's ResponseURL cannot be signed: %v", err)
+		return resource.Result{}, fault.New(fault.CustomResourceFailed, "Check access to the state bucket.", "the handler's ResponseURL cannot be signed: %v", err)
 	}
 
 	crash, written, err := c.deliver(ctx, c.payload(url))
@@ -158,7 +158,7 @@ func (c *call) undelivered(err error) (resource.Result, error) {
 		return resource.Result{Warnings: []string{c.target.String() + " is gone, so it could not be asked to delete " + c.ID}}, nil
 	case cloud.Missing(err):
 		return resource.Result{}, &resource.Reported{
-			Problem: fault.New("CUSTOM_RESOURCE_FAILED", "Correct the ServiceToken.", "%s does not exist", c.target), Class: cloud.NotFound,
+			Problem: fault.New(fault.CustomResourceFailed, "Correct the ServiceToken.", "%s does not exist", c.target), Class: cloud.NotFound,
 		}
 	case neverStarted(err) && code != "ResourceNotReadyException" && !cloud.Throttled(err):
 		return c.failed("", "the function could not start: "+err.Error())

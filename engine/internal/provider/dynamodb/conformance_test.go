@@ -8,8 +8,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
 type (
@@ -116,7 +116,7 @@ func TestIndexesChangeOneAtATimeWhileTheTableIsActive(t *testing.T) {
 func TestAnIndexCannotChangeItsKeys(t *testing.T) {
 	e := providertest.New(t)
 	table := e.Create(Providers, tableType, onDemand(attributes("pk", "a")+`, "GlobalSecondaryIndexes": [`+global("first", "a")+`]`))
-	e.Refused(table.Update(onDemand(attributes("pk", "b")+`, "GlobalSecondaryIndexes": [`+global("first", "b")+`]`)), resource.CodeInvalid)
+	e.Refused(table.Update(onDemand(attributes("pk", "b")+`, "GlobalSecondaryIndexes": [`+global("first", "b")+`]`)), fault.InvalidProperty)
 }
 
 func TestBillingSwitchesBothWays(t *testing.T) {

@@ -49,11 +49,11 @@ func update(ctx context.Context, c *call) (resource.Result, error) {
 func refuse(c *call) error {
 	for _, x := range c.New.GlobalSecondaryIndexes {
 		if old, ok := c.Old.index(x.IndexName); ok && !value.Equal(old.shape(), x.shape()) {
-			return fault.New(resource.CodeInvalid, "Give the changed index a new name.", "the keys and projection of index %s cannot be changed", x.IndexName)
+			return fault.New(fault.InvalidProperty, "Give the changed index a new name.", "the keys and projection of index %s cannot be changed", x.IndexName)
 		}
 	}
 	if was, now := expiry(c.Old), expiry(c.New); was != "" && now != "" && was != now {
-		return fault.New(resource.CodeInvalid, "Deploy with time to live disabled, then enable it on the new attribute an hour later.",
+		return fault.New(fault.InvalidProperty, "Deploy with time to live disabled, then enable it on the new attribute an hour later.",
 			"the time to live attribute cannot be changed from %s to %s while it is enabled", was, now)
 	}
 	return nil

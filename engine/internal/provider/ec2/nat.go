@@ -74,7 +74,7 @@ func awaitNAT(ctx context.Context, c *kit.Call[natGateway]) (resource.Result, er
 	case pending:
 		return wait(resource.Result{}, natPoll)
 	}
-	return resource.Result{}, fault.New("RESOURCE_FAILED", "Correct the cause and deploy again.", "the NAT gateway %s is in state %s: %s",
+	return resource.Result{}, fault.New(fault.ResourceFailed, "Correct the cause and deploy again.", "the NAT gateway %s is in state %s: %s",
 		c.ID, live.State, cmp.Or(aws.ToString(live.FailureMessage), aws.ToString(live.FailureCode), "EC2 gives no reason"))
 }
 

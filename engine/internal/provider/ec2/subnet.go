@@ -103,7 +103,7 @@ func associateIpv6(ctx context.Context, c *kit.Call[subnet], block types.SubnetI
 	case block.AssociationId != nil:
 		return block.Ipv6CidrBlockState.State != types.SubnetCidrBlockStateCodeAssociating, nil
 	case c.Handle != "" && c.Now.Sub(c.Started) > 4*lag:
-		return false, fault.New("RESOURCE_FAILED", "Check that the block lies within the VPC's and is free, then deploy again.",
+		return false, fault.New(fault.ResourceFailed, "Check that the block lies within the VPC's and is free, then deploy again.",
 			"EC2 did not associate %s with %s", *c.New.Ipv6CidrBlock, c.ID)
 	}
 	return false, kit.Err(client(c.Cloud).AssociateSubnetCidrBlock(ctx, &ec2.AssociateSubnetCidrBlockInput{SubnetId: &c.ID, Ipv6CidrBlock: c.New.Ipv6CidrBlock}))

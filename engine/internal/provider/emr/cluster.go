@@ -76,7 +76,7 @@ func finished(s *types.ClusterStatus) bool {
 
 func stopped(live *types.Cluster) error {
 	reason := cmp.Or(live.Status.StateChangeReason, &types.ClusterStateChangeReason{})
-	return fault.New("RESOURCE_FAILED", "Correct the cause, then deploy with a new cluster: one that has ended cannot start again.",
+	return fault.New(fault.ResourceFailed, "Correct the cause, then deploy with a new cluster: one that has ended cannot start again.",
 		"cluster %s is %s (%s): %s", aws.ToString(live.Id), live.Status.State, reason.Code, aws.ToString(reason.Message))
 }
 
@@ -124,7 +124,7 @@ func deleteCluster(ctx context.Context, c *kit.Call[cluster]) (resource.Result, 
 	if c.Handle == "" && !ending(live.Status) {
 		if aws.ToBool(live.TerminationProtected) {
 			if !c.RemoveProtection {
-				return resource.Result{}, fault.New("RESOURCE_PROTECTED", "Turn Instances.TerminationProtected off, or pass --remove-protection.",
+				return resource.Result{}, fault.New(fault.ResourceProtected, "Turn Instances.TerminationProtected off, or pass --remove-protection.",
 					"cluster %s has termination protection", c.ID)
 			}
 			if err := protect(ctx, c, false); err != nil {

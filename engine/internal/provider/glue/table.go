@@ -122,7 +122,7 @@ func readTable(ctx context.Context, c *kit.Call[table]) (resource.Result, error)
 		case err != nil:
 			return resource.Result{}, err
 		case result.ID != "":
-			return resource.Result{}, fault.New(resource.CodeUnaddressable, "Give the table's name in the template and import it without an id.",
+			return resource.Result{}, fault.New(fault.ResourceUnaddressable, "Give the table's name in the template and import it without an id.",
 				"%q could be either of two tables: %q or %q", c.ID, result.ID, at.result().ID)
 		}
 		result = c.AsDeclared(at.result(), observed(c.New, at, live))

@@ -96,7 +96,7 @@ func checkVacant(ctx context.Context, c *kit.Call[policy], p placement) error {
 	if err != nil || doc == "" || sameDocument(doc, c.New.PolicyDocument) || sameDocument(doc, c.Old.PolicyDocument) {
 		return err
 	}
-	return fault.New("NAME_TAKEN", "Choose another PolicyName, or remove that policy.",
+	return fault.New(fault.NameTaken, "Choose another PolicyName, or remove that policy.",
 		"%s %s already has an inline policy named %s that is not this one", p.kind, p.name, p.policy)
 }
 

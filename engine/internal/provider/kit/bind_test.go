@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
@@ -85,7 +84,7 @@ func TestBindRefusesWrongShapesByName(t *testing.T) {
 		`{"Tags": [{"Value": "v"}]}`:            "Tags",
 		`{"Tags": "a=b"}`:                       "Tags",
 	} {
-		if err := Bind(object(t, text), new(sample)); !fault.Is(err, resource.CodeInvalid) || !strings.Contains(err.Error(), name) {
+		if err := Bind(object(t, text), new(sample)); !fault.Is(err, fault.InvalidProperty) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v, want a refusal that names %s", text, err, name)
 		}
 	}

@@ -17,7 +17,7 @@ func TestDamagedRecordStopsOnlyWhatWouldSendIt(t *testing.T) {
 	}
 	provider := Spec[sample]{Create: name, Update: name, Delete: name}.Provider()
 	damaged := object(t, `{"Enabled": "***", "Name": "n"}`)
-	if _, err := provider.Create(t.Context(), resource.Request{Properties: damaged}); !fault.Is(err, resource.CodeInvalid) {
+	if _, err := provider.Create(t.Context(), resource.Request{Properties: damaged}); !fault.Is(err, fault.InvalidProperty) {
 		t.Errorf("create: %v", err)
 	}
 	if got, err := provider.Delete(t.Context(), resource.Request{Properties: damaged}); err != nil || got.ID != "n" {
@@ -34,7 +34,7 @@ func TestTypeWithoutUpdateCanBeFinishedButNotChanged(t *testing.T) {
 		t.Errorf("finish: %+v, %v", got, err)
 	}
 	_, err := provider.Update(t.Context(), resource.Request{Properties: props, Previous: object(t, `{"Name": "m"}`)})
-	if !fault.Is(err, resource.CodeUpdateNotSupported) {
+	if !fault.Is(err, fault.ResourceUpdateNotSupported) {
 		t.Errorf("change: %v", err)
 	}
 }

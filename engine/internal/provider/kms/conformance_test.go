@@ -5,9 +5,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
 type (
@@ -56,5 +56,5 @@ func TestAKeyKeepsItsMaterial(t *testing.T) {
 	e := providertest.New(t)
 	k := e.Create(Providers, keyType, `{}`)
 	e.Check(k.Update(`{"KeySpec": "SYMMETRIC_DEFAULT"}`))
-	e.Refused(k.Update(`{"KeySpec": "RSA_2048"}`), resource.CodeUpdateNotSupported)
+	e.Refused(k.Update(`{"KeySpec": "RSA_2048"}`), fault.ResourceUpdateNotSupported)
 }

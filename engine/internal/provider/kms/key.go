@@ -108,7 +108,7 @@ func updateKey(ctx context.Context, c *kit.Call[key]) (resource.Result, error) {
 	case c.Previous != nil && c.Old.withDefaults() != c.New.withDefaults():
 		return resource.Result{}, resource.NotUpdatable("the KeySpec, KeyUsage, MultiRegion and Origin of key %s cannot be changed", c.ID)
 	case c.Old.disabled() && c.New.disabled() && c.Old.period() != c.New.period():
-		return resource.Result{}, fault.New(resource.CodeInvalid, "Set Enabled to true in the same deploy.", "the rotation of key %s cannot be changed while it is disabled", c.ID)
+		return resource.Result{}, fault.New(fault.InvalidProperty, "Set Enabled to true in the same deploy.", "the rotation of key %s cannot be changed while it is disabled", c.ID)
 	}
 	api := client(c.Cloud)
 	err := setState(ctx, c)

@@ -41,7 +41,7 @@ func provision[P any](ctx context.Context, c *kit.Call[P], result resource.Resul
 	case live.Status == types.ProvisionedConcurrencyStatusEnumInProgress:
 		return later(result, atCapacity)
 	case live.Status == types.ProvisionedConcurrencyStatusEnumFailed:
-		return result, fault.New("FUNCTION_FAILED", "Check the function's log for an error at start-up.",
+		return result, fault.New(fault.FunctionFailed, "Check the function's log for an error at start-up.",
 			"Lambda could not provision concurrency for %s: %s", result.ID, aws.ToString(live.StatusReason))
 	}
 	return result, nil

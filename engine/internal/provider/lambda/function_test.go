@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
 	"github.com/stackrun/stackrun/engine/internal/resource"
@@ -56,7 +57,7 @@ func TestAVersionRecordWithoutANumberNeverDeletesTheFunction(t *testing.T) {
 	aFunction(e)
 	r := e.Request(versionType, `{"FunctionName": "${name}"}`)
 	r.ID = e.Expand(functionARNs)
-	e.Refused(kit.Err(e.Do(Providers[versionType].Delete, r)), resource.CodeUnaddressable)
+	e.Refused(kit.Err(e.Do(Providers[versionType].Delete, r)), fault.ResourceUnaddressable)
 }
 
 func TestInlineCodeBringsTheResponderThatItImports(t *testing.T) {

@@ -62,9 +62,9 @@ func settled(ctx context.Context, api *lambda.Client, name string) (bool, error)
 	case live.State == types.StatePending || live.LastUpdateStatus == types.LastUpdateStatusInProgress:
 		return false, nil
 	case live.LastUpdateStatus == types.LastUpdateStatusFailed:
-		return false, fault.New("FUNCTION_FAILED", next, "Lambda could not update %s: %s", name, aws.ToString(cmp.Or(live.LastUpdateStatusReason, live.StateReason)))
+		return false, fault.New(fault.FunctionFailed, next, "Lambda could not update %s: %s", name, aws.ToString(cmp.Or(live.LastUpdateStatusReason, live.StateReason)))
 	case live.State == types.StateFailed:
-		return false, fault.New("FUNCTION_FAILED", next, "Lambda could not start %s: %s", name, aws.ToString(live.StateReason))
+		return false, fault.New(fault.FunctionFailed, next, "Lambda could not start %s: %s", name, aws.ToString(live.StateReason))
 	}
 	return true, nil
 }

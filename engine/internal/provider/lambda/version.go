@@ -47,7 +47,7 @@ func createVersion(ctx context.Context, c *kit.Call[version]) (resource.Result, 
 	}
 	number := aws.ToString(out.Version)
 	if !c.Resumed && slices.ContainsFunc(before, func(v types.FunctionConfiguration) bool { return aws.ToString(v.Version) == number }) {
-		return resource.Result{}, fault.New("VERSION_EXISTS", "Change the function's code or configuration to publish a new version.",
+		return resource.Result{}, fault.New(fault.VersionExists, "Change the function's code or configuration to publish a new version.",
 			"%s has not changed since version %s", aws.ToString(c.New.FunctionName), number)
 	}
 	function, _ := splitQualifier(aws.ToString(out.FunctionArn))

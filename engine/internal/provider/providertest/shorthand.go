@@ -41,7 +41,7 @@ func Policy(action string) string {
 }
 
 // Refused fails the test unless err is stackrun's own refusal, with this code.
-func (e *Env) Refused(err error, code string) {
+func (e *Env) Refused(err error, code fault.Code) {
 	e.T.Helper()
 	if !fault.Is(err, code) {
 		e.T.Errorf("got %v, want a refusal with code %s", err, code)

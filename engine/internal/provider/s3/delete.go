@@ -59,7 +59,7 @@ func remove(ctx context.Context, c *call) (resource.Result, error) {
 	case mayEmpty:
 		return resource.Result{}, &smithy.GenericAPIError{Code: "ResourceInUse", Message: "something still writes to bucket " + c.ID}
 	}
-	return resource.Result{}, fault.New("BUCKET_NOT_EMPTY", "Empty it, versions included, or deploy it with autoDeleteObjects first.", "bucket %s is not empty", c.ID)
+	return resource.Result{}, fault.New(fault.BucketNotEmpty, "Empty it, versions included, or deploy it with autoDeleteObjects first.", "bucket %s is not empty", c.ID)
 }
 
 func empty(ctx context.Context, c *call) (emptied bool, err error) {
@@ -76,7 +76,7 @@ func empty(ctx context.Context, c *call) (emptied bool, err error) {
 		}
 		for _, e := range out.Errors {
 			if code := aws.ToString(e.Code); !slices.Contains([]string{"InternalError", "SlowDown", "NoSuchKey", "NoSuchVersion"}, code) {
-				return false, fault.New("BUCKET_NOT_EMPTY", "Lift the lock or the policy that keeps it, and run again.",
+				return false, fault.New(fault.BucketNotEmpty, "Lift the lock or the policy that keeps it, and run again.",
 					"bucket %s cannot be emptied: %q: %s: %s", c.ID, aws.ToString(e.Key), code, aws.ToString(e.Message))
 			}
 		}

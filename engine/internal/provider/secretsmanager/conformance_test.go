@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
 type (
@@ -76,7 +76,7 @@ func TestAGeneratedPasswordLastsUntilItsRecipeChanges(t *testing.T) {
 func TestABadTemplateIsRefusedWithoutBeingQuoted(t *testing.T) {
 	e := providertest.New(t)
 	_, err := e.Do(Providers[secretType].Create, e.Request(secretType, `{"Name": "${name}", "GenerateSecretString": {"SecretStringTemplate": "{hunter2", "GenerateStringKey": "p"}}`))
-	if e.Refused(err, resource.CodeInvalid); strings.Contains(fmt.Sprint(err), "hunter2") {
+	if e.Refused(err, fault.InvalidProperty); strings.Contains(fmt.Sprint(err), "hunter2") {
 		t.Errorf("the error quotes the secret: %v", err)
 	}
 }

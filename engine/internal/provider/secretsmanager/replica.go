@@ -58,7 +58,7 @@ func replicate(ctx context.Context, c *call, old, desired []types.ReplicaRegionT
 func failedReplica(statuses []types.ReplicationStatusType) error {
 	for _, r := range statuses {
 		if r.Status == types.StatusTypeFailed {
-			return fault.New("REPLICATION_FAILED", "Check that the region is enabled, the name is free there and the key can be used.",
+			return fault.New(fault.ReplicationFailed, "Check that the region is enabled, the name is free there and the key can be used.",
 				"the secret cannot be replicated to %s: %s", aws.ToString(r.Region), aws.ToString(r.StatusMessage))
 		}
 	}

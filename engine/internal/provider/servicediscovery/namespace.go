@@ -87,7 +87,7 @@ func poll(ctx context.Context, r resource.Request) (resource.Result, error) {
 	case types.OperationStatusSuccess:
 		return resource.Result{ID: cmp.Or(r.ID, op.Targets[string(types.OperationTargetTypeNamespace)])}, nil
 	case types.OperationStatusFail:
-		return resource.Result{}, fault.New("RESOURCE_FAILED", "Correct the cause and run the command again.",
+		return resource.Result{}, fault.New(fault.ResourceFailed, "Correct the cause and run the command again.",
 			"Cloud Map reports %s: %s", aws.ToString(op.ErrorCode), aws.ToString(op.ErrorMessage))
 	}
 	return begun(&r.Handle, nil)

@@ -88,7 +88,7 @@ func (w wrapper) Delete(ctx context.Context, r resource.Request) (resource.Resul
 		return w.Replayer.Delete(ctx, r)
 	}
 	if !Supported(r.Type, r.Properties) {
-		return resource.Result{}, fault.New("FINAL_SNAPSHOT_UNSUPPORTED", "Save the data yourself, then pass --skip-final-snapshot.",
+		return resource.Result{}, fault.New(fault.FinalSnapshotUnsupported, "Save the data yourself, then pass --skip-final-snapshot.",
 			"AWS cannot take a final snapshot of this %s", r.Type)
 	}
 	if r.ID == "" { // a describe call would answer with any resource of the type
@@ -188,7 +188,7 @@ func (s source) advance(ctx context.Context, r resource.Request) (result resourc
 }
 
 func failed(r resource.Request, cause string) error {
-	return fault.New("FINAL_SNAPSHOT_FAILED", "Run the command again, or pass --skip-final-snapshot to do without.",
+	return fault.New(fault.FinalSnapshotFailed, "Run the command again, or pass --skip-final-snapshot to do without.",
 		"the final snapshot %s of %s was not taken: %s", r.FinalSnapshot, r.ID, cause)
 }
 

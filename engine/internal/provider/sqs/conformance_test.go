@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
 type (
@@ -84,7 +84,7 @@ func TestADeleteByNameIsRefusedAndNotTakenForDone(t *testing.T) {
 	q := e.Create(Providers, queueType, `{"QueueName": "${name}"}`)
 	damaged := *q
 	damaged.ID = e.Name
-	e.Refused(damaged.Delete(), resource.CodeUnaddressable)
+	e.Refused(damaged.Delete(), fault.ResourceUnaddressable)
 	q.Expect(`{"QueueName": "${name}"}`)
 }
 

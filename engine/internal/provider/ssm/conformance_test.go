@@ -5,8 +5,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
 type (
@@ -41,6 +41,6 @@ func TestConformance(t *testing.T) {
 func TestTheAdvancedTierCannotBeLeft(t *testing.T) {
 	e := providertest.New(t)
 	p := e.Create(Providers, parameterType, `{"Name": "${name}", "Type": "String", "Value": "a", "Tier": "Advanced"}`)
-	e.Refused(p.Update(`{"Name": "${name}", "Type": "String", "Value": "b"}`), resource.CodeUpdateNotSupported)
+	e.Refused(p.Update(`{"Name": "${name}", "Type": "String", "Value": "b"}`), fault.ResourceUpdateNotSupported)
 	p.Expect(`{"Value": "a"}`)
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
@@ -70,7 +70,7 @@ func TestConformance(t *testing.T) {
 func TestAMissingDefinitionIsNotAMissingMachine(t *testing.T) {
 	e := providertest.New(t)
 	m := e.Create(Providers, machineType, `{`+named+`, "Definition": `+passing("a")+`}`)
-	e.Refused(m.Update(`{`+named+`, "DefinitionS3Location": {"Bucket": "${name}", "Key": "a.json"}}`), resource.CodeInvalid)
+	e.Refused(m.Update(`{`+named+`, "DefinitionS3Location": {"Bucket": "${name}", "Key": "a.json"}}`), fault.InvalidProperty)
 }
 
 func TestADefinitionInYAMLIsAGap(t *testing.T) {

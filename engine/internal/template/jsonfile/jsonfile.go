@@ -23,7 +23,7 @@ var quotedCharacter = regexp.MustCompile(`^invalid character '.+?' `)
 func UTF8(file string, data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(text) {
-		return nil, fault.New("INVALID_JSON", "Save it as UTF-8.", "%s is neither UTF-8 nor UTF-16 text", file)
+		return nil, fault.New(fault.InvalidJSON, "Save it as UTF-8.", "%s is neither UTF-8 nor UTF-16 text", file)
 	}
 	return text, nil
 }
@@ -36,7 +36,7 @@ func Clean(file string, data []byte) ([]byte, error) {
 	}
 	if at := tooDeep(text); at >= 0 {
 		line, column := position(text, at)
-		return nil, fault.New("LIMIT_EXCEEDED", "Flatten the value.",
+		return nil, fault.New(fault.LimitExceeded, "Flatten the value.",
 			"%s, line %d, column %d: nested over %d levels", file, line, column, maxDepth)
 	}
 	var compact bytes.Buffer
@@ -60,7 +60,7 @@ func syntaxError(file string, text []byte) error {
 		}
 	}
 	line, column := position(text, at)
-	return fault.New("INVALID_JSON", "Correct the file, or synthesize it again.",
+	return fault.New(fault.InvalidJSON, "Correct the file, or synthesize it again.",
 		"%s, line %d, column %d: not valid JSON: %s", file, line, column, reason)
 }
 

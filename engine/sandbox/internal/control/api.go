@@ -164,7 +164,7 @@ func errorCode(err error) string {
 	if f, ok := errors.AsType[failure](err); ok {
 		return f.code
 	}
-	if fault.Is(err, resource.CodeUpdateNotSupported) {
+	if fault.Is(err, fault.ResourceUpdateNotSupported) {
 		return "NotUpdatable"
 	}
 	return cmp.Or(errorCodes[cloud.Classify(err)], "InvalidRequest")

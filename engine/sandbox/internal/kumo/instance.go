@@ -12,7 +12,7 @@ import (
 
 // kumo exports only a listening server over one set of services per process. Linking to its
 // constructors gives each sandbox and region its own state, leaves out the services that we
-// do not use, and opens no second port. If an upgrade renames one, the link fails.
+// do not use, and opens no second port. The test in links/ names any that an upgrade breaks.
 
 var building sync.Mutex
 

@@ -1,0 +1,78 @@
+// Package command is where a command plugs into a run.
+//
+// Every command goes through the same states: plan, approval, lock, slices and finish. A Command says what differs.
+// To add one, write a package below this one that exports a Command, and list it in engine/commands.go.
+//
+// A survey is the reading that comes before a plan: it selects stacks, takes the run's place in their upload
+// order, and reads their state. A planner gets a Survey, and asks it for what it needs.
+package command
+
+import (
+	"context"
+
+	"github.com/stackrun/stackrun/engine/internal/execute"
+	"github.com/stackrun/stackrun/engine/internal/installation"
+	"github.com/stackrun/stackrun/engine/internal/lease"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/events"
+)
+
+// Command is what a run needs to know of one command. Only Plan is required.
+type Command struct {
+	// Plan works out the steps.
+	Plan func(*Survey) (*plan.Plan, error)
+	// Confirms reports whether a direct run without --yes asks before it carries out a plan. If it is nil, none asks.
+	// For an upload, the installation's policy decides.
+	Confirms func(*plan.Plan) bool
+
+	// Ordered says that its runs take part in the upload order: a newer one supersedes an upload that has not begun.
+	Ordered bool
+	// Deploys says that it puts the selected stacks' templates into effect, also where that takes no step. Its
+	// app claims a new stack at once and keeps one that was rolled back, and --allow-unaddressed applies.
+	Deploys bool
+	// KeepsTemplates says that the templates of the stacks that it completes are stored for the nightly scrub.
+	KeepsTemplates bool
+
+	// Slice, if set, carries out the steps whose kind is SliceKind, in place of the executor.
+	// The state machine needs a state for that kind.
+	Slice     func(context.Context, Slice) (execute.Outcome, error)
+	SliceKind events.Next
+	// Conclude, if set, has the last word on the record of a run that has ended. The plan is empty if none was made.
+	Conclude func(run *events.Run, last events.Payload, p *plan.Plan)
+}
+
+// Slice is what a command's own slice works with.
+type Slice struct {
+	Installation *installation.Installation
+	Env          execute.Env
+	Lane         events.Lane
+	// Earlier reads what the lane's last slice reported.
+	Earlier func() (execute.Report, error)
+}
+
+// Always is the Confirms of a command that asks about every plan.
+func Always(*plan.Plan) bool { return true }
+
+// UnlessForced is the Confirms of a command for which --force means --yes.
+func UnlessForced(p *plan.Plan) bool { return !p.Request.Force }
+
+// Table has each command by its name.
+type Table map[events.Command]Command
+
+// RunSlice runs a slice of a lane, with the command that has the lane's next kind of step, or else with the executor.
+func (t Table) RunSlice(ctx context.Context, s Slice) (execute.Outcome, error) {
+	for _, c := range t {
+		if c.Slice != nil && c.SliceKind == s.Lane.Next {
+			return c.Slice(ctx, s)
+		}
+	}
+	return execute.Slice(ctx, s.Env, s.Lane)
+}
+
+// Mark is a run's place in the upload order. It is empty if the run takes no part in that.
+func (c Command) Mark(run *events.Run, request events.Request) string {
+	if !c.Ordered || request.DryRun {
+		return ""
+	}
+	return lease.Mark(run)
+}

@@ -1,0 +1,45 @@
+// Package destroycmd has the commands that delete stacks.
+package destroycmd
+
+import (
+	"github.com/stackrun/stackrun/engine/internal/command"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
+)
+
+// Command is `destroy`, which selects stacks of an assembly.
+var Command = command.Command{Plan: planFromAssembly, Confirms: command.UnlessForced, Ordered: true}
+
+// FromState is `state destroy`, which needs no assembly.
+var FromState = command.Command{Plan: planFromState, Confirms: command.UnlessForced}
+
+func planFromAssembly(s *command.Survey) (*plan.Plan, error) {
+	stacks, ids, err := s.Selected(false)
+	if err != nil {
+		return nil, err
+	}
+	var protected []state.ID
+	producers := map[state.ID][]state.ID{}
+	for stack, all := range s.App.Producers(stacks) {
+		id := s.App.ID(stack)
+		if stack.TerminationProtection {
+			protected = append(protected, id)
+		}
+		for _, producer := range all {
+			producers[id] = append(producers[id], s.App.ID(producer))
+		}
+	}
+	in, err := s.Input(ids, nil)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Destroy(in, protected, producers)
+}
+
+func planFromState(s *command.Survey) (*plan.Plan, error) {
+	ids, in, err := s.Stored()
+	if err != nil {
+		return nil, err
+	}
+	return plan.DestroyState(in, ids)
+}

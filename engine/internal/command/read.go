@@ -1,0 +1,130 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/lease"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
+)
+
+// Input reads the state of the selected stacks. expected, which may be nil, gives the nested stacks
+// that one may have without a row in its state. A planner returns its error as it is.
+func (s *Survey) Input(stacks []state.ID, expected func(state.ID) []state.ID) (plan.Input, error) {
+	trees, errs := make([]state.Tree, len(stacks)), make([]error, len(stacks))
+	_ = store.Each(stacks, func(i int, id state.ID) error { // every stack's error is reported
+		var nested []state.ID
+		if expected != nil {
+			nested = expected(id)
+		}
+		trees[i], errs[i] = s.Read(id, nested)
+		return nil
+	})
+	in := plan.Input{
+		Run: s.Run.ID, Request: s.App.Request, Stacks: stacks, States: map[state.ID]state.Tree{}, Facts: s.World, Preview: s.Preview,
+	}
+	for i, id := range stacks {
+		in.States[id] = trees[i]
+	}
+	switch err := errors.Join(errs...); {
+	case errors.Is(err, ErrSuperseded):
+		return in, ErrSuperseded
+	case err != nil:
+		return in, err
+	}
+	return in, s.RequireIdle()
+}
+
+// RequireIdle fails if Read has met a busy stack. A planner that returns this error has the run queue, and plan again.
+func (s *Survey) RequireIdle() error {
+	if len(s.busy) > 0 {
+		return errBusy
+	}
+	return nil
+}
+
+// Read gives a stack's state as it is once its lease has been seen to be free. It gives nil for a busy stack.
+func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
+	ctx, files := s.Ctx, s.Installation.Store
+	var (
+		item          store.Lease
+		tree          state.Tree
+		foreignHolder string
+		cdkdJournal   store.Object
+	)
+	err := store.All(
+		func() (err error) { item, err = s.joinOrder(id); return },
+		func() error { tree, _ = files.Tree(ctx, id, nested...); return nil }, // a failure repeats below
+		func() (err error) { foreignHolder, err = files.ForeignHolder(ctx, id, s.Installation.Now()); return },
+		func() (err error) {
+			cdkdJournal, err = files.Get(ctx, files.Beside(id, "rollback-journal.json"))
+			return
+		})
+	if err != nil {
+		return nil, err
+	}
+	if busy := item.Busy() || foreignHolder != ""; busy {
+		if !s.App.Request.DryRun {
+			s.add(&s.busy, id)
+			return nil, nil
+		}
+		s.warn(id, fault.New(fault.StateUnsettled, "", "another run holds it or was cut short, so its state may be behind"))
+	}
+	if cdkdJournal.ETag != "" {
+		s.warn(id, fault.New(fault.ForeignJournal, "Finish that with cdkd, or check the stack with `stackrun drift`.",
+			"cdkd left a rollback journal, which is not replayed"))
+	}
+	if !item.Vouches(tree) {
+		if tree, err = files.Tree(ctx, id, nested...); err != nil {
+			return tree, err
+		}
+	}
+	if err := files.Unmask(ctx, tree); err != nil {
+		return tree, err
+	}
+	return tree, s.claim(id, item, tree)
+}
+
+// claim gives a new stack to the uploading app. One that has state is claimed only once a person has agreed.
+func (s *Survey) claim(id state.ID, item store.Lease, tree state.Tree) error {
+	switch {
+	case !s.fromUpload() || s.App.Request.DryRun || item.App != "":
+		return nil
+	case len(tree) > 0:
+		s.add(&s.unowned, id)
+	case s.command.Deploys:
+		return lease.NewManager(s.Installation).Claim(s.Ctx, id, s.Run.App)
+	}
+	return nil
+}
+
+// joinOrder raises a stack's mark and gives its lease as it was. A person at a terminal is never superseded.
+func (s *Survey) joinOrder(id state.ID) (item store.Lease, err error) {
+	mark, raised := s.command.Mark(s.Run, s.App.Request), false
+	if mark == "" {
+		item, err = s.Installation.Store.Lease(s.Ctx, id)
+	} else {
+		item, raised, err = s.Installation.Store.RaiseMark(s.Ctx, id, mark, s.Run.ID, s.Run.App)
+	}
+	if err != nil {
+		return item, err
+	}
+	ownedByAnother := item.App != "" && item.App != s.Run.App
+	overtaken := mark != "" && !raised
+	overtakesUpload := raised && item.MarkRun != s.Run.ID && lease.MarkedByUpload(item)
+	switch {
+	case s.fromUpload() && ownedByAnother:
+		return item, lease.OwnedBy(id, fmt.Sprintf("the app %q", item.App))
+	case s.fromUpload() && overtaken:
+		return item, ErrSuperseded
+	case overtakesUpload:
+		if err := s.Supersede(item.MarkRun); err != nil {
+			s.warn(id, fault.New(fault.SupersedeFailed, "",
+				"run %s still shows as waiting, but can no longer be deployed: %v", item.MarkRun, err))
+		}
+	}
+	return item, nil
+}

@@ -1,0 +1,139 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/stackrun/stackrun/engine/internal/assembly"
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/lease"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
+)
+
+// Selected gives the stacks of the assembly that the request names, producers first.
+func (s *Survey) Selected(dependencies bool) ([]*assembly.Stack, []state.ID, error) {
+	if s.App.Assembly == nil {
+		return nil, nil, fault.New(fault.UsageError, "Pass --app, or run it in a folder with a cdk.json.",
+			"%s needs a cloud assembly", s.App.Request.Command)
+	}
+	stacks, err := s.App.Select(dependencies)
+	ids := make([]state.ID, len(stacks))
+	for i, stack := range stacks {
+		ids[i] = s.App.ID(stack)
+	}
+	return stacks, ids, err
+}
+
+// NestedIDs lists the stacks that the assembly nests in one.
+func (s *Survey) NestedIDs(id state.ID) []state.ID { return s.App.NestedIDs(s.App.Stack(id)) }
+
+// Stored gives the stacks with state that the request names, and the input of their trees.
+// A nested stack can be named, by <parent>~<logical id>.
+func (s *Survey) Stored() ([]state.ID, plan.Input, error) {
+	ids, err := s.selectStored()
+	if err != nil {
+		return nil, plan.Input{}, err
+	}
+	var roots []state.ID
+	byRoot := map[state.ID][]state.ID{}
+	for _, id := range ids {
+		if byRoot[id.Root()] == nil {
+			roots = append(roots, id.Root())
+		}
+		byRoot[id.Root()] = append(byRoot[id.Root()], id)
+	}
+	in, err := s.Input(roots, func(root state.ID) []state.ID { return byRoot[root] })
+	hasNoState := func(id state.ID) bool { return in.States[id.Root()][id] == nil }
+	return slices.DeleteFunc(ids, hasNoState), in, err
+}
+
+func (s *Survey) selectStored() ([]state.ID, error) {
+	all, err := s.listStored()
+	if err != nil {
+		return nil, err
+	}
+	request := s.App.Request
+	if len(request.Stacks) > 0 {
+		return s.selectNamed(all)
+	}
+	roots := slices.DeleteFunc(all, func(id state.ID) bool { return id != id.Root() })
+	switch {
+	case s.fromUpload():
+		return s.ownedByApp(roots)
+	case request.All || len(roots) == 1:
+		return roots, nil
+	}
+	return nil, fault.New(fault.StackNotSelected, "Name a stack; `stackrun state list` shows them.",
+		"the state bucket has %d stacks", len(roots))
+}
+
+// defaultRegion is that of a stack for which nothing else names one.
+func (s *Survey) defaultRegion() string {
+	return cmp.Or(s.App.Request.StackRegion, s.Installation.Own.Region)
+}
+
+// listStored gives the stacks that have state, sorted, and only those of --stack-region if that is set.
+func (s *Survey) listStored() ([]state.ID, error) {
+	all, err := s.Installation.Store.StateIDs(s.Ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, id := range all {
+		all[i].Region = cmp.Or(id.Region, s.defaultRegion())
+	}
+	slices.SortFunc(all, state.ID.Compare)
+	region := s.App.Request.StackRegion
+	return slices.DeleteFunc(slices.Compact(all), func(id state.ID) bool { return region != "" && id.Region != region }), nil
+}
+
+func (s *Survey) selectNamed(all []state.ID) ([]state.ID, error) {
+	var ids []state.ID
+	var errs []error
+	for _, name := range s.App.Request.Stacks {
+		matches, err := s.match(name, all)
+		ids, errs = append(ids, matches...), append(errs, err)
+	}
+	slices.SortFunc(ids, state.ID.Compare)
+	return slices.Compact(ids), errors.Join(errs...)
+}
+
+// match gives the stacks of a name, or the top-level stacks that fit a pattern.
+func (s *Survey) match(name string, all []state.ID) ([]state.ID, error) {
+	var matches []state.ID
+	for _, id := range all {
+		fits, _ := path.Match(name, id.Name)
+		if id.Name == name || fits && id == id.Root() {
+			matches = append(matches, id)
+		}
+	}
+	isPattern := strings.ContainsAny(name, "*?[")
+	if len(matches) > 1 && !isPattern {
+		return matches, fault.New(fault.StackAmbiguous, "Pick one with --stack-region.", "%s has state in %d regions", name, len(matches))
+	}
+	if len(matches) > 0 {
+		return matches, nil
+	}
+	// A run that was killed before it wrote any state has left only a journal.
+	id := state.ID{Name: name, Region: s.defaultRegion()}
+	item, err := s.Installation.Store.Lease(s.Ctx, id)
+	if err == nil && item.Busy() {
+		return []state.ID{id}, nil
+	}
+	return nil, errors.Join(err, fault.New(fault.StackNotFound, "See `stackrun state list`.", "no stack %q has state", name))
+}
+
+// ownedByApp keeps the stacks that belong to the uploading app.
+func (s *Survey) ownedByApp(ids []state.ID) ([]state.ID, error) {
+	items, err := lease.NewManager(s.Installation).Read(s.Ctx, ids)
+	var owned []state.ID
+	for i, item := range items {
+		if item.App == s.Run.App {
+			owned = append(owned, ids[i])
+		}
+	}
+	return owned, err
+}

@@ -1,0 +1,105 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/installation"
+	"github.com/stackrun/stackrun/engine/internal/lookup"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/events"
+)
+
+// ErrSuperseded ends the planning of an upload that is no longer the newest.
+var ErrSuperseded = errors.New("a newer upload of these stacks has arrived")
+
+// errBusy ends a planner early, and has the run queue with a provisional plan.
+var errBusy = errors.New("a stack is busy")
+
+// Survey gathers what one plan is made from.
+type Survey struct {
+	Ctx          context.Context
+	Installation *installation.Installation
+	App          *plan.App
+	World        *lookup.World
+	// Run is the run's record. It is empty if there is no run, as in a preview.
+	Run *events.Run
+	// Preview turns what a deploy would refuse into warnings.
+	Preview bool
+	// Supersede ends an older run's wait for approval. A dry run needs none.
+	Supersede func(older string) error
+
+	command Command
+
+	mu       sync.Mutex
+	busy     []state.ID // stacks whose state cannot be trusted yet
+	unowned  []state.ID // stacks that have state, and belong to no app
+	warnings []events.Problem
+}
+
+// NewSurvey makes no call.
+func NewSurvey(ctx context.Context, inst *installation.Installation, app *plan.App) *Survey {
+	return &Survey{Ctx: ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(ctx, app.Request), Run: &events.Run{}}
+}
+
+// Plan runs the planner of the request's command, and adds what the survey noticed on the way.
+func (s *Survey) Plan(commands Table) (*plan.Plan, error) {
+	var known bool
+	s.command, known = commands[s.App.Request.Command]
+	if !known {
+		return nil, fault.New(fault.UsageError, "", "there is no command %q", s.App.Request.Command)
+	}
+	p, err := s.command.Plan(s)
+	switch {
+	case errors.Is(err, errBusy):
+		p = s.provisionalPlan()
+	case err != nil:
+		return nil, err
+	}
+
+	noted, _ := s.World.Notes()
+	p.Incidental = lookup.Incidental(noted)
+	warnings := slices.Concat(s.warnings, noted)
+	slices.SortFunc(warnings, func(a, b events.Problem) int { return strings.Compare(a.Error(), b.Error()) }) // for a stable digest
+	p.Review.Warnings = append(p.Review.Warnings, warnings...)
+
+	for _, id := range p.Stacks() {
+		if slices.Contains(s.unowned, id) {
+			p.Review.AddFinding(events.PlanFinding{Kind: events.ClaimsStack, Stack: id.Name})
+		}
+	}
+	if u := s.Run.Upload; u != nil {
+		p.Source = fmt.Sprintf("s3://%s/%s version %q etag %s", u.Bucket, u.Key, u.Version, u.ETag)
+	}
+	return p, nil
+}
+
+// provisionalPlan has no steps. It only names the stacks to queue for.
+func (s *Survey) provisionalPlan() *plan.Plan {
+	slices.SortFunc(s.busy, state.ID.Compare)
+	p := plan.Assemble(plan.Input{Run: s.Run.ID, Request: s.App.Request}, []plan.Lane{{Stacks: s.busy}}, events.Plan{})
+	p.Provisional = true
+	return p
+}
+
+func (s *Survey) fromUpload() bool { return s.Run.Upload != nil }
+
+func (s *Survey) warn(id state.ID, p *events.Problem) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p.Stack = id.Name
+	s.warnings = append(s.warnings, *p)
+}
+
+// add appends to one of the survey's lists of stacks.
+func (s *Survey) add(list *[]state.ID, id state.ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	*list = append(*list, id)
+}

@@ -1,0 +1,88 @@
+// Package job reads what a caller asks for: a request, and the assembly that it is about.
+package job
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/stackrun/stackrun/engine/internal/assembly"
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/events"
+)
+
+// Job has the fields of engine.Job, which describes them.
+type Job struct {
+	Request events.Request
+	App     string
+	FS      fs.FS
+
+	Planned func(*events.Plan)
+	Confirm func(*events.Plan) bool
+	Observe func(events.Operation)
+	Delayed func(events.Operation)
+	Waiting func(holder string)
+	Cancel  <-chan struct{}
+}
+
+// WithDefaults gives the job with its command filled in.
+func (j Job) WithDefaults() Job {
+	j.Request.Command = cmp.Or(j.Request.Command, events.Deploy)
+	return j
+}
+
+// Check reports the options that are malformed or exclude each other. It reads nothing.
+func (j Job) Check() error { return plan.CheckRequest(j.WithDefaults().Request) }
+
+// Open opens the job's assembly. It is nil if the job has none.
+func (j Job) Open() (*assembly.Assembly, error) {
+	if j.FS != nil {
+		return assembly.OpenFS(j.FS)
+	}
+	if j.App == "" {
+		return nil, nil
+	}
+	if info, err := os.Stat(j.App); err == nil && info.Mode().IsRegular() {
+		return assembly.OpenZip(fileReader(j.App), info.Size())
+	}
+	return assembly.OpenDir(j.App)
+}
+
+// fileReader reads a file by range, and holds nothing open.
+type fileReader string
+
+func (name fileReader) ReadAt(p []byte, offset int64) (int, error) {
+	f, err := os.Open(string(name))
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close() //nolint:errcheck // it is only read
+	return f.ReadAt(p, offset)
+}
+
+// Pack writes the job as an upload.
+func (j Job) Pack(w io.Writer) error {
+	request, err := json.Marshal(j.Request)
+	if err != nil {
+		return err
+	}
+	opened, err := j.Open()
+	if err != nil {
+		return err
+	}
+	if opened == nil {
+		// An upload that names no stack means all of them, which a user must ask for.
+		if len(j.Request.Stacks) == 0 && !j.Request.All {
+			return fault.New(fault.StackNotSelected, "Name a stack; `stackrun state list` shows them.", "no stack is named")
+		}
+		return assembly.WriteRequest(w, request)
+	}
+	defer opened.Close() //nolint:errcheck // it is only read
+	if _, err := opened.Select(j.Request.Stacks, j.Request.All); err != nil {
+		return err
+	}
+	return opened.WriteZip(w, request)
+}

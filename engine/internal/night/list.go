@@ -1,0 +1,70 @@
+package night
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/runid"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/internal/value"
+	"github.com/stackrun/stackrun/events"
+)
+
+func (s *Sweeper) list(ctx context.Context, in events.Night) (events.Night, error) {
+	started, err := time.Parse(time.RFC3339, in.Started)
+	if knownMode := in.Mode == events.Audit || in.Mode == events.Repair; err != nil || !knownMode {
+		return in, fault.New(fault.UsageError, `Start the state machine with {"mode": "audit"} or {"mode": "repair"}.`,
+			"the nightly scrub cannot run in the mode %q", in.Mode)
+	}
+	apps, err := s.stacksByApp(ctx)
+	if err != nil {
+		return in, err
+	}
+	tonight := agenda{Mode: in.Mode, Execution: in.Execution, Started: started.UTC(), Lanes: make([][]app, min(len(apps), maxLanes))}
+	for i, name := range value.Keys(apps) {
+		tonight.Lanes[i%maxLanes] = append(tonight.Lanes[i%maxLanes], app{name, apps[name]})
+	}
+	out := events.Night{Step: events.NightDigest, Run: runid.OfNight(started, in.Execution), Lanes: []events.Night{}, Concurrency: lanesAtOnce}
+	for lane := range tonight.Lanes {
+		out.Lanes = append(out.Lanes, events.Night{Step: events.NightScrub, Run: out.Run, Lane: lane})
+	}
+	_, err = s.inst.Store.Put(ctx, agendaKey(out.Run), []byte(value.JSON(tonight)))
+	return out, err
+}
+
+// stacksByApp lists the top-level stacks that have state below them, or only an open journal.
+func (s *Sweeper) stacksByApp(ctx context.Context) (map[string][]state.ID, error) {
+	files := s.inst.Store
+	var ids []state.ID
+	var leases map[state.ID]store.Lease
+	err := store.All(
+		func() (err error) { ids, err = files.StateIDs(ctx); return },
+		func() (err error) { leases, err = files.Leases(ctx); return })
+	if err != nil {
+		return nil, err
+	}
+	roots := map[state.ID]bool{}
+	for _, id := range ids {
+		if id.Region == "" {
+			var file struct{ Region string }
+			_, _ = files.GetJSON(ctx, files.Prefix+"/"+id.Name+"/state.json", &file) // its lane reports a file that cannot be read
+			id.Region = cmp.Or(file.Region, s.inst.Own.Region)
+		}
+		roots[id.Root()] = true
+	}
+	for id, item := range leases {
+		if item.Journal != "" {
+			roots[id] = true
+		}
+	}
+	apps := map[string][]state.ID{}
+	for _, id := range slices.SortedFunc(maps.Keys(roots), state.ID.Compare) {
+		apps[leases[id].App] = append(apps[leases[id].App], id)
+	}
+	return apps, nil
+}

@@ -1,0 +1,161 @@
+// Package notify tells people of runs, on a report page and in Slack, and takes their clicks.
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+
+	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/installation"
+	"github.com/stackrun/stackrun/engine/internal/report"
+	"github.com/stackrun/stackrun/engine/internal/slack"
+	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/internal/value"
+	"github.com/stackrun/stackrun/events"
+)
+
+// settingsLife bounds how long a removed approver can still approve.
+const settingsLife = time.Minute
+
+// Notifier speaks for one installation. It is safe for concurrent use.
+type Notifier struct {
+	inst *installation.Installation
+
+	mu      sync.Mutex
+	client  *slack.Client
+	fetched time.Time
+}
+
+// New makes no call.
+func New(inst *installation.Installation) *Notifier { return &Notifier{inst: inst} }
+
+// HasSlack reports whether the installation is connected to Slack.
+func (n *Notifier) HasSlack() bool { return n.inst.SlackSecret != "" }
+
+func (n *Notifier) slackClient(ctx context.Context) (*slack.Client, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.client != nil && n.inst.Now().Sub(n.fetched) < settingsLife {
+		return n.client, nil
+	}
+	secrets := cloud.Client(n.inst.Own, secretsmanager.NewFromConfig)
+	out, err := secrets.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &n.inst.SlackSecret})
+	if err != nil {
+		return nil, fmt.Errorf("reading Slack's settings: %w", err)
+	}
+	config, err := slack.ParseConfig([]byte(aws.ToString(out.SecretString)))
+	if err != nil {
+		return nil, err
+	}
+	n.client, n.fetched = slack.New(config), n.inst.Now()
+	return n.client, nil
+}
+
+// Announce writes a run's report page, and shows the run in Slack. The plan may be nil.
+func (n *Notifier) Announce(ctx context.Context, run *events.Run, review *events.Plan) error {
+	return store.All(
+		func() error { return n.writeReport(ctx, run, review) },
+		func() error { return n.showInSlack(ctx, run, review) })
+}
+
+func reportKey(run string) string { return store.RunKey(run, "report.html") }
+
+func (n *Notifier) writeReport(ctx context.Context, run *events.Run, review *events.Plan) error {
+	var page bytes.Buffer
+	if err := report.HTML(&page, run, review); err != nil {
+		return err
+	}
+	asHTML := func(in *s3.PutObjectInput) { in.ContentType = new("text/html; charset=utf-8") }
+	_, err := n.inst.Store.Put(ctx, reportKey(run.ID), page.Bytes(), asHTML)
+	return err
+}
+
+// consoles has the host of each partition's console.
+var consoles = map[string]string{
+	"aws":        "console.aws.amazon.com",
+	"aws-cn":     "console.amazonaws.cn",
+	"aws-us-gov": "console.amazonaws-us-gov.com",
+}
+
+// reportLink leads to the page in the S3 console, so that IAM decides who reads it. A signed
+// URL would be a credential in a chat, and would die with the handler's session.
+func (n *Notifier) reportLink(run string) string {
+	host, ok := consoles[n.inst.Own.Partition]
+	if !ok {
+		return ""
+	}
+	query := url.Values{"region": {n.inst.Store.Cloud.Region}, "prefix": {reportKey(run)}}
+	return "https://" + host + "/s3/object/" + n.inst.Store.Bucket + "?" + query.Encode()
+}
+
+func (n *Notifier) showInSlack(ctx context.Context, run *events.Run, review *events.Plan) error {
+	if !n.HasSlack() {
+		return nil
+	}
+	client, err := n.slackClient(ctx)
+	if err != nil {
+		return err
+	}
+	control, err := n.inst.Store.Control(ctx, run.ID)
+	if err != nil {
+		return err
+	}
+	var previous slack.Message
+	_ = json.Unmarshal([]byte(control.Message), &previous) // empty before the first message
+	message, err := client.Show(ctx, previous, run, review, n.reportLink(run.ID))
+	if err != nil || message == previous {
+		return err
+	}
+	text, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	return n.inst.Store.KeepMessage(ctx, run.ID, string(text), n.inst.Now())
+}
+
+// Digest posts what a nightly scrub found. It notes that it has posted only afterwards: a digest twice is better than none.
+func (n *Notifier) Digest(ctx context.Context, run *events.Run) error {
+	if !n.HasSlack() {
+		return nil
+	}
+	key := store.RunKey(run.ID, "posted.json")
+	if posted, err := n.inst.Store.Get(ctx, key); err != nil || posted.ETag != "" {
+		return err
+	}
+	client, err := n.slackClient(ctx)
+	if err != nil {
+		return err
+	}
+	if err := client.Digest(ctx, run); err != nil {
+		return err
+	}
+	_, err = n.inst.Store.Put(ctx, key, []byte(value.JSON(n.inst.Now())))
+	return err
+}
+
+// Callback checks a request from Slack, gives its click to decide, and answers with an HTTP status.
+func (n *Notifier) Callback(ctx context.Context, header http.Header, body []byte, decide func(context.Context, slack.Click) error) int {
+	if !n.HasSlack() {
+		return http.StatusNotFound
+	}
+	status := http.StatusServiceUnavailable
+	client, err := n.slackClient(ctx)
+	if err == nil {
+		status, err = client.Callback(ctx, header, body, decide)
+	}
+	if err != nil {
+		slog.WarnContext(ctx, "a click changed nothing", "status", status, "error", err)
+	}
+	return status
+}

@@ -1,0 +1,88 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/stackrun/stackrun/engine/internal/approval"
+	"github.com/stackrun/stackrun/engine/internal/command"
+	"github.com/stackrun/stackrun/engine/internal/execute"
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/events"
+)
+
+// ending is how a run came to its last state.
+type ending struct {
+	last    events.Payload
+	plan    *plan.Plan // empty if none was made
+	command command.Command
+	reports []execute.Report // by lane
+}
+
+// Finish releases a run's leases and records how it ended.
+func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload, error) {
+	h := s.host(in.Run)
+	end := ending{last: in, reports: make([]execute.Report, len(in.Lanes))}
+	var said signals
+	err := store.All(
+		func() error {
+			return store.Each(in.Lanes, func(i int, _ events.Lane) (err error) { end.reports[i], err = h.report(ctx, i); return })
+		},
+		func() (err error) { said, err = h.signals(ctx); return },
+		func() (err error) { end.plan, err = lastPlan(ctx, h, in); return })
+	if err != nil {
+		return in, err
+	}
+	end.command = s.commands[end.plan.Request.Command]
+
+	waitForTemplates := s.keepTemplates(ctx, h, end)
+	defer waitForTemplates()
+	conclude := func(run *events.Run) {
+		approval.Note(run, said.verdict)
+		run.Ended, run.Waiting = s.inst.Now(), ""
+		end.conclude(run)
+		if lastWord := s.commands[run.Command].Conclude; lastWord != nil {
+			lastWord(run, in, end.plan)
+		}
+	}
+	release := func() error {
+		if mayHoldLeases := len(in.Lanes) > 0 || in.Caught != nil; !mayHoldLeases {
+			return nil
+		}
+		return s.release(ctx, in.Run, end.plan.Stacks(), end.releaseOf)
+	}
+	run, err := h.end(ctx, conclude, release)
+	if err != nil {
+		return in, err
+	}
+	h.announce(ctx, run)
+	return events.Payload{Run: in.Run, Digest: in.Digest, Outcome: run.Status}, nil
+}
+
+// lastPlan is empty if the run made none, or if it ends because its plan cannot be used.
+func lastPlan(ctx context.Context, h host, last events.Payload) (*plan.Plan, error) {
+	if last.Digest == "" {
+		return new(plan.Plan), nil
+	}
+	p, err := h.plan(ctx, last.Digest)
+	alreadyReported := !command.RanItsCourse(last) || len(last.Lanes) > 0
+	if fault.Coded(err) && alreadyReported {
+		return new(plan.Plan), nil
+	}
+	return cmp.Or(p, new(plan.Plan)), err
+}
+
+// releaseOf closes a stack's journal only if its lane has folded all of it into state.
+func (e ending) releaseOf(id state.ID) store.Release {
+	for i, report := range e.reports {
+		if report.Done && slices.Contains(e.plan.Lanes[i].Stacks, id) {
+			disown := slices.Contains(report.Gone, id) && !e.command.Deploys
+			return store.Release{Closed: e.last.Run, Left: report.Stamps[id.String()], Disown: disown}
+		}
+	}
+	return store.Release{}
+}

@@ -1,0 +1,81 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"github.com/stackrun/stackrun/engine/internal/execute"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/events"
+)
+
+// host is where one run is carried out. *Direct and pipeline are the two.
+type host interface {
+	files
+	people
+	leaseholder
+}
+
+// files is what passes from one state of a run to the next.
+type files interface {
+	// record reads the run's record. lastRecord may be stale, and is for what never changes in it.
+	record(ctx context.Context) (*events.Run, error)
+	lastRecord(ctx context.Context) (*events.Run, error)
+	// updateRecord changes nothing once the run has ended.
+	updateRecord(ctx context.Context, change func(*events.Run)) (*events.Run, error)
+	// end makes the record's last change, and has the leases released before anyone can act on that.
+	end(ctx context.Context, conclude func(*events.Run), release func() error) (*events.Run, error)
+
+	// app opens the run's request and its assembly, which a direct run may lack.
+	app(ctx context.Context, run *events.Run) (*plan.App, error)
+	savePlan(ctx context.Context, p *plan.Plan) error
+	plan(ctx context.Context, digest string) (*plan.Plan, error)
+	saveReport(ctx context.Context, lane int, report execute.Report) error
+	report(ctx context.Context, lane int) (execute.Report, error)
+}
+
+// people is how a run asks and tells those who care about it.
+type people interface {
+	needsApproval(p *plan.Plan) bool
+	// ask sees to it that the prompt's task is completed, now or later.
+	ask(ctx context.Context, prompt events.Prompt, p *plan.Plan) error
+	// signals reads what people have said to the run.
+	signals(ctx context.Context) (signals, error)
+
+	showPlan(review *events.Plan)
+	showWaiting(holder string)
+	// announce shows a new status. It cannot fail a run.
+	announce(ctx context.Context, run *events.Run)
+	// warnLate is for what goes wrong once the outcome is settled.
+	warnLate(ctx context.Context, warning *events.Problem)
+}
+
+// signals is what people have said to a run.
+type signals struct {
+	cancelled bool
+	// verdict is an answer that the record may not have yet, or nil. round is the round that it answers, or zero.
+	verdict *store.Verdict
+	round   int
+}
+
+// leaseholder is how a run waits for its leases, keeps them, and uses them.
+type leaseholder interface {
+	leaseLife() time.Duration
+	// patience gives the pause before another try for the leases, or says to give up.
+	patience(tries int, request events.Request) (seconds int, giveUp bool)
+	startRenewing(stacks []state.ID, taken time.Time)
+	stopRenewing()
+	// lanesAtOnce is how many of so many lanes may run at once, where the request does not say.
+	lanesAtOnce(ctx context.Context, lanes int) int
+	// equip gives a slice its keeper of leases, and its ways to be cancelled and observed, until ctx ends.
+	equip(ctx context.Context, env *execute.Env, work sliceWork)
+}
+
+// sliceWork describes a slice to its host.
+type sliceWork struct {
+	stacks    []state.ID
+	writing   bool // it changes the stacks, and does not only settle their journals
+	cancelled bool
+}

@@ -1,0 +1,162 @@
+package run
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/stackrun/stackrun/engine/internal/approval"
+	"github.com/stackrun/stackrun/engine/internal/execute"
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/inbox"
+	"github.com/stackrun/stackrun/engine/internal/lease"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/runfiles"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/events"
+)
+
+// pipeline hosts a run whose states are Lambda calls. Everything between them goes through the store.
+type pipeline struct {
+	service *Service
+	id      string
+}
+
+func (h pipeline) store() *store.Store { return h.service.inst.Store }
+
+func (h pipeline) record(ctx context.Context) (*events.Run, error) { return h.store().Run(ctx, h.id) }
+
+func (h pipeline) lastRecord(ctx context.Context) (*events.Run, error) {
+	return h.store().LastRun(ctx, h.id)
+}
+
+func (h pipeline) updateRecord(ctx context.Context, change func(*events.Run)) (*events.Run, error) {
+	return h.store().UpdateRun(ctx, h.id, change)
+}
+
+// end releases first, so that whoever sees the run end finds its stacks free.
+func (h pipeline) end(ctx context.Context, conclude func(*events.Run), release func() error) (*events.Run, error) {
+	if err := release(); err != nil {
+		return nil, err
+	}
+	return h.updateRecord(ctx, conclude)
+}
+
+func (h pipeline) app(ctx context.Context, run *events.Run) (*plan.App, error) {
+	switch {
+	case run.Upload == nil:
+		return nil, fault.New(fault.RunInvalid, "Run the command again.", "run %s was not started by an upload", run.ID)
+	case run.App == "":
+		return nil, fault.New(fault.UploadKeyInvalid, "Upload to <app>/<anything>.zip.", "the key %q names no app", run.Upload.Key)
+	}
+	return inbox.Open(ctx, h.service.inst, *run.Upload)
+}
+
+func (h pipeline) savePlan(ctx context.Context, p *plan.Plan) error {
+	encoded, err := runfiles.EncodePlan(p)
+	if err != nil {
+		return err
+	}
+	return encoded.Save(ctx, h.store())
+}
+
+func (h pipeline) plan(ctx context.Context, digest string) (*plan.Plan, error) {
+	return runfiles.Plan(ctx, h.store(), h.id, digest)
+}
+
+func (h pipeline) saveReport(ctx context.Context, lane int, report execute.Report) error {
+	return runfiles.SaveReport(ctx, h.store(), h.id, lane, report)
+}
+
+func (h pipeline) report(ctx context.Context, lane int) (execute.Report, error) {
+	return runfiles.Report(ctx, h.store(), h.id, lane)
+}
+
+func (h pipeline) needsApproval(p *plan.Plan) bool { return h.service.gate.Required(p) }
+
+// ask stores the task token that an approver's answer will complete, and asks for that answer.
+func (h pipeline) ask(ctx context.Context, prompt events.Prompt, p *plan.Plan) error {
+	gate := h.service.gate
+	control, err := gate.Await(ctx, prompt)
+	if err != nil {
+		return err
+	}
+	run, err := h.updateRecord(ctx, func(run *events.Run) {
+		if !approval.Answered(run, control.Digest) { // an answer may have moved the run on already
+			run.Status, run.Digest, run.Expires = events.AwaitingApproval, control.Digest, time.UnixMilli(control.Expires).UTC()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	leases, err := h.service.leases.Read(ctx, p.Stacks())
+	if err != nil {
+		return err
+	}
+	// Whatever came before the token was stored could not end the wait.
+	switch newer := h.service.superseder(run, p, leases); {
+	case control.Answer() != nil:
+		return gate.Resume(ctx, run, control)
+	case control.Cancelled != "":
+		return gate.Withdraw(ctx, h.id, events.Cancelled, control.Cancelled)
+	case newer != "":
+		return gate.Supersede(ctx, h.id, newer)
+	}
+	h.announce(ctx, run)
+	return nil
+}
+
+func (h pipeline) signals(ctx context.Context) (signals, error) {
+	control, err := h.store().Control(ctx, h.id)
+	return signals{cancelled: control.Cancelled != "", verdict: control.Answer(), round: control.Round}, err
+}
+
+// Its people read the record for these.
+func (pipeline) showPlan(*events.Plan) {}
+func (pipeline) showWaiting(string)    {}
+
+func (h pipeline) announce(ctx context.Context, run *events.Run) {
+	if run.Upload == nil {
+		return
+	}
+	review, err := runfiles.Review(ctx, h.store(), run)
+	if err == nil {
+		err = h.service.notifier.Announce(ctx, run, review)
+	}
+	if err != nil {
+		slog.WarnContext(ctx, "the run was not announced", "run", h.id, "error", err)
+	}
+}
+
+func (h pipeline) warnLate(ctx context.Context, warning *events.Problem) {
+	slog.WarnContext(ctx, warning.Message, "run", h.id, "code", warning.Code)
+}
+
+func (pipeline) leaseLife() time.Duration { return lease.HandlerLife }
+
+func (pipeline) patience(tries int, _ events.Request) (seconds int, giveUp bool) {
+	const (
+		maxTries     = 1500 // keeps a queued execution well inside the limit on its history
+		longestPause = 30
+	)
+	return min(1+tries/3, longestPause), tries > maxTries
+}
+
+// Between its slices nothing runs that could renew a lease. Its execution shows that it lives.
+func (pipeline) startRenewing([]state.ID, time.Time) {}
+func (pipeline) stopRenewing()                       {}
+
+func (h pipeline) lanesAtOnce(ctx context.Context, lanes int) int {
+	return h.service.inst.LanesAtOnce(ctx, lanes)
+}
+
+func (h pipeline) equip(ctx context.Context, env *execute.Env, work sliceWork) {
+	env.Leases = h.service.leases.Keeper(h.id, work.stacks, h.leaseLife())
+	env.Leases.Writing = work.writing
+	var cancelled atomic.Bool
+	cancelled.Store(work.cancelled)
+	env.Cancelled = cancelled.Load
+	go h.service.watchForCancel(ctx, h.id, &cancelled)
+}

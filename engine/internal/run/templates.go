@@ -1,0 +1,90 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stackrun/stackrun/engine/internal/command"
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/scrub"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
+)
+
+// keepTemplates stores, for the nightly scrub, the templates of the stacks that a run completed, and deletes those
+// of the stacks that are gone. It works beside the rest of Finish, and a failure changes no outcome.
+func (s *Service) keepTemplates(ctx context.Context, h host, end ending) (wait func()) {
+	at := s.inst.Now() // the leases are still held
+	forget := func(_ int, id state.ID) error { return s.inst.Store.Delete(ctx, store.TemplatesKey(id), "") }
+	var work sync.WaitGroup
+	work.Go(func() {
+		err := store.All(
+			func() error { return s.storeTemplates(ctx, h, end, at) },
+			func() error { return store.Each(end.gone(), forget) })
+		if err != nil {
+			h.warnLate(ctx, fault.New(fault.TemplatesNotKept, "Deploy again, so that the nightly scrub has them.",
+				"the stacks' kept templates were not updated: %v", err))
+		}
+	})
+	return work.Wait
+}
+
+// gone lists the stacks whose state the run has deleted.
+func (e ending) gone() []state.ID {
+	var gone []state.ID
+	for _, report := range e.reports {
+		gone = append(gone, report.Gone...)
+	}
+	return gone
+}
+
+// completed lists the top-level stacks whose state now matches the run's templates.
+func (e ending) completed() []state.ID {
+	if !e.command.KeepsTemplates || e.plan.Request.DryRun || !command.RanItsCourse(e.last) {
+		return nil
+	}
+	var completed []state.ID
+	for i, report := range e.reports {
+		succeeded := report.Done && !report.Cancelled && len(report.Errors) == 0
+		if succeeded && i < len(e.plan.Lanes) {
+			completed = append(completed, e.plan.Lanes[i].Stacks...)
+		}
+	}
+	for _, idle := range e.plan.Idle {
+		id := state.ID{Name: idle.Stack, Region: idle.Region}
+		if id == id.Root() && e.command.Deploys {
+			completed = append(completed, id)
+		}
+	}
+	gone := e.gone()
+	return slices.DeleteFunc(completed, func(id state.ID) bool { return slices.Contains(gone, id) })
+}
+
+func (s *Service) storeTemplates(ctx context.Context, h host, end ending, at time.Time) error {
+	stacks := end.completed()
+	if len(stacks) == 0 {
+		return nil
+	}
+	run, err := h.lastRecord(ctx)
+	if err != nil {
+		return err
+	}
+	app, err := h.app(ctx, run)
+	if err != nil || app.Assembly == nil {
+		return err
+	}
+	return store.Each(stacks, func(_ int, id state.ID) error {
+		stack := app.Stack(id)
+		if stack == nil {
+			return nil
+		}
+		source, err := scrub.Load(app, stack)
+		if err != nil || source.Refusal != nil {
+			return err
+		}
+		isNew := slices.Contains(end.plan.Stacks(), id) && len(end.plan.Known(id)) == 0
+		return s.inst.Store.KeepTemplates(ctx, id, source.Encode(), at, isNew)
+	})
+}
