@@ -58,8 +58,9 @@ func TestBrokenArchivesAreRefusedByName(t *testing.T) {
 	whole := shop().zipped(t)
 	plus := func(headers ...zip.FileHeader) []byte { return shop().zipped(t, headers...) }
 	for _, c := range []struct {
-		archive     []byte
-		code, cause string
+		archive []byte
+		code    fault.Code
+		cause   string
 	}{
 		{nil, fault.InvalidArchive, "not a zip archive"},
 		{[]byte(shop()[manifestFile]), fault.InvalidArchive, "not a zip archive"},

@@ -52,8 +52,9 @@ func TestAFolderAssetKeepsExecutablesAndFollowsLinks(t *testing.T) {
 func TestAnUnusableAssetFailsOnlyWhenItIsNeeded(t *testing.T) {
 	edit := func(old, now string) files { return shop().replacing("Api.assets.json", old, now) }
 	for _, c := range []struct {
-		app         files
-		code, cause string
+		app   files
+		code  fault.Code
+		cause string
 	}{
 		{edit(`"path": "asset.code"`, `"executable": ["make"]`), "UNSUPPORTED_ASSET", "nothing in an assembly is executed"},
 		{edit("asset.code", "/home/me/code"), fault.PathOutsideAssembly, "/home/me/code"},

@@ -187,7 +187,7 @@ func readAll(a *Assembly, err error) (string, error) {
 	return seen.String(), a.Close()
 }
 
-func wantProblem(t *testing.T, err error, code string, phrases ...string) {
+func wantProblem(t *testing.T, err error, code fault.Code, phrases ...string) {
 	t.Helper()
 	if !fault.Is(err, code) {
 		t.Errorf("got %.300v, want %s %q", err, code, phrases)
@@ -201,7 +201,7 @@ func wantProblem(t *testing.T, err error, code string, phrases ...string) {
 }
 
 // wantRefused checks that a folder and its archive fail alike.
-func (f files) wantRefused(t *testing.T, code string, phrases ...string) {
+func (f files) wantRefused(t *testing.T, code fault.Code, phrases ...string) {
 	t.Helper()
 	_, err := readAll(OpenDir(f.folder(t)))
 	wantProblem(t, err, code, phrases...)

@@ -125,8 +125,9 @@ func TestBrokenAssembliesAreRefusedByName(t *testing.T) {
 	edit := func(old, now string) files { return shop().replacing(manifestFile, old, now) }
 	child := func(content string) files { return shop().with(files{"Child.nested.json": content}) }
 	for _, c := range []struct {
-		app         files
-		code, cause string
+		app   files
+		code  fault.Code
+		cause string
 	}{
 		{shop().without(manifestFile), fault.MissingFile, manifestFile},
 		{files{"Api.template.json": "{}", "asset.site/" + manifestFile: `{"version": "1.0"}`}, fault.MissingFile, manifestFile},

@@ -151,7 +151,7 @@ func TestOutputsGiveTheGoodOnesBesideTheErrors(t *testing.T) {
 }
 
 func TestBrokenTemplatesAreRefusedByName(t *testing.T) {
-	for _, c := range [][3]string{
+	for _, c := range []refusal{
 		{"{\n \"Resources\": {,}}", "INVALID_JSON", "app.json, line 2, column 16"},
 		{"{\"Resources\": {},\r\n}", "INVALID_JSON", "a comma follows the last item"},
 		{"// mine\n{}", "INVALID_JSON", "comments are not allowed"},
@@ -172,8 +172,8 @@ func TestBrokenTemplatesAreRefusedByName(t *testing.T) {
 		{`{"Conditions": {"C": {"Fn::Equals": [{"Ref": "A"}, 1]}}, "Resources": {"A": {"Type": "X::Y::Z"}}}`, fault.InvalidTemplate, "before any resource exists"},
 		{`{"Resources": {"Fn::ForEach::L": ["I", ["a", "a"], {"Q${I}": {"Type": "X::Y::Z"}}]}}`, fault.InvalidTemplate, `"Qa" a second time`},
 	} {
-		_, err := bound(c[0], nil)
-		wantProblem(t, err, c[1], c[2])
+		_, err := bound(c.input, nil)
+		wantProblem(t, err, c.code, c.phrase)
 	}
 }
 

@@ -55,7 +55,7 @@ func TestFunctionsEvaluate(t *testing.T) {
 }
 
 func TestMisusedFunctionsAreNamed(t *testing.T) {
-	for _, c := range [][3]string{
+	for _, c := range []refusal{
 		{`{"a":[0,{"Ref":"Nope"}]}`, fault.UnresolvedReference, `It: Properties.V.a.1: the template has no resource or parameter "Nope"`},
 		{`{"Fn::Sub":"${Nope}"}`, fault.UnresolvedReference, `"Nope"`},
 		{`{"Fn::GetAtt":"Off.Arn"}`, fault.UnresolvedReference, "its condition is false"},
@@ -77,8 +77,8 @@ func TestMisusedFunctionsAreNamed(t *testing.T) {
 		{`"{{resolve:vault:a}}"`, fault.InvalidDynamicReference, "vault"},
 		{`{"Ref":"Unused"}`, fault.LookupFailed, "not there"},
 	} {
-		_, err := evaluate(c[0])
-		wantProblem(t, err, c[1], c[2])
+		_, err := evaluate(c.input)
+		wantProblem(t, err, c.code, c.phrase)
 	}
 }
 

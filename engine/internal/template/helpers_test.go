@@ -103,7 +103,7 @@ func evaluate(expression string) (any, error) {
 	return props["V"], err
 }
 
-func wantProblem(t *testing.T, err error, code string, phrases ...string) {
+func wantProblem(t *testing.T, err error, code fault.Code, phrases ...string) {
 	t.Helper()
 	if !fault.Is(err, code) {
 		t.Errorf("got %.300v, want %s %q", err, code, phrases)
@@ -123,4 +123,11 @@ func repeated(n int, format string) string {
 		items[i] = strings.NewReplacer("#this", fmt.Sprint(i), "#next", fmt.Sprint(i+1)).Replace(format)
 	}
 	return strings.Join(items, ",")
+}
+
+// refusal is an input, and the problem that it must give.
+type refusal struct {
+	input  string
+	code   fault.Code
+	phrase string
 }

@@ -170,9 +170,10 @@ func TestNoEchoDataIsHidden(t *testing.T) {
 // D47
 func TestEveryKindOfFailureIsNamed(t *testing.T) {
 	for _, c := range []struct {
-		handler           cfn.CustomResourceLambdaFunction
-		code, message, id string
-		unconfirmed       bool
+		handler     cfn.CustomResourceLambdaFunction
+		code        fault.Code
+		message, id string
+		unconfirmed bool
 	}{
 		{answering("half", errors.New("out of widgets")), "CUSTOM_RESOURCE_FAILED", "out of widgets", "half", false},
 		{func(_ context.Context, event cfn.Event) (string, error) {

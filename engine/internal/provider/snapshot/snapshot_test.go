@@ -123,8 +123,10 @@ func TestWithoutItsSnapshotAResourceStays(t *testing.T) {
 	}
 	const database, unsupported, failed = `{"DBInstanceIdentifier": "db"}`, "FINAL_SNAPSHOT_UNSUPPORTED", "FINAL_SNAPSHOT_FAILED"
 	for name, c := range map[string]struct {
-		typ, props, code, operation string
-		answer                      any
+		typ, props string
+		code       fault.Code
+		operation  string
+		answer     any
 	}{
 		"another type":     {"AWS::Kinesis::Stream", `{}`, unsupported, "", nil},
 		"a cluster member": {instance, `{"DBClusterIdentifier": "c"}`, unsupported, "", nil},
