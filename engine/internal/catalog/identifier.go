@@ -19,12 +19,14 @@ type idForm struct {
 	stored     func(identifier string) string // nil if the identifier does not tell
 	// lossy says that the identifier leaves out a part of the stored id, as an attachment's does its gateway.
 	lossy bool
+	// ambiguous says that several resources can have one stored id, as a group's rules for one port do.
+	ambiguous bool
 }
 
 var idForms = map[string]idForm{
 	"EC2::VPCGatewayAttachment": {identifier: ofID(attachmentIdentifier), lossy: true},
-	"EC2::SecurityGroupIngress": {identifier: recordedIfCompound("Id")},
-	"EC2::SecurityGroupEgress":  {identifier: recordedIfCompound("Id")},
+	"EC2::SecurityGroupIngress": {identifier: recordedIfCompound("Id"), ambiguous: true},
+	"EC2::SecurityGroupEgress":  {identifier: recordedIfCompound("Id"), ambiguous: true},
 	"S3Tables::Table":           {identifier: recordedIfCompound("TableARN")},
 	"WAFv2::WebACL":             {identifier: ofID(webACLIdentifier)},
 	"ECS::Service":              {identifier: serviceIdentifier, stored: serviceARN},

@@ -7,14 +7,9 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-// Thing is one thing in AWS that a record stands for. It can be told from the other things of
-// its type in two ways: by the id that AWS gave it, and by the place that its properties claim.
-type Thing struct {
-	address address
-	place   place
-}
+// A resource can be told from the others of its type in two ways: by its address, and by its place.
 
-// address says which existing thing is meant.
+// address says which existing resource is meant.
 type address struct {
 	id    string // as the SDK route stores it
 	scope []any  // the parents within which id is unique; none if it is unique by itself
@@ -24,48 +19,31 @@ type address struct {
 	moreExact bool
 }
 
-// place is what a thing occupies: a name within its parents, or a slot of a parent. It is
-// known before the thing exists.
+// place is what a resource occupies: a name within its parents, or a slot of a parent. It is
+// known before the resource exists.
 type place struct {
 	key []any
 	// exclusive says that AWS allows no second thing with this key.
 	exclusive bool
 }
 
-// Things answers which things in AWS a record of this type stands for. An instance without an
-// ID has not been created yet: its things have only their places.
-func (t *Type) Things(in Instance) []Thing {
-	return []Thing{{address: t.address(in), place: t.place(in.Properties)}}
-}
-
-// Is reports whether two things of one type are one live thing, on either route.
-func (a Thing) Is(b Thing) bool {
-	x, y := a.address, b.address
+// Same reports whether two records of this type are one live resource, on either route.
+func (t *Type) Same(a, b Instance) bool {
+	x, y := t.address(a), t.address(b)
+	bothTell := x.identifier != "" && y.identifier != ""
 	if x.id == y.id {
-		return value.Alike(x.scope, y.scope)
+		onlyIdentifiersDiffer := idForms[t.key].ambiguous && bothTell && x.identifier != y.identifier
+		return value.Alike(x.scope, y.scope) && !onlyIdentifiersDiffer
 	}
 	idsDecide := x.moreExact && y.moreExact
-	return !idsDecide && x.identifier != "" && x.identifier == y.identifier
+	return !idsDecide && bothTell && x.identifier == y.identifier
 }
 
-// Excludes reports whether a leaves no room for b, a thing of the same type. A value that is
-// not known yet matches nothing.
-func (a Thing) Excludes(b Thing) bool {
-	return a.place.exclusive && value.Alike(a.place.key, b.place.key)
-}
-
-// Same reports whether two records of this type stand for the same live things.
-func (t *Type) Same(a, b Instance) bool {
-	return slices.EqualFunc(t.Things(a), t.Things(b), Thing.Is)
-}
-
-// Collides reports whether two resources cannot exist side by side: one of a's things leaves
-// no room for one of b's.
+// Collides reports whether two resources of this type cannot exist side by side. A value that
+// is not known yet matches nothing.
 func (t *Type) Collides(a, b value.Object) bool {
-	others := t.Things(Instance{Properties: b})
-	return slices.ContainsFunc(t.Things(Instance{Properties: a}), func(thing Thing) bool {
-		return slices.ContainsFunc(others, thing.Excludes)
-	})
+	x, y := t.place(a), t.place(b)
+	return x.exclusive && value.Alike(x.key, y.key)
 }
 
 func (t *Type) address(in Instance) address {
