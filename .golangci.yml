@@ -82,7 +82,7 @@ linters:
             - {pkg: "github.com/aws/aws-sdk-go-v2/service", desc: this package calls no AWS service}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/cloud", desc: this package calls no AWS service}
         events:
-          files: ["**/events/*.go", "!$test"]
+          files: ["**/events/*.go", "!**/engine/**", "!$test"]
           deny:
             - {pkg: "github.com/stackrun/stackrun", desc: events imports nothing of ours}
 

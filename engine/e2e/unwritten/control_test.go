@@ -12,7 +12,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
-	. "github.com/stackrun/stackrun/engine/internal/rig/scene"
+	. "github.com/stackrun/stackrun/engine/internal/rig/scene" //nolint:revive,staticcheck // its shorthands spell the templates
 	"github.com/stackrun/stackrun/engine/sandbox"
 )
 

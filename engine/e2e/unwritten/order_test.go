@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
-	. "github.com/stackrun/stackrun/engine/internal/rig/scene"
+	. "github.com/stackrun/stackrun/engine/internal/rig/scene" //nolint:revive,staticcheck // its shorthands spell the templates
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/internal/rig"
-	. "github.com/stackrun/stackrun/engine/internal/rig/scene"
+	. "github.com/stackrun/stackrun/engine/internal/rig/scene" //nolint:revive,staticcheck // its shorthands spell the templates
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
@@ -18,9 +18,9 @@ import (
 const association = "EC2::SubnetRouteTableAssociation"
 
 // linkedTo is a subnet that uses a table, with a second table Other and a reader of the link's id.
-func linkedTo(table string, attributes ...string) []string {
+func linkedTo(table string) []string {
 	resources := withNetwork(Parameter("Reader", Ref("Link")),
-		Resource("Link", association, `"SubnetId": `+Ref("Subnet")+`, "RouteTableId": `+Ref(table), attributes...))
+		Resource("Link", association, `"SubnetId": `+Ref("Subnet")+`, "RouteTableId": `+Ref(table)))
 	if table == "Other" {
 		resources = append(resources, Resource("Other", "EC2::RouteTable", `"VpcId": `+Ref("Vpc")))
 	}

@@ -19,7 +19,7 @@ func Settle(ctx context.Context, env Env, journals map[state.ID]string) (Outcome
 	}
 	l, calls, done := newLane(ctx, env, stacks)
 	defer done()
-	if err := l.openBooks(ctx, journals, false); err != nil {
+	if err := l.openJournals(ctx, journals, false); err != nil {
 		return Outcome{}, err
 	}
 	for _, j := range l.journals {

@@ -84,12 +84,12 @@ func Slice(ctx context.Context, env Env, in events.Lane) (Outcome, error) {
 	for _, id := range l.stacks {
 		journals[id] = env.Plan.Run
 	}
-	if err := l.openBooks(ctx, journals, in.Slice == 0); err != nil {
+	if err := l.openJournals(ctx, journals, in.Slice == 0); err != nil {
 		return Outcome{}, err
 	}
 	out, err := l.run(calls, in.Next)
 	if err == nil {
-		err = l.closeBooks(ctx, out.Next == events.NextFinish)
+		err = l.foldJournals(ctx, out.Next == events.NextFinish)
 	}
 	if err != nil {
 		return Outcome{}, err
@@ -124,7 +124,7 @@ func newLane(ctx context.Context, env Env, stacks []state.ID) (l *lane, calls co
 // late reports whether the slice should start nothing more. A handler's deadline is in real time.
 func (l *lane) late() bool { return !l.closing.IsZero() && time.Now().After(l.closing) }
 
-func (l *lane) openBooks(ctx context.Context, journals map[state.ID]string, fresh bool) error {
+func (l *lane) openJournals(ctx context.Context, journals map[state.ID]string, fresh bool) error {
 	// A holder that has lost its lease must not fence the one that settles its journal.
 	if err := l.Leases.Check(ctx); err != nil {
 		return err
@@ -160,7 +160,7 @@ func (l *lane) openBooks(ctx context.Context, journals map[state.ID]string, fres
 	return nil
 }
 
-// entitled makes sure that the slice is still the one writer of a journal state's stack.
+// entitled makes sure that the slice is still the one writer of a journal's stack.
 func (l *lane) entitled(j *journalState) error {
 	if err := l.Leases.Check(l.background); err != nil {
 		return err
@@ -168,12 +168,12 @@ func (l *lane) entitled(j *journalState) error {
 	return j.journal.Confirm(l.background)
 }
 
-// guarded is ctx for calls on behalf of a journal state.
+// guarded is ctx for calls on behalf of a journal's stack.
 func (l *lane) guarded(ctx context.Context, j *journalState) context.Context {
 	return cloud.WithGuard(ctx, func() error { return l.entitled(j) })
 }
 
-func (l *lane) closeBooks(ctx context.Context, last bool) error {
+func (l *lane) foldJournals(ctx context.Context, last bool) error {
 	return store.Each(l.stacks, func(_ int, id state.ID) error {
 		j := l.journals[id]
 		if err := l.fold(ctx, j); err != nil {

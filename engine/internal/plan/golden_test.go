@@ -87,7 +87,7 @@ func (w *world) describe(p *Plan, err error) string {
 			}
 		}
 		for _, lane := range p.Lanes {
-			out.WriteString(fmt.Sprintln("lane", lane.Stacks))
+			fmt.Fprintln(&out, "lane", lane.Stacks)
 			for i, step := range lane.Steps {
 				line(fmt.Sprint("  ", i, " ", step.Key), step, "key", "stack") // the key has the stack
 			}

@@ -63,17 +63,19 @@ func (w oneWriter) judge(m *Model, c *call) *refusal {
 	if !w.on.matches(c.label) {
 		return nil
 	}
-	for _, t := range c.addressed(w.of) {
-		if t.writer != nil && (t.writer.open || t.writer.until.After(c.now)) {
-			return w.with.because(Conflict, t.name())
-		}
-		t.writer = &write{takes: m.draw(string(w.of), w.takes), open: !c.control}
-		if c.control {
-			t.writer.until = c.now.Add(t.writer.takes)
-		}
-		c.writing = t.writer
-		break
+	targets := c.addressed(w.of)
+	if len(targets) == 0 {
+		return nil
 	}
+	t := targets[0]
+	if t.writer != nil && (t.writer.open || t.writer.until.After(c.now)) {
+		return w.with.because(Conflict, t.name())
+	}
+	t.writer = &write{takes: m.draw(string(w.of), w.takes), open: !c.control}
+	if c.control {
+		t.writer.until = c.now.Add(t.writer.takes)
+	}
+	c.writing = t.writer
 	return nil
 }
 

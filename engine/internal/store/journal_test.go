@@ -1,0 +1,78 @@
+package store_test
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
+)
+
+var app = state.ID{Name: "App", Region: rig.Region}
+
+func entriesOf(batches []store.Batch[int]) []int {
+	var all []int
+	for _, batch := range batches {
+		all = append(all, batch.Entries...)
+	}
+	slices.Sort(all)
+	return all
+}
+
+func TestEntriesOfManyStepsAreEachDurableOnce(t *testing.T) {
+	s, ctx := rig.New(t).Store, t.Context()
+	journal := store.NewJournal[int](s, app, "run")
+	rig.Must(journal.Seize(ctx, true))
+	steps := make([]int, 200)
+	for i := range steps {
+		steps[i] = i
+	}
+	rig.Must(0, store.Each(steps, func(_, step int) error {
+		return errors.Join(journal.Sync(journal.Append(ctx, step)), journal.Confirm(ctx))
+	}))
+	if got := entriesOf(rig.Must(store.NewJournal[int](s, app, "run").Read(ctx))); !slices.Equal(got, steps) {
+		t.Errorf("the journal holds %v", got)
+	}
+}
+
+func TestOfSlicesThatSeizeAJournalTogetherOnlyOneCanWrite(t *testing.T) {
+	s, ctx := rig.New(t).Store, t.Context()
+	rivals := make([]*store.Journal[int], 4)
+	rig.Must(0, store.Each(rivals, func(i int, _ *store.Journal[int]) error {
+		rivals[i] = store.NewJournal[int](s, app, "run")
+		_, err := rivals[i].Seize(ctx, true)
+		return err
+	}))
+	var wrote atomic.Int32
+	rig.Must(0, store.Each(rivals, func(i int, journal *store.Journal[int]) error {
+		err := journal.Sync(journal.Append(ctx, i))
+		if err == nil {
+			wrote.Add(1)
+		} else if !errors.Is(err, store.ErrFenced) {
+			return err
+		}
+		return nil
+	}))
+	if got := entriesOf(rig.Must(store.NewJournal[int](s, app, "run").Read(ctx))); wrote.Load() != 1 || len(got) != 1 {
+		t.Errorf("%d slices wrote, and the journal holds %v", wrote.Load(), got)
+	}
+}
+
+func TestOfRunsThatWantALeaseTogetherOneGetsIt(t *testing.T) {
+	s := rig.New(t).Store
+	var holders atomic.Int32
+	rig.Must(0, store.Each([]string{"a", "b", "c", "d"}, func(_ int, run string) error {
+		_, taken, err := s.Acquire(t.Context(), app, store.Holder{Run: run}, time.Now().Add(time.Hour), store.Lease{})
+		if taken {
+			holders.Add(1)
+		}
+		return err
+	}))
+	if holders.Load() != 1 {
+		t.Errorf("%d runs hold the lease", holders.Load())
+	}
+}
