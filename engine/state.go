@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/command/driftcmd"
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -96,6 +99,28 @@ func rawValues(object value.Object) map[string]json.RawMessage {
 		raw[key] = json.RawMessage(value.JSON(v))
 	}
 	return raw
+}
+
+// Unsettled is a stack that has an open journal, and no state file yet.
+type Unsettled struct {
+	Stack, Region string
+	Run           string // its first deploy, which is under way or was killed
+}
+
+// Unsettled lists such stacks, given those that States found. It lists none if the lock table is missing or closed to the caller.
+func (e *Engine) Unsettled(ctx context.Context, withState []StackState) ([]Unsettled, error) {
+	open, err := e.inst.Store.OpenJournals(ctx)
+	if fault.Is(err, fault.LockTableMissing) || cloud.Code(err) == "AccessDeniedException" {
+		return nil, nil
+	}
+	for _, stack := range withState {
+		delete(open, state.ID{Name: stack.Stack, Region: stack.Region})
+	}
+	var all []Unsettled
+	for _, id := range slices.SortedFunc(maps.Keys(open), state.ID.Compare) {
+		all = append(all, Unsettled{id.Name, id.Region, open[id]})
+	}
+	return all, err
 }
 
 // Drift compares the state of the stacks that a request names with what AWS holds. It changes nothing.

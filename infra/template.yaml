@@ -1012,9 +1012,34 @@ Resources:
           - Effect: Allow
             Action: s3:PutObject
             Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/*-night-*
+
+  # For the night, for a stack that has only a journal, and for a namesake under another state prefix.
+  ListLeasesPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: list-leases
+      Roles: [!Ref PlanRole, !Ref ApplyRole, !Ref RollbackRole, !Ref ScrubRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
           - Effect: Allow
             Action: dynamodb:Scan
             Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Bucket.Value}-locks
+
+  PurgeJournalsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: purge-journals
+      Roles: [!Ref FinishRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:ListBucketVersions
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}
+          - Effect: Allow
+            Action: s3:DeleteObjectVersion
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/stacks/*/journal/*
 
   ReadAnswersPolicy:
     Type: AWS::IAM::Policy
@@ -1060,7 +1085,7 @@ Resources:
     Type: AWS::IAM::Policy
     Properties:
       PolicyName: read-leases
-      Roles: [!Ref PlanRole, !Ref PromptWaitRole, !Ref LockRole, !Ref ApplyRole, !Ref ScrubRole]
+      Roles: [!Ref PlanRole, !Ref PromptWaitRole, !Ref LockRole, !Ref ApplyRole, !Ref ScrubRole, !Ref FinishRole]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:

@@ -179,7 +179,8 @@ func (c *cli) forceUnlockCommand() *cobra.Command {
 		Short: "Take a stack's lock from the run that holds it",
 		Long: `Take a stack's lock from its holder, which can then write nothing more. You never have to:
 the lock of a run that died expires within two minutes. The next run settles what the
-holder had begun.`,
+holder had begun. If no run holds the stack and its open journal has been deleted,
+this gives that journal up.`,
 		Args: cobra.ExactArgs(1),
 	}
 	var region string

@@ -57,13 +57,14 @@ func (c *cli) stateListCommand() *cobra.Command {
 			Region       string    `json:"region"`
 			Resources    int       `json:"resourceCount"`
 			LastModified time.Time `json:"lastModified"`
+			Unsettled    string    `json:"unsettledRun,omitempty"`
 		}
 		entries, rows := []entry{}, [][]string(nil)
 		if *long {
 			rows = append(rows, []string{"STACK", "REGION", "RESOURCES", "CHANGED"})
 		}
 		for _, stack := range stacks {
-			entries = append(entries, entry{stack.Stack, stack.Region, len(stack.Resources), stack.LastModified})
+			entries = append(entries, entry{stack.Stack, stack.Region, len(stack.Resources), stack.LastModified, ""})
 			row := []string{stack.Stack, stack.Region}
 			if *tree {
 				row[0] = strings.Repeat("  ", strings.Count(stack.Stack, "~")) + stack.Stack
@@ -73,11 +74,26 @@ func (c *cli) stateListCommand() *cobra.Command {
 			}
 			rows = append(rows, row)
 		}
+		unsettled, err := s.Unsettled(ctx, stacks)
+		damaged = errors.Join(damaged, err)
+		for _, stack := range unsettled {
+			if *region != "" && stack.Region != *region {
+				continue
+			}
+			entries = append(entries, entry{Stack: stack.Stack, Region: stack.Region, Unsettled: stack.Run})
+			row := []string{stack.Stack, stack.Region}
+			if *long {
+				row = append(row, "unknown", "by run "+stack.Run)
+			}
+			rows = append(rows, row)
+			c.log.Linef("%s has no state yet: run %s is deploying it, or was killed. The next deploy or destroy of it settles that.",
+				stack.Stack, stack.Run)
+		}
 		switch {
-		case len(stacks) == 0 && damaged != nil:
+		case len(entries) == 0 && damaged != nil:
 		case *asJSON:
 			return errors.Join(damaged, c.out.JSON(entries))
-		case len(stacks) == 0:
+		case len(entries) == 0:
 			c.log.Linef("No stack has state in %s.", s.Location().StateBucket)
 		default:
 			c.out.Table(rows)

@@ -9,6 +9,7 @@ import (
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
@@ -152,7 +153,7 @@ func TestANoEchoValueIsComparedAndResentFromTheVault(t *testing.T) {
 	r.Succeeded(upload(r, app, with("second-"+password)))
 	holds(r, map[string]string{"Own": "second-" + password, "Read": "second-" + password})
 
-	rig.Must(0, r.Store.Purge(t.Context(), "stackrun/stacks/Producer/"+rig.Region+"/vault.json"))
+	rig.Must(0, r.Store.Purge(t.Context(), r.Store.StackKey(state.ID{Name: "Producer", Region: rig.Region}, "vault.json")))
 	refused(r, rig.App(stack("Late", probe("Late", imported("secret")))), events.Request{}, "MASKED_VALUE", "secret")
 	putParameter(r, rig.Region, "/Own", "tampered", ssmtypes.ParameterTypeString)
 	r.Succeeded(r.Direct(app, with("second-"+password)))

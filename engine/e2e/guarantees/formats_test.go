@@ -31,10 +31,14 @@ func (w *world) plant(folder string, alter func(name string, data []byte) []byte
 	rig.Must(cloud.Client(w.Cloud, dynamodb.NewFromConfig).PutItem(w.ctx, &dynamodb.PutItemInput{
 		TableName: new(store.Table(w.Store.Bucket)), Item: rig.Must(attributevalue.MarshalMap(lease)),
 	}))
-	rig.Must(w.Store.Put(w.ctx, store.StackKey(root, "vault.json"), read("vault.json")))
+	key := w.Store.StackKey
+	if filepath.Base(folder) == "v1" {
+		key = store.SharedKey
+	}
+	rig.Must(w.Store.Put(w.ctx, key(root, "vault.json"), read("vault.json")))
 	for _, batch := range rig.Must(os.ReadDir(filepath.Join(folder, "journal"))) {
 		if data := read("journal/" + batch.Name()); data != nil {
-			rig.Must(w.Store.Put(w.ctx, store.JournalFolder(root)+lease["journal"].(string)+"/"+batch.Name(), data))
+			rig.Must(w.Store.Put(w.ctx, key(root, store.Journals)+lease["journal"].(string)+"/"+batch.Name(), data))
 		}
 	}
 	w.things.marks["thing-0-g0"] = interrupted["Thing"].text("Thing")

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
-	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
@@ -20,12 +19,12 @@ func deployable(v any) o {
 }
 
 func (s *site) kept(stack string) string {
-	return string(rig.Must(s.Store.Get(s.T.Context(), store.TemplatesKey(id(stack)))).Data)
+	return string(rig.Must(s.Store.Get(s.T.Context(), s.Store.TemplatesKey(id(stack)))).Data)
 }
 
 func TestKeepsWhatWasReallyDeployed(t *testing.T) {
 	s := newSite(t)
-	key := store.TemplatesKey(id("App"))
+	key := s.Store.TemplatesKey(id("App"))
 	keeps := func(want string) {
 		t.Helper()
 		if got := s.kept("App"); !strings.Contains(got, want) {
@@ -71,7 +70,7 @@ func TestANightScrubsByKeptTemplatesOfEachStoredVersion(t *testing.T) {
 		t.Run(version.Name(), func(t *testing.T) {
 			s := newSite(t)
 			s.Deploy(one(deployable(ref)))
-			rig.Must(s.Store.Put(t.Context(), store.TemplatesKey(id("App")), rig.Must(os.ReadFile(filepath.Join("testdata/kept", version.Name())))))
+			rig.Must(s.Store.Put(t.Context(), s.Store.TemplatesKey(id("App")), rig.Must(os.ReadFile(filepath.Join("testdata/kept", version.Name())))))
 			s.expose("App")
 			s.night(events.Repair, 0).covers("App")
 			if got := s.Record("App", "R").Properties["Value"]; got != ref {

@@ -84,7 +84,7 @@ func (s *site) night(mode events.NightMode, status int) outcome {
 func (s *site) adopt(name string, templates map[string]o) {
 	for id, source := range rig.Must(scrub.Open(&plan.App{Assembly: rig.Must(assembly.OpenFS(app(templates))), Region: rig.Region})) {
 		rig.Must(s.Store.Claim(s.T.Context(), id, name))
-		rig.Must(s.Store.Put(s.T.Context(), store.TemplatesKey(id), source.Encode()))
+		rig.Must(s.Store.Put(s.T.Context(), s.Store.TemplatesKey(id), source.Encode()))
 	}
 }
 

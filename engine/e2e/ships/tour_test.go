@@ -32,7 +32,8 @@ func tourEverything(in *installation) {
 	tourInterruptions(in)
 	tourImport(in)
 	tourScrubs(in)
-	in.carryOut(shop(), events.Request{Command: events.Destroy})
+	in.carryOut(shop(), events.Request{Command: events.Destroy, PurgeEvents: true})
+	in.carryOut(shop(), events.Request{Command: events.StateDestroy})
 	tourManyLanes(in, events.Request{})
 }
 

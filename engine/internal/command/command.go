@@ -3,7 +3,7 @@
 // Every command goes through the same states: plan, approval, lock, slices and finish. A Command says what differs.
 // To add one, write a package below this one that exports a Command, and list it in engine/commands.go.
 //
-// A survey is the reading that comes before a plan: it selects stacks, takes the run's place in their upload
+// A survey is the reading that comes before a plan: it selects stacks, checks the run's place in their upload
 // order, and reads their state. A planner gets a Survey, and asks it for what it needs.
 package command
 
@@ -30,6 +30,8 @@ type Command struct {
 	// Deploys says that it puts the selected stacks' templates into effect, also where that takes no step. Its
 	// app claims a new stack at once and keeps one that was rolled back, and --allow-unaddressed applies.
 	Deploys bool
+	// SelectsUnsettled says that --all and patterns also select a stack that has only an open journal.
+	SelectsUnsettled bool
 	// KeepsTemplates says that the templates of the stacks that it completes are stored for the nightly scrub.
 	KeepsTemplates bool
 

@@ -56,7 +56,7 @@ func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
 		cdkdJournal   store.Object
 	)
 	err := store.All(
-		func() (err error) { item, err = s.joinOrder(id); return },
+		func() (err error) { item, err = s.checkOrder(id); return },
 		func() error { tree, _ = files.Tree(ctx, id, nested...); return nil }, // a failure repeats below
 		func() (err error) { foreignHolder, err = files.ForeignHolder(ctx, id, s.Installation.Now()); return },
 		func() (err error) {
@@ -101,30 +101,22 @@ func (s *Survey) claim(id state.ID, item store.Lease, tree state.Tree) error {
 	return nil
 }
 
-// joinOrder raises a stack's mark and gives its lease as it was. A person at a terminal is never superseded.
-func (s *Survey) joinOrder(id state.ID) (item store.Lease, err error) {
-	mark, raised := s.command.Mark(s.Run, s.App.Request), false
-	if mark == "" {
-		item, err = s.Installation.Store.Lease(s.Ctx, id)
-	} else {
-		item, raised, err = s.Installation.Store.RaiseMark(s.Ctx, id, mark, s.Run.ID, s.Run.App)
-	}
+// checkOrder reads a stack's lease, and refuses an upload that is not the newest, or is of another app.
+func (s *Survey) checkOrder(id state.ID) (store.Lease, error) {
+	item, err := s.Installation.Store.Lease(s.Ctx, id)
 	if err != nil {
 		return item, err
 	}
-	ownedByAnother := item.App != "" && item.App != s.Run.App
-	overtaken := mark != "" && !raised
-	overtakesUpload := raised && item.MarkRun != s.Run.ID && lease.MarkedByUpload(item)
+	s.mu.Lock()
+	s.Leases[id] = item
+	s.mu.Unlock()
+	mark := s.command.Mark(s.Run, s.App.Request)
 	switch {
-	case s.fromUpload() && ownedByAnother:
+	case !s.fromUpload(): // a person at a terminal is never superseded
+	case item.App != "" && item.App != s.Run.App:
 		return item, lease.OwnedBy(id, fmt.Sprintf("the app %q", item.App))
-	case s.fromUpload() && overtaken:
+	case mark != "" && item.Mark > mark:
 		return item, ErrSuperseded
-	case overtakesUpload:
-		if err := s.Supersede(item.MarkRun); err != nil {
-			s.warn(id, fault.New(fault.SupersedeFailed, "",
-				"run %s still shows as waiting, but can no longer be deployed: %v", item.MarkRun, err))
-		}
 	}
 	return item, nil
 }

@@ -3,11 +3,13 @@ package command
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/plan"
@@ -82,6 +84,11 @@ func (s *Survey) listStored() ([]state.ID, error) {
 	if err != nil {
 		return nil, err
 	}
+	unsettled, err := s.unsettled(len(all))
+	if err != nil {
+		return nil, err
+	}
+	all = append(all, unsettled...)
 	for i, id := range all {
 		all[i].Region = cmp.Or(id.Region, s.defaultRegion())
 	}
@@ -89,6 +96,25 @@ func (s *Survey) listStored() ([]state.ID, error) {
 	region := s.App.Request.StackRegion
 	return slices.DeleteFunc(slices.Compact(all), func(id state.ID) bool { return region != "" && id.Region != region }), nil
 }
+
+// unsettled gives the stacks with an open journal, where the request could mean one without naming it.
+func (s *Survey) unsettled(withState int) ([]state.ID, error) {
+	request := s.App.Request
+	selectsMany := request.All || slices.ContainsFunc(request.Stacks, isPattern)
+	meansTheOnlyOne := len(request.Stacks) == 0 && withState == 0
+	if !s.command.SelectsUnsettled || !selectsMany && !meansTheOnlyOne {
+		return nil, nil
+	}
+	open, err := s.Installation.Store.OpenJournals(s.Ctx)
+	if cloud.Code(err) == "AccessDeniedException" {
+		s.warn(state.ID{}, fault.New(fault.StateUnsettled, "Allow dynamodb:Scan on the lock table.",
+			"a stack whose first deploy was killed is not selected unless it is named: %v", err))
+		return nil, nil
+	}
+	return slices.Collect(maps.Keys(open)), err
+}
+
+func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
 
 func (s *Survey) selectNamed(all []state.ID) ([]state.ID, error) {
 	var ids []state.ID
@@ -110,8 +136,7 @@ func (s *Survey) match(name string, all []state.ID) ([]state.ID, error) {
 			matches = append(matches, id)
 		}
 	}
-	isPattern := strings.ContainsAny(name, "*?[")
-	if len(matches) > 1 && !isPattern {
+	if len(matches) > 1 && !isPattern(name) {
 		return matches, fault.New(fault.StackAmbiguous, "Pick one with --stack-region.", "%s has state in %d regions", name, len(matches))
 	}
 	if len(matches) > 0 {

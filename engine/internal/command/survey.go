@@ -13,6 +13,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -32,8 +33,8 @@ type Survey struct {
 	Run *events.Run
 	// Preview turns what a deploy would refuse into warnings.
 	Preview bool
-	// Supersede ends an older run's wait for approval. A dry run needs none.
-	Supersede func(older string) error
+	// Leases has the lease of each stack that has been read, as it was then.
+	Leases map[state.ID]store.Lease
 
 	command Command
 
@@ -45,7 +46,10 @@ type Survey struct {
 
 // NewSurvey makes no call.
 func NewSurvey(ctx context.Context, inst *installation.Installation, app *plan.App) *Survey {
-	return &Survey{Ctx: ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(ctx, app.Request), Run: &events.Run{}}
+	return &Survey{
+		Ctx: ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(ctx, app.Request),
+		Run: &events.Run{}, Leases: map[state.ID]store.Lease{},
+	}
 }
 
 // Plan runs the planner of the request's command, and adds what the survey noticed on the way.

@@ -97,7 +97,7 @@ func (c *call) send(ctx context.Context, method operation.Method) (resource.Resu
 	c.request = c.newRequest()
 	switch method {
 	case operation.CallFind:
-		return c.World.Call(ctx, resource.Recovery(c.provider), c.request, false)
+		return c.World.Recover(ctx, c.provider, c.request)
 	case operation.CallDelete:
 		return c.World.Call(ctx, c.provider.Delete, c.request, false)
 	case operation.CallUpdate:

@@ -77,7 +77,7 @@ func (l *lane) tidyVault(ctx context.Context, j *journalState) error {
 	ctx = l.guarded(ctx, j)
 	switch root := j.tree[j.root]; {
 	case root == nil && l.Plan.Request.Command != events.StateOrphan:
-		return j.vault.Destroy(ctx)
+		return errors.Join(j.vault.Destroy(ctx), l.purgeSharedJournals(ctx, j))
 	case root == nil || root.Own.Unfinished != "":
 		return nil
 	}

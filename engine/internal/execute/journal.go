@@ -19,7 +19,9 @@ type journalState struct {
 	run     string
 	journal *store.Journal[Entry]
 	vault   *store.Vault
-	resumed bool // an earlier slice has written the journal
+	// awaitBegun waits until the lease says that the journal has a batch. That precedes every change in AWS.
+	awaitBegun func() error
+	resumed    bool // an earlier slice has written the journal
 
 	tree    state.Tree
 	stored  map[state.ID]state.Stored
@@ -73,19 +75,28 @@ func (op *openOperation) awaitsItsTurn() bool {
 
 func newJournalState(s *store.Store, root state.ID, run string) *journalState {
 	return &journalState{
-		root: root, run: run, journal: store.NewJournal[Entry](s, root, run),
+		root: root, run: run, journal: store.NewJournal[Entry](s, root, run), awaitBegun: func() error { return nil },
 		stored: map[state.ID]state.Stored{}, dirty: map[state.ID]bool{}, reindex: map[state.ID]bool{},
 		open: map[string]*openOperation{}, ended: map[string][]End{}, results: map[string]Result{}, touched: map[place]bool{},
 		history: plan.History{Recreated: map[state.ID]map[string]bool{}}, tree: state.Tree{}, writes: newWrites(),
 	}
 }
 
+// JournalRef names a stack's journal, and says what is known of it.
+type JournalRef struct {
+	Run string
+	// Begun says that it has a batch, unless someone has deleted that.
+	Begun bool
+	// fresh says that it probably has none.
+	fresh bool
+}
+
 // openJournalState fences earlier writers and brings state up to date with the journal.
 func openJournalState(
-	ctx context.Context, s *store.Store, clock Clock, root state.ID, run string, fresh bool, expected []state.ID,
+	ctx context.Context, s *store.Store, clock Clock, root state.ID, which JournalRef, expected []state.ID,
 ) (*journalState, error) {
-	j := newJournalState(s, root, run)
-	j.journal.Now = clock.Now
+	j, fresh := newJournalState(s, root, which.Run), which.fresh
+	j.journal.Now, j.journal.Begun = clock.Now, which.Begun
 	var batches []store.Batch[Entry]
 	load := func() error {
 		return store.All(

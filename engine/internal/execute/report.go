@@ -32,6 +32,10 @@ type Report struct {
 func (l *lane) report(done bool) Report {
 	r := Report{Done: done, Stamps: map[string]string{}}
 	r.Warnings, _ = l.World.Notes()
+	if l.Store.Unversioned() {
+		r.Warnings = append(r.Warnings, *fault.New(fault.VersioningOff, "Turn it on with `stackrun bootstrap`.",
+			"the state bucket %s keeps no earlier versions, so a damaged or deleted file cannot be restored", l.Store.Bucket))
+	}
 	for _, root := range l.stacks {
 		j := l.journals[root]
 		r.Operations, r.Warnings = append(r.Operations, j.all...), append(r.Warnings, j.warnings...)

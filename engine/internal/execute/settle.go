@@ -12,14 +12,14 @@ import (
 
 // Settle seals the journals that dead runs left open, asks AWS what became of each intent
 // without a result, and folds the answers into state. It answers NextFinish once all are closed.
-func Settle(ctx context.Context, env Env, journals map[state.ID]string) (Outcome, error) {
+func Settle(ctx context.Context, env Env, journals map[state.ID]JournalRef) (Outcome, error) {
 	var stacks []state.ID
 	for id := range journals {
 		stacks = append(stacks, id)
 	}
 	l, calls, done := newLane(ctx, env, stacks)
 	defer done()
-	if err := l.openJournals(ctx, journals, false); err != nil {
+	if err := l.openJournals(ctx, journals); err != nil {
 		return Outcome{}, err
 	}
 	for _, j := range l.journals {

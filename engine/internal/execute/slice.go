@@ -80,12 +80,19 @@ func Slice(ctx context.Context, env Env, in events.Lane) (Outcome, error) {
 	if in.Slice*len(env.Plan.Lanes) > sparingSlices {
 		l.nap = sparingNap
 	}
-	journals := map[state.ID]string{}
+	// A run that the first release planned may have begun its journal in the shared folder.
+	own := JournalRef{Run: env.Plan.Run, Begun: in.Slice > 0, fresh: in.Slice == 0 && env.Plan.Version > 1}
+	journals := map[state.ID]JournalRef{}
 	for _, id := range l.stacks {
-		journals[id] = env.Plan.Run
+		journals[id] = own
 	}
-	if err := l.openJournals(ctx, journals, in.Slice == 0); err != nil {
+	if err := l.openJournals(ctx, journals); err != nil {
 		return Outcome{}, err
+	}
+	if in.Slice == 0 {
+		l.noteBegun(ctx)
+		waitForExpiry := l.expireJournals(calls)
+		defer waitForExpiry()
 	}
 	out, err := l.run(calls, in.Next)
 	if err == nil {
@@ -124,13 +131,13 @@ func newLane(ctx context.Context, env Env, stacks []state.ID) (l *lane, calls co
 // late reports whether the slice should start nothing more. A handler's deadline is in real time.
 func (l *lane) late() bool { return !l.closing.IsZero() && time.Now().After(l.closing) }
 
-func (l *lane) openJournals(ctx context.Context, journals map[state.ID]string, fresh bool) error {
+func (l *lane) openJournals(ctx context.Context, journals map[state.ID]JournalRef) error {
 	// A holder that has lost its lease must not fence the one that settles its journal.
 	if err := l.Leases.Check(ctx); err != nil {
 		return err
 	}
 	err := store.Each(l.stacks, func(_ int, id state.ID) error {
-		j, err := openJournalState(ctx, l.Store, l.Clock, id, journals[id], fresh, l.Plan.Known(id))
+		j, err := openJournalState(ctx, l.Store, l.Clock, id, journals[id], l.Plan.Known(id))
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.journals[id] = j
@@ -160,8 +167,19 @@ func (l *lane) openJournals(ctx context.Context, journals map[state.ID]string, f
 	return nil
 }
 
+// noteBegun has each lease say that its journal has a batch. The write goes beside that of the first intents.
+func (l *lane) noteBegun(ctx context.Context) {
+	for id, j := range l.journals {
+		j.awaitBegun = sync.OnceValue(func() error { return l.Store.NoteBegun(ctx, id, j.run) })
+		go j.awaitBegun() //nolint:errcheck // entitled gets the error
+	}
+}
+
 // entitled makes sure that the slice is still the one writer of a journal's stack.
 func (l *lane) entitled(j *journalState) error {
+	if err := j.awaitBegun(); err != nil {
+		return err
+	}
 	if err := l.Leases.Check(l.background); err != nil {
 		return err
 	}

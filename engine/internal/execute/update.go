@@ -70,8 +70,19 @@ func (c *call) failUpdate(err error) {
 		next := "Deploy with --recreate-via-cc-api " + c.op.LogicalID + ", which deletes it and creates it again."
 		c.end(events.Errored, fault.New(fault.RouteMoveFailed, next, "Cloud Control does not know it by the id %q: %v", c.was.PhysicalID, err))
 	default:
-		c.end(events.Errored, err, state.Put(c.op.Stack, state.Resources, c.op.LogicalID, c.partlyUpdated()))
+		c.end(events.Errored, c.withWayBack(err), state.Put(c.op.Stack, state.Resources, c.op.LogicalID, c.partlyUpdated()))
 	}
+}
+
+// withWayBack adds to an update's "not found" what to do if someone has deleted the resource.
+func (c *call) withWayBack(err error) error {
+	if err == nil || !cloud.Missing(lookup.Cause(err)) {
+		return err
+	}
+	p := c.problem(err)
+	p.Next = "If it was deleted outside stackrun, `stackrun drift " + c.op.Stack.Name + " --accept` forgets it, " +
+		"and the next deploy creates it again. Otherwise correct what it refers to."
+	return p
 }
 
 func (c *call) refusedBeforeAnyChange(cause error) bool {

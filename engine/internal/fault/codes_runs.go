@@ -19,6 +19,18 @@ var (
 	JournalAbandoned = define(runsArea, "JOURNAL_ABANDONED",
 		"A run stopped without closing its journal, so state may be behind.",
 		"Deploy the stack again, which settles it.")
+	JournalMissing = define(runsArea, "JOURNAL_MISSING",
+		"A run's journal was deleted while it was still needed.",
+		"Restore it, or [go on without it](state.md#damaged-and-missing-files).")
+	JournalsNotPurged = define(runsArea, "JOURNALS_NOT_PURGED",
+		"`--purge-events` could not delete every journal.",
+		"Delete the stack's journal folder in the state bucket.")
+	StacksDropped = define(runsArea, "STACKS_DROPPED",
+		"A run was superseded by one of fewer stacks, so its other stacks are not deployed.",
+		"Upload or deploy those again.")
+	VersioningOff = define(runsArea, "VERSIONING_OFF",
+		"The state bucket keeps no earlier versions of its files.",
+		"Run `stackrun bootstrap`.")
 	LockError = define(runsArea, "LOCK_ERROR",
 		"The run lost its lease, or gave up waiting for one.",
 		"Run again.")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/execute"
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/runid"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -167,15 +168,31 @@ func (m *Manager) Close(ctx context.Context, id state.ID, run string) error {
 	return m.inst.Store.Release(ctx, id, run, store.Release{Closed: run})
 }
 
-// Break takes a lease away from its holder, and fences the open journal. It names the holder, if there was one.
-func (m *Manager) Break(ctx context.Context, id state.ID) (holder string, err error) {
+// Break takes a lease away from its holder, and fences the open journal. With no holder, it gives up on an open
+// journal that is missing. It names the run that it has done either to.
+func (m *Manager) Break(ctx context.Context, id state.ID) (run string, err error) {
 	lease, err := m.inst.Store.Lease(ctx, id)
-	if err != nil || lease.Owner == "" {
+	if err != nil || !lease.Busy() {
 		return "", err
+	}
+	journal := store.NewJournal[execute.Entry](m.inst.Store, id, lease.Journal)
+	journal.Begun = lease.Begun == lease.Journal
+	if lease.Owner == "" {
+		return giveUpIfMissing(ctx, journal, lease.Journal)
 	}
 	err = m.inst.Store.Release(ctx, id, lease.Owner, store.Release{})
 	if err == nil && lease.Journal != "" {
-		_, err = store.NewJournal[execute.Entry](m.inst.Store, id, lease.Journal).Seize(ctx, false)
+		_, err = journal.Seize(ctx, false)
 	}
 	return lease.Owner, err
+}
+
+// giveUpIfMissing puts an empty journal in the place of a missing one.
+func giveUpIfMissing(ctx context.Context, journal *store.Journal[execute.Entry], run string) (string, error) {
+	if _, err := journal.Read(ctx); !fault.Is(err, fault.JournalMissing) {
+		return "", err
+	}
+	journal.Begun = false
+	_, err := journal.Seize(ctx, true)
+	return run, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
 	"github.com/aws/aws-sdk-go-v2/service/ecr/types"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/resource"
@@ -28,26 +29,19 @@ type Method func(context.Context, resource.Request) (resource.Result, error)
 
 // Call is the only place where a provider meets secrets. It reveals them in the request, and
 // takes them out of the result and the error. If sending is set, each secret of Properties
-// must resolve. Others only describe what was, so one that is gone reads as empty.
+// must resolve. Others only describe what was, so one that cannot be fetched stays a reference.
 func (w *World) Call(ctx context.Context, method Method, request resource.Request, sending bool) (resource.Result, error) {
-	secrets := &value.Revealer{Fetch: func(ref value.Reference) (string, error) {
-		secret, err := w.Secret(request.Cloud.Region, ref)
-		if !sending {
-			err = nil
-		}
-		return secret, err
-	}}
-	var err error
-	if request.Properties, err = secrets.Reveal(request.Properties); err != nil {
-		return resource.Result{}, err
+	secrets := &value.Revealer{Fetch: func(ref value.Reference) (string, error) { return w.Secret(request.Cloud.Region, ref) }}
+	properties, unfetched := secrets.Reveal(request.Properties)
+	if unfetched != nil && sending {
+		return resource.Result{}, unfetched
 	}
-	changing := sending
-	sending = false
+	request.Properties = properties
 	request.Previous, _ = secrets.Reveal(request.Previous)
 	request.Attributes, _ = secrets.Reveal(request.Attributes)
 
 	result, err := method(ctx, request)
-	if changing && result.Handle == "" {
+	if sending && result.Handle == "" {
 		w.changes.Add(1)
 	}
 	result.Attributes, result.Properties = secrets.Conceal(result.Attributes), secrets.Conceal(result.Properties)
@@ -60,6 +54,23 @@ func (w *World) Call(ctx context.Context, method Method, request resource.Reques
 			problems[i].Message, problems[i].Next = secrets.Redact(problems[i].Message), secrets.Redact(problems[i].Next)
 		}
 		err = &Failure{cause: err, Shown: fault.Join(problems)}
+	}
+	return result, err
+}
+
+// Recover asks what became of a create whose answer was lost. Some providers ask by sending the create again. So if
+// a secret of the request cannot be fetched, they may only read, and cannot say that a resource named from it is absent.
+func (w *World) Recover(ctx context.Context, p resource.Provider, request resource.Request) (resource.Result, error) {
+	secrets := &value.Revealer{Fetch: func(ref value.Reference) (string, error) { return w.Secret(request.Cloud.Region, ref) }}
+	revealed, unfetched := secrets.Reveal(request.Properties)
+	if unfetched == nil {
+		return w.Call(ctx, resource.Recovery(p), request, false)
+	}
+	readOnly := cloud.WithGuard(ctx, func() error { return unfetched })
+	result, err := w.Call(readOnly, resource.Recovery(p), request, false)
+	name, _ := value.Get(revealed, catalog.Lookup(request.Type).NamePath()...).(string)
+	if cloud.Missing(Cause(err)) && value.HasReference(name) {
+		return resource.Result{}, unfetched
 	}
 	return result, err
 }

@@ -31,7 +31,7 @@ func (l *laneSlice) read(a app, left []state.ID) reading {
 			busyErr = l.requireIdle(id) // before its state, or a holder could finish in between
 			files, readErr = scrub.Read(l.ctx, l.inst.Store, id)
 		}
-		kept, keptErr := l.inst.Store.Get(l.ctx, store.TemplatesKey(id))
+		kept, keptErr := l.inst.Store.Templates(l.ctx, id)
 		source := scrub.Decode(id, kept.Data)
 		mu.Lock()
 		defer mu.Unlock()

@@ -38,11 +38,12 @@ type Direct struct {
 	ctx                context.Context // ends with Close
 	stop               func()
 	cancelledElsewhere atomic.Bool // by `stackrun cancel`
-	writes             writeQueue
+	writes, marks      writeQueue
 
 	mu         sync.Mutex
 	run        events.Run
 	latestPlan *plan.Plan
+	place      *placing // nil if the run takes no part in the upload order
 	reports    map[int]execute.Report
 	keeper     *store.Keeper
 	stopKeeper func()
@@ -125,6 +126,9 @@ func (d *Direct) storeRecord() error {
 // end writes the record beside the release, since the caller hears of the end only after both.
 func (d *Direct) end(ctx context.Context, conclude func(*events.Run), release func() error) (*events.Run, error) {
 	run, _ := d.updateRecord(ctx, conclude) // it cannot fail
+	if err := d.marks.wait(); err != nil {
+		d.warnLate(ctx, fault.New(fault.SupersedeFailed, "", "an older upload that waits may still be deployed over this run: %v", err))
+	}
 	if err := release(); err != nil {
 		return nil, err
 	}
@@ -224,8 +228,41 @@ func (d *Direct) showWaiting(holder string) {
 // announce has nobody to tell: the caller gets the record.
 func (*Direct) announce(context.Context, *events.Run) {}
 
+func (d *Direct) warn(ctx context.Context, warning *events.Problem) error {
+	d.warnLate(ctx, warning)
+	return nil
+}
+
 func (d *Direct) warnLate(_ context.Context, warning *events.Problem) {
 	d.change(func(run *events.Run) { run.Warnings = append(slices.Clip(run.Warnings), *warning) })
+}
+
+// takePlace waits until the run has been confirmed and has its leases, unless it needs neither.
+func (d *Direct) takePlace(_ context.Context, p placing) error {
+	d.mu.Lock()
+	d.place = &p
+	d.mu.Unlock()
+	if len(p.plan.Lanes) == 0 {
+		d.startingLanes()
+	}
+	return nil
+}
+
+// startingLanes raises the marks beside the work. The leases keep older uploads out until that is done.
+func (d *Direct) startingLanes() {
+	d.mu.Lock()
+	place := d.place
+	d.mu.Unlock()
+	if place == nil {
+		return
+	}
+	d.marks.beside(func() error {
+		result, err := place.raiseMarks(d.ctx)
+		for _, warning := range result.warnings {
+			d.warnLate(d.ctx, &warning)
+		}
+		return err
+	})
 }
 
 func (*Direct) leaseLife() time.Duration { return lease.DirectLife }

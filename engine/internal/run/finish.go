@@ -38,6 +38,11 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 		return in, err
 	}
 	end.command = s.commands[end.plan.Request.Command]
+	if in.Outcome == events.Superseded {
+		if err := s.warnOfDropped(ctx, h, end.plan.Stacks()); err != nil {
+			return in, err
+		}
+	}
 
 	waitForTemplates := s.keepTemplates(ctx, h, end)
 	defer waitForTemplates()
@@ -53,7 +58,7 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 		if mayHoldLeases := len(in.Lanes) > 0 || in.Caught != nil; !mayHoldLeases {
 			return nil
 		}
-		return s.release(ctx, in.Run, end.plan.Stacks(), end.releaseOf)
+		return s.releaseAndPurge(ctx, h, end)
 	}
 	run, err := h.end(ctx, conclude, release)
 	if err != nil {

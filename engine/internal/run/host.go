@@ -48,6 +48,8 @@ type people interface {
 	showWaiting(holder string)
 	// announce shows a new status. It cannot fail a run.
 	announce(ctx context.Context, run *events.Run)
+	// warn adds a warning to the run's record.
+	warn(ctx context.Context, warning *events.Problem) error
 	// warnLate is for what goes wrong once the outcome is settled.
 	warnLate(ctx context.Context, warning *events.Problem)
 }
@@ -62,6 +64,11 @@ type signals struct {
 
 // leaseholder is how a run waits for its leases, keeps them, and uses them.
 type leaseholder interface {
+	// takePlace has the run enter the upload order. It may give command.ErrSuperseded or errStale.
+	takePlace(ctx context.Context, p placing) error
+	// startingLanes says that nothing can refuse the run any more.
+	startingLanes()
+
 	leaseLife() time.Duration
 	// patience gives the pause before another try for the leases, or says to give up.
 	patience(tries int, request events.Request) (seconds int, giveUp bool)

@@ -171,6 +171,7 @@ func (l *locking) startLanes() (events.Payload, error) {
 	case l.plan.Approval:
 		l.host.announce(l.ctx, run)
 	}
+	l.host.startingLanes()
 	return out, nil
 }
 

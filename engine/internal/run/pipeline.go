@@ -2,11 +2,13 @@ package run
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/approval"
+	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/inbox"
@@ -130,9 +132,33 @@ func (h pipeline) announce(ctx context.Context, run *events.Run) {
 	}
 }
 
+func (h pipeline) warn(ctx context.Context, warning *events.Problem) error {
+	_, err := h.updateRecord(ctx, func(run *events.Run) { run.Warnings = command.Distinct(run.Warnings, []events.Problem{*warning}) })
+	return err
+}
+
 func (h pipeline) warnLate(ctx context.Context, warning *events.Problem) {
 	slog.WarnContext(ctx, warning.Message, "run", h.id, "code", warning.Code)
 }
+
+// takePlace does so before any approval, so that nobody is asked about an upload that a newer one has replaced.
+func (h pipeline) takePlace(ctx context.Context, p placing) error {
+	result, err := p.raiseMarks(ctx)
+	for _, warning := range result.warnings {
+		err = errors.Join(err, h.warn(ctx, &warning))
+	}
+	switch {
+	case err != nil:
+		return err
+	case result.overtaken:
+		return command.ErrSuperseded
+	case result.stale:
+		return errStale
+	}
+	return nil
+}
+
+func (pipeline) startingLanes() {}
 
 func (pipeline) leaseLife() time.Duration { return lease.HandlerLife }
 

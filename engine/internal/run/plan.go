@@ -3,6 +3,9 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/approval"
@@ -22,8 +25,14 @@ const maxRounds = 200
 func (s *Service) Plan(ctx context.Context, in events.Payload) (events.Payload, error) {
 	h := s.host(in.Run)
 	out, err := s.planRound(ctx, h, in)
+	if errors.Is(err, errStale) { // its marks now keep older runs out, so once more is enough
+		out, err = s.planRound(ctx, h, in)
+	}
 	return endOnRefusal(ctx, h, in, out, err)
 }
+
+// errStale says that an older run may have changed a stack while the plan was made. It is a lost race, so it may be retried.
+var errStale = fmt.Errorf("a stack may have changed while it was planned: %w", store.ErrConflict)
 
 func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (events.Payload, error) {
 	out := events.Payload{Run: in.Run, Digest: in.Digest, Round: in.Round + 1, Tries: in.Tries, Next: events.NextFinish}
@@ -35,9 +44,15 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 		return out, err
 	}
 	p, err := survey.Plan(s.commands)
+	if err == nil {
+		err = s.takePlace(ctx, h, survey, p)
+	}
 	if errors.Is(err, command.ErrSuperseded) {
 		out.Outcome = events.Superseded
-		return out, nil
+		if in.Digest != "" { // Finish knows its stacks from the last plan
+			return out, nil
+		}
+		return out, s.warnOfDropped(ctx, h, slices.Collect(maps.Keys(survey.Leases)))
 	}
 	if err != nil {
 		return out, err
@@ -82,8 +97,16 @@ func (s *Service) survey(ctx context.Context, h host) (*command.Survey, error) {
 	}
 	survey := command.NewSurvey(ctx, s.inst, app)
 	survey.Run = run
-	survey.Supersede = func(older string) error { return s.gate.Supersede(ctx, older, run.ID) }
 	return survey, nil
+}
+
+// takePlace enters a run in the upload order, if its command has one and its plan is more than provisional.
+func (s *Service) takePlace(ctx context.Context, h host, survey *command.Survey, p *plan.Plan) error {
+	mark := s.commands[p.Request.Command].Mark(survey.Run, p.Request)
+	if mark == "" || p.Provisional {
+		return nil
+	}
+	return h.takePlace(ctx, placing{s, survey.Run, p, mark, survey.Leases})
 }
 
 // storePlan saves a plan, and has the run's record name it.

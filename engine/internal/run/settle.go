@@ -37,10 +37,10 @@ func (s *Service) settle(ctx context.Context, h host, in events.Payload) (events
 	if err != nil {
 		return out, err
 	}
-	abandoned := map[state.ID]string{}
+	abandoned := map[state.ID]execute.JournalRef{}
 	for i, item := range leases {
 		if item.Journal != in.Run {
-			abandoned[stacks[i]] = item.Journal
+			abandoned[stacks[i]] = execute.JournalRef{Run: item.Journal, Begun: item.Begun == item.Journal}
 		}
 	}
 	release := func(settled bool) error {
@@ -50,7 +50,7 @@ func (s *Service) settle(ctx context.Context, h host, in events.Payload) (events
 			case !isAbandoned:
 				return store.Release{Closed: in.Run, Unused: true}
 			case settled:
-				return store.Release{Closed: journal, Unused: true}
+				return store.Release{Closed: journal.Run, Unused: true}
 			}
 			return store.Release{Unused: true}
 		})
@@ -71,7 +71,7 @@ func (s *Service) settle(ctx context.Context, h host, in events.Payload) (events
 		return out, err
 	}
 	for _, dead := range abandoned {
-		if err := s.closeRecord(ctx, dead, in.Run); err != nil {
+		if err := s.closeRecord(ctx, dead.Run, in.Run); err != nil {
 			return out, err
 		}
 	}

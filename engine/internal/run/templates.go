@@ -17,7 +17,7 @@ import (
 // of the stacks that are gone. It works beside the rest of Finish, and a failure changes no outcome.
 func (s *Service) keepTemplates(ctx context.Context, h host, end ending) (wait func()) {
 	at := s.inst.Now() // the leases are still held
-	forget := func(_ int, id state.ID) error { return s.inst.Store.Delete(ctx, store.TemplatesKey(id), "") }
+	forget := func(_ int, id state.ID) error { return s.inst.Store.ForgetTemplates(ctx, id) }
 	var work sync.WaitGroup
 	work.Go(func() {
 		err := store.All(

@@ -3,8 +3,6 @@ package scrub
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,21 +17,14 @@ const shortest = 4
 // secret is a reference, and the value that it has now.
 type secret struct {
 	reference, plain string
-	// forms are the value, and the value as JSON or a URL would quote it.
+	// forms are the spellings of the value.
 	forms []string
 	// common says that it is a word which the template uses too, such as the user name postgres.
 	common bool
 }
 
 func newSecret(reference, plain string) secret {
-	forHTML, _ := json.Marshal(plain) // a string always encodes
-	s := secret{reference: reference, plain: plain, forms: []string{plain, url.QueryEscape(plain), url.PathEscape(plain)}}
-	for _, quoted := range []string{value.JSON(plain), string(forHTML)} {
-		s.forms = append(s.forms, quoted[1:len(quoted)-1])
-	}
-	slices.Sort(s.forms)
-	s.forms = slices.Compact(s.forms)
-	return s
+	return secret{reference: reference, plain: plain, forms: value.Spellings(plain)}
 }
 
 // searchable reports whether the value is searched for. Another would be found by chance.

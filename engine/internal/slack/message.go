@@ -8,6 +8,7 @@ import (
 
 	api "github.com/slack-go/slack"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/report"
 	"github.com/stackrun/stackrun/events"
 )
@@ -137,10 +138,16 @@ func (v view) troubles() []*list {
 		newList("Errors", failures, 3, 1, func(p events.Problem) string {
 			return problem(p, 500) + "\n    *Next:* " + cmp.Or(prose(p.Next, 300), "Read "+v.showCommand())
 		}),
+		newList("Not deployed", dropped(v.run), 3, 1, func(p events.Problem) string { return prose(p.Message+". "+p.Next, 500) }),
 		newList("Not settled", report.Unsettled(v.run), 5, 0, func(op events.Operation) string {
 			return code(op.Stack+"/"+op.LogicalID, 100) + " " + prose(op.Action+" "+string(op.Outcome), 40)
 		}),
 	}
+}
+
+// dropped gives the warnings about stacks that were left out when a run was superseded.
+func dropped(run *events.Run) []events.Problem {
+	return slices.DeleteFunc(slices.Clone(run.Warnings), func(p events.Problem) bool { return fault.Of(p) != fault.StacksDropped })
 }
 
 func problem(p events.Problem, limit int) string {

@@ -16,6 +16,8 @@ type Vault struct {
 	entries value.Object
 	ids     map[string]string // by the JSON of the value
 	changed bool
+	// inherited are the entries of an older vault. One becomes this vault's own when it is first opened.
+	inherited value.Object
 }
 
 // NewVault holds these entries.
@@ -25,6 +27,24 @@ func NewVault(entries value.Object) *Vault {
 		v.entries[id], v.ids[value.JSON(plain)] = plain, id
 	}
 	return v
+}
+
+// Inherit has the vault fall back on the entries of an older one.
+func (v *Vault) Inherit(entries value.Object) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.inherited = entries
+}
+
+// entry is called with the lock held.
+func (v *Vault) entry(id string) (plain any, found bool) {
+	if plain, found = v.entries[id]; found {
+		return plain, true
+	}
+	if plain, found = v.inherited[id]; found {
+		v.entries[id], v.ids[value.JSON(plain)], v.changed = plain, id, true
+	}
+	return plain, found
 }
 
 // Unsaved gives the entries if they have changed since it last did.
@@ -50,13 +70,10 @@ func (v *Vault) Prune(t Tree) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for text, id := range v.ids {
-		if !used[id] {
-			delete(v.ids, text)
-			delete(v.entries, id)
-			v.changed = true
-		}
-	}
+	before := len(v.entries)
+	maps.DeleteFunc(v.ids, func(_, id string) bool { return !used[id] })
+	maps.DeleteFunc(v.entries, func(id string, _ any) bool { return !used[id] })
+	v.changed = v.changed || len(v.entries) < before
 }
 
 // seal enters the Hidden leaves of o, and notes where they are. A mask that the vault could
@@ -96,7 +113,8 @@ func (v *Vault) open(o value.Object, root string, pointers map[string]string) va
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return value.MapAt(o, root, func(pointer string, leaf any) any {
-		if plain, ok := v.entries[pointers[pointer]]; ok && leaf == value.Mask {
+		plain, found := v.entry(pointers[pointer])
+		if found && leaf == value.Mask {
 			return value.Hide(plain)
 		}
 		return leaf

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -12,8 +14,13 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/state"
 )
 
-// Version is one version of a file.
-type Version struct{ Key, ID string }
+// Version is one version of a file, or the marker of its deletion.
+type Version struct {
+	Key, ID  string
+	Modified time.Time
+
+	current, deleteMarker bool
+}
 
 // StatePrefixes start the keys of a stack's state file and the files beside it, in both layouts.
 func (s *Store) StatePrefixes(id state.ID) []string {
@@ -25,6 +32,11 @@ func (s *Store) StatePrefixes(id state.ID) []string {
 
 // Earlier lists the versions under a prefix that are no longer current.
 func (s *Store) Earlier(ctx context.Context, prefix string) ([]Version, error) {
+	all, err := s.versions(ctx, prefix)
+	return slices.DeleteFunc(all, func(v Version) bool { return v.current || v.deleteMarker }), err
+}
+
+func (s *Store) versions(ctx context.Context, prefix string) ([]Version, error) {
 	in := &s3.ListObjectVersionsInput{Bucket: &s.Bucket, Prefix: &prefix, ExpectedBucketOwner: &s.Cloud.Account}
 	var all []Version
 	for pages := s3.NewListObjectVersionsPaginator(s.Cloud.S3(), in); pages.HasMorePages(); {
@@ -33,9 +45,14 @@ func (s *Store) Earlier(ctx context.Context, prefix string) ([]Version, error) {
 			return nil, fmt.Errorf("listing the versions of %s: %w", prefix, err)
 		}
 		for _, v := range page.Versions {
-			if !aws.ToBool(v.IsLatest) {
-				all = append(all, Version{aws.ToString(v.Key), aws.ToString(v.VersionId)})
-			}
+			all = append(all, Version{
+				Key: aws.ToString(v.Key), ID: aws.ToString(v.VersionId), Modified: aws.ToTime(v.LastModified), current: aws.ToBool(v.IsLatest),
+			})
+		}
+		for _, v := range page.DeleteMarkers {
+			all = append(all, Version{
+				Key: aws.ToString(v.Key), ID: aws.ToString(v.VersionId), Modified: aws.ToTime(v.LastModified), deleteMarker: true,
+			})
 		}
 	}
 	return all, nil

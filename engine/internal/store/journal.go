@@ -47,8 +47,13 @@ var ErrFenced = errors.New("another slice has taken over the journal")
 // objects that can be written only once, so of two writers one always loses.
 type Journal[E any] struct {
 	store  *Store
+	root   state.ID
 	folder string
-	epoch  string
+	// sharedFolder is where the first release would have begun it.
+	sharedFolder string
+	epoch        string
+	// Begun says that it is known to have a batch, so that finding none is an error.
+	Begun bool
 	// Before runs ahead of each write, to make durable what the entries point to.
 	Before func(context.Context) error
 	// Now is the clock of Confirm.
@@ -69,12 +74,17 @@ type Journal[E any] struct {
 }
 
 // JournalFolder is the prefix of a stack's journals.
-func JournalFolder(root state.ID) string { return StackKey(root, "journal/") }
+func (s *Store) JournalFolder(root state.ID) string { return s.StackKey(root, Journals) }
+
+// Journals is the name of the folder of a stack's journals.
+const Journals = "journal/"
 
 // NewJournal is a run's journal, not yet read.
 func NewJournal[E any](s *Store, root state.ID, run string) *Journal[E] {
-	folder := JournalFolder(root) + run + "/"
-	j := &Journal[E]{store: s, folder: folder, epoch: rand.Text(), Now: time.Now, due: make(chan struct{}, 1)}
+	j := &Journal[E]{
+		store: s, root: root, folder: s.JournalFolder(root) + run + "/", sharedFolder: SharedKey(root, Journals) + run + "/",
+		epoch: rand.Text(), Now: time.Now, due: make(chan struct{}, 1),
+	}
 	j.writeEnded = sync.NewCond(&j.mu)
 	return j
 }
@@ -84,8 +94,28 @@ func (j *Journal[E]) key(n int) string { return fmt.Sprintf("%s%08d.json", j.fol
 // checkpointKey sorts before every batch.
 func (j *Journal[E]) checkpointKey() string { return j.folder + "-checkpoint.json" }
 
-// Read gives the batches so far.
+// Read gives the batches so far. A journal that the first release began goes on where it is.
 func (j *Journal[E]) Read(ctx context.Context) ([]Batch[E], error) {
+	own := j.folder
+	for _, folder := range []string{own, j.sharedFolder} {
+		j.folder = folder
+		if batches, err := j.readFolder(ctx); err != nil || len(batches) > 0 {
+			return batches, err
+		}
+	}
+	j.folder = own
+	if !j.Begun {
+		return nil, nil
+	}
+	p := fault.New(fault.JournalMissing,
+		"Remove the delete markers under s3://"+j.store.Bucket+"/"+own+" to bring it back. If it is lost for good, "+
+			"docs/state.md says how to go on without it.",
+		"the journal %s is missing, so AWS may hold resources that state does not know", own)
+	p.Stack = j.root.Name
+	return nil, p
+}
+
+func (j *Journal[E]) readFolder(ctx context.Context) ([]Batch[E], error) {
 	if len(j.batches) == 0 {
 		if _, err := j.store.GetJSON(ctx, j.checkpointKey(), &j.batches); err != nil {
 			return nil, err
@@ -125,7 +155,7 @@ func (j *Journal[E]) Read(ctx context.Context) ([]Batch[E], error) {
 
 // Damaged refuses a journal that cannot be trusted.
 func (j *Journal[E]) Damaged(how string) error {
-	return fault.New(fault.StateError, "Restore it from the state bucket's earlier versions.", "the journal %s %s", j.folder, how)
+	return fault.New(fault.StateError, j.store.howToRestore(j.folder), "the journal %s %s", j.folder, how)
 }
 
 // Seize fences every earlier writer with a new epoch, and gives the batches, its own last.

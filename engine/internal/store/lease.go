@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -16,6 +17,8 @@ type Lease struct {
 	Journal string `dynamodbav:"journal"`
 	// Writer is the run that has begun to write its journal, until that is closed.
 	Writer string `dynamodbav:"writer"`
+	// Begun is the run whose open journal is known to have a batch.
+	Begun string `dynamodbav:"begun"`
 	// Mark orders uploads. It only rises, and MarkRun raised it last.
 	Mark    string `dynamodbav:"mark"`
 	MarkRun string `dynamodbav:"markRun"`
@@ -32,6 +35,8 @@ func (l Lease) Vouches(tree state.Tree) bool { return tree != nil && l.Left == t
 func (l Lease) Busy() bool { return l.Owner != "" || l.Journal != "" }
 
 func (s *Store) leaseKey(root state.ID) string { return "stack#" + s.Prefix + "/" + root.String() }
+
+func isLeaseKey(pk string) bool { return strings.HasPrefix(pk, "stack#") }
 
 // Lease reads a stack's item.
 func (s *Store) Lease(ctx context.Context, root state.ID) (l Lease, err error) {
@@ -100,6 +105,12 @@ func (s *Store) renew(ctx context.Context, root state.ID, run string, until time
 	return s.updateIf(ctx, s.leaseKey(root), c, nil)
 }
 
+// NoteBegun records that a run's open journal has a batch. It does nothing once that journal is closed.
+func (s *Store) NoteBegun(ctx context.Context, root state.ID, run string) error {
+	_, err := s.updateIf(ctx, s.leaseKey(root), change{set: "#begun = :run", condition: "#journal = :run", values: map[string]any{":run": run}}, nil)
+	return err
+}
+
 // Release is how a lease is given up.
 type Release struct {
 	// Closed is a journal that state now holds in full. Any other stays open.
@@ -122,7 +133,7 @@ func (s *Store) Release(ctx context.Context, root state.ID, run string, how Rele
 	}
 	if how.Closed != "" {
 		c := change{
-			set: "#left = :left", remove: holder + ", #journal, #writer", condition: ours + " AND #journal = :closed",
+			set: "#left = :left", remove: holder + ", #journal, #writer, #begun", condition: ours + " AND #journal = :closed",
 			values: map[string]any{":run": run, ":closed": how.Closed, ":left": how.Left},
 		}
 		if how.Disown {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/events"
 )
 
 const stateFile = "state.json"
@@ -25,11 +26,6 @@ func (s *Store) Beside(id state.ID, name string) string {
 // legacyKey is where version 1 kept a state file, with no region in the key.
 func (s *Store) legacyKey(id state.ID) string { return s.Prefix + "/" + id.Name + "/" + stateFile }
 
-// StackKey is the key of one of stackrun's own files about a top-level stack.
-func StackKey(root state.ID, name string) string {
-	return "stackrun/stacks/" + root.String() + "/" + name
-}
-
 // State reads a stack's state file, with its masks unopened. It is nil if there is none.
 func (s *Store) State(ctx context.Context, id state.ID) (*state.Stack, error) {
 	var regional, legacy Object
@@ -41,14 +37,14 @@ func (s *Store) State(ctx context.Context, id state.ID) (*state.Stack, error) {
 			}
 			return
 		})
-	file, isLegacy := regional, !regional.exists()
+	file, key, isLegacy := regional, s.StateKey(id), !regional.exists()
 	if isLegacy {
-		file = legacy
+		file, key = legacy, s.legacyKey(id)
 	}
 	if err != nil || !file.exists() {
 		return nil, err
 	}
-	stack, err := state.Parse(id, file.Data)
+	stack, err := s.parse(id, key, file.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +54,15 @@ func (s *Store) State(ctx context.Context, id state.ID) (*state.Stack, error) {
 	stack.Region = id.Region
 	stack.Stored = state.Stored{ETag: file.ETag, Legacy: isLegacy}
 	return stack, nil
+}
+
+// parse reads a state file, and says how to restore one that is damaged.
+func (s *Store) parse(id state.ID, key string, data []byte) (*state.Stack, error) {
+	stack, err := state.Parse(id, data)
+	if damage, ok := errors.AsType[*events.Problem](err); ok {
+		damage.Next = s.howToRestore(key)
+	}
+	return stack, err
 }
 
 // Tree reads the state of a stack, of the nested stacks that its rows name, and of any
@@ -152,7 +157,7 @@ func (s *Store) Listed(ctx context.Context, id state.ID, all []state.ID, region 
 	if err != nil || !file.exists() {
 		return nil, err
 	}
-	stack, err := state.Parse(id, file.Data)
+	stack, err := s.parse(id, key, file.Data)
 	if err != nil {
 		return nil, err
 	}

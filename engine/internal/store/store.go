@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -27,7 +28,8 @@ type Store struct {
 	Prefix   string
 	VaultKey string // empty is the account's default key for S3
 
-	runs sync.Map // the last seen Object of each live run's record, to write it without reading
+	unversioned atomic.Bool // the last write got no version id
+	runs        sync.Map    // the last seen Object of each live run's record, to write it without reading
 }
 
 // Open finds the bucket's region.
@@ -79,7 +81,7 @@ func (s *Store) GetJSON(ctx context.Context, key string, out any) (bool, error) 
 		return false, err
 	}
 	if err := value.Decode(o.Data, out); err != nil {
-		return true, fault.New(fault.StateError, "Restore an earlier version of it from the state bucket.",
+		return true, fault.New(fault.StateError, s.howToRestore(key),
 			"%s cannot be read: %v", key, err)
 	}
 	return true, nil
@@ -98,8 +100,12 @@ func (s *Store) Put(ctx context.Context, key string, data []byte, options ...fun
 	if err != nil {
 		return "", fmt.Errorf("writing %s: %w", key, err)
 	}
+	s.unversioned.Store(out.VersionId == nil || *out.VersionId == "null")
 	return aws.ToString(out.ETag), nil
 }
+
+// Unversioned reports whether the last write showed that the bucket's versioning is off or suspended.
+func (s *Store) Unversioned() bool { return s.unversioned.Load() }
 
 // ErrConflict says that someone else wrote a file first.
 var ErrConflict = errors.New("another writer was first")
@@ -175,25 +181,11 @@ func (s *Store) List(ctx context.Context, prefix, after string) ([]string, error
 
 // Purge deletes every version of the files under a prefix.
 func (s *Store) Purge(ctx context.Context, prefix string) error {
-	in := &s3.ListObjectVersionsInput{Bucket: &s.Bucket, Prefix: &prefix, ExpectedBucketOwner: &s.Cloud.Account}
-	var all []types.ObjectIdentifier
-	for pages := s3.NewListObjectVersionsPaginator(s.Cloud.S3(), in); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return fmt.Errorf("listing %s: %w", prefix, err)
-		}
-		for _, v := range page.Versions {
-			all = append(all, types.ObjectIdentifier{Key: v.Key, VersionId: v.VersionId})
-		}
-		for _, v := range page.DeleteMarkers {
-			all = append(all, types.ObjectIdentifier{Key: v.Key, VersionId: v.VersionId})
-		}
+	versions, err := s.versions(ctx, prefix)
+	if err != nil {
+		return err
 	}
-	return Each(all, func(_ int, o types.ObjectIdentifier) error {
-		in := &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: o.Key, VersionId: o.VersionId, ExpectedBucketOwner: &s.Cloud.Account}
-		_, err := s.Cloud.S3().DeleteObject(ctx, in)
-		return cloud.IgnoreMissing(err)
-	})
+	return s.DeleteVersions(ctx, versions)
 }
 
 // Each calls f for the items side by side, waits for all, and gives the first error.

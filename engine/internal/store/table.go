@@ -14,8 +14,14 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/fault"
 )
 
-// itemVersion is the version of the items in the lock table.
-const itemVersion = 1
+// itemVersion is the version of an item in the lock table. Version 2 of a lease added begun. It also keeps
+// the first release from the stack, as that would look for journals and the vault in the shared folder.
+func itemVersion(pk string) int {
+	if isLeaseKey(pk) {
+		return 2
+	}
+	return 1
+}
 
 // Table is the name of a state bucket's lock table.
 func Table(bucket string) string { return bucket + "-locks" }
@@ -55,7 +61,7 @@ func (s *Store) update(ctx context.Context, pk string, c change, item any) error
 	if err != nil {
 		return err
 	}
-	values[":version"] = &types.AttributeValueMemberN{Value: fmt.Sprint(itemVersion)}
+	values[":version"] = &types.AttributeValueMemberN{Value: fmt.Sprint(itemVersion(pk))}
 	in := &dynamodb.UpdateItemInput{
 		TableName: new(Table(s.Bucket)), Key: itemKey(pk), UpdateExpression: &expression, ConditionExpression: &condition,
 		ExpressionAttributeNames: map[string]string{}, ExpressionAttributeValues: values, ReturnValues: types.ReturnValueAllNew,
@@ -87,7 +93,7 @@ func (s *Store) readItem(ctx context.Context, pk string, item any) error {
 	if err := attributevalue.UnmarshalMap(out.Item, &known); err != nil {
 		return err
 	}
-	if err := checkVersion("the item "+pk+" of "+Table(s.Bucket), known.Version, itemVersion); err != nil {
+	if err := checkVersion("the item "+pk+" of "+Table(s.Bucket), known.Version, itemVersion(pk)); err != nil {
 		return err
 	}
 	return attributevalue.UnmarshalMap(out.Item, item)

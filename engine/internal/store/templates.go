@@ -15,12 +15,28 @@ import (
 )
 
 // TemplatesKey is where the templates are that a top-level stack was last deployed from.
-func TemplatesKey(root state.ID) string { return StackKey(root, "templates.json") }
+func (s *Store) TemplatesKey(root state.ID) string { return s.StackKey(root, templatesFile) }
+
+const templatesFile = "templates.json"
+
+// Templates reads a stack's kept templates, or else those that the first release kept.
+func (s *Store) Templates(ctx context.Context, root state.ID) (Object, error) {
+	own, err := s.Get(ctx, s.TemplatesKey(root))
+	if err != nil || own.exists() {
+		return own, err
+	}
+	return s.Get(ctx, SharedKey(root, templatesFile))
+}
+
+// ForgetTemplates deletes the kept templates of a stack that is gone.
+func (s *Store) ForgetTemplates(ctx context.Context, root state.ID) error {
+	return s.Delete(ctx, s.TemplatesKey(root), "")
+}
 
 // KeepTemplates stores a stack's templates, unless they are there already or later ones are.
 // No lease is held by then, so at orders the writers. probablyNone saves the first read.
 func (s *Store) KeepTemplates(ctx context.Context, root state.ID, data []byte, at time.Time, probablyNone bool) error {
-	key, sum := TemplatesKey(root), fmt.Sprintf("%x", sha256.Sum256(data))
+	key, sum := s.TemplatesKey(root), fmt.Sprintf("%x", sha256.Sum256(data))
 	return retryOnConflict(ctx, func() (err error) {
 		kept := new(s3.HeadObjectOutput)
 		if !probablyNone {

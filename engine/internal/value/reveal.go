@@ -1,10 +1,9 @@
 package value
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"net/url"
-	"strconv"
 	"strings"
 )
 
@@ -21,7 +20,7 @@ type Revealer struct {
 	err    error
 }
 
-// Reveal resolves every reference and Hidden leaf.
+// Reveal resolves every reference and Hidden leaf. One that cannot be fetched stays as it is written, beside the error.
 func (r *Revealer) Reveal(o Object) (Object, error) {
 	if r.forms == nil {
 		r.forms, r.stored = map[string]bool{}, map[string]any{}
@@ -36,12 +35,7 @@ func (r *Revealer) remember(secret string) {
 	if secret == "" {
 		return
 	}
-	forms := []string{secret, url.QueryEscape(secret), url.PathEscape(secret)}
-	forHTML, _ := json.Marshal(secret) // a string always encodes
-	for _, quoted := range []string{JSON(secret), string(forHTML), strconv.Quote(secret)} {
-		forms = append(forms, quoted[1:len(quoted)-1])
-	}
-	for _, form := range forms {
+	for _, form := range Spellings(secret) {
 		r.forms[form] = r.forms[form] || len(secret) >= shortSecret
 	}
 }
@@ -104,9 +98,11 @@ func (r *Revealer) reference(text string) string {
 	if err == nil {
 		secret, err = r.Fetch(ref)
 	}
-	if r.remember(secret); r.err == nil {
-		r.err = err
+	if err != nil {
+		r.err = cmp.Or(r.err, err)
+		return text
 	}
+	r.remember(secret)
 	return secret
 }
 

@@ -11,7 +11,7 @@ import (
 var Command = command.Command{Plan: planFromAssembly, Confirms: command.UnlessForced, Ordered: true}
 
 // FromState is `state destroy`, which needs no assembly.
-var FromState = command.Command{Plan: planFromState, Confirms: command.UnlessForced}
+var FromState = command.Command{Plan: planFromState, Confirms: command.UnlessForced, SelectsUnsettled: true}
 
 func planFromAssembly(s *command.Survey) (*plan.Plan, error) {
 	stacks, ids, err := s.Selected(false)

@@ -7,7 +7,7 @@ import (
 )
 
 // Command is `state orphan`.
-var Command = command.Command{Plan: planOrphan, Confirms: command.UnlessForced}
+var Command = command.Command{Plan: planOrphan, Confirms: command.UnlessForced, SelectsUnsettled: true}
 
 func planOrphan(s *command.Survey) (*plan.Plan, error) {
 	ids, in, err := s.Stored()
