@@ -45,6 +45,9 @@ type Request struct {
 	AllowUnsupportedTypes   List  `json:"allowUnsupportedTypes,omitempty"`
 	AllowUnaddressed        bool  `json:"allowUnaddressed,omitempty"`
 
+	// IgnoreCloudformationStack allows the first deploy of a stack that CloudFormation runs under the same name.
+	IgnoreCloudformationStack bool `json:"ignoreCloudformationStack,omitempty"`
+
 	Concurrency             int    `json:"concurrency,omitempty"`
 	StackConcurrency        int    `json:"stackConcurrency,omitempty"`
 	AssetPublishConcurrency int    `json:"assetPublishConcurrency,omitempty"`

@@ -91,6 +91,8 @@ func (j *job) addPlanFlags(f *pflag.FlagSet) {
 	f.Lookup("allow-unsupported-properties").Hidden = true
 	f.StringArrayVar((*[]string)(&r.PinCcAPI), "pin-cc-api", nil, "keep this logical `id` on Cloud Control; repeatable")
 	f.BoolVar(&r.NoCfnFallback, "no-cfn-fallback", false, "do not look in CloudFormation for exports and outputs")
+	f.BoolVar(&r.IgnoreCloudformationStack, "ignore-cloudformation-stack", false,
+		"deploy a new stack although CloudFormation runs one of the same name")
 	f.BoolVar(&r.UseCdkBootstrapAssets, "use-cdk-bootstrap-assets", false, "keep assets in the CDK's own bootstrap bucket")
 }
 

@@ -47,7 +47,7 @@ func TestCloudFormationAnswersForWhatNoStateHas(t *testing.T) {
 	app := rig.App(stack("App", probe("Vpc", imported("vpc")), probe("Subnet", outputOf("Network", "Subnet")), probe("Ours", imported("queue-arn"))))
 
 	r.Calls()
-	run := r.Direct(app, events.Request{NoCfnFallback: true})
+	run := r.Direct(app, events.Request{NoCfnFallback: true, IgnoreCloudformationStack: true})
 	r.Failed(run, "EXPORT_NOT_FOUND")
 	r.Failed(run, "OUTPUT_NOT_FOUND")
 	if slices.ContainsFunc(r.Calls(), func(c sandbox.Call) bool { return c.Service == "cloudformation" }) {

@@ -38,7 +38,7 @@ func TestAFirstDeployReadsNothingBack(t *testing.T) {
 			calls[c.Operation]++
 		}
 	}
-	if len(calls) != 2 || calls["PutParameter"] != 30 || calls["CreateQueue"] != 58 {
+	if len(calls) != 3 || calls["DescribeStacks"] != 1 || calls["PutParameter"] != 30 || calls["CreateQueue"] != 58 {
 		t.Errorf("30 parameters and 58 queues took %v", calls)
 	}
 }

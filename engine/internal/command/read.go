@@ -77,6 +77,9 @@ func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
 		s.warn(id, fault.New(fault.ForeignJournal, "Finish that with cdkd, or check the stack with `stackrun drift`.",
 			"cdkd left a rollback journal, which is not replayed"))
 	}
+	if len(tree) == 0 && s.command.Deploys && !s.App.Request.IgnoreCloudformationStack {
+		s.World.ExpectFirstDeploy(id)
+	}
 	if !item.Vouches(tree) {
 		if tree, err = files.Tree(ctx, id, nested...); err != nil {
 			return tree, err

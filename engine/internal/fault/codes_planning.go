@@ -7,6 +7,9 @@ var (
 	AttributeUnavailable = define(planningArea, "ATTRIBUTE_UNAVAILABLE",
 		"State lacks an attribute, and reading the resource did not give it.",
 		"Check the resource with `stackrun drift`.")
+	CloudFormationUnchecked = define(planningArea, "CLOUDFORMATION_UNCHECKED",
+		"CloudFormation did not say whether it runs a stack with the name of a new one.",
+		"Allow `cloudformation:DescribeStacks`, or pass `--ignore-cloudformation-stack`.")
 	CreateOnlyDropNeedsReplacement = define(planningArea, "CREATE_ONLY_DROP_NEEDS_REPLACEMENT",
 		"A create-only property was withheld, and only a new resource can receive it.",
 		"Keep waiving it, or pass `--replace`.")
@@ -94,6 +97,9 @@ var (
 	StackHasActiveImports = define(planningArea, "STACK_HAS_ACTIVE_IMPORTS",
 		"Other stacks import the exports of a stack that is to be destroyed.",
 		"Destroy them first, or remove their imports.")
+	StackInCloudFormation = define(planningArea, "STACK_IN_CLOUDFORMATION",
+		"CloudFormation runs a stack with the name of a new one.",
+		"Run `stackrun import --migrate-from-cloudformation`, or pass `--ignore-cloudformation-stack` for a second copy.")
 	StackTerminationProtection = define(planningArea, "STACK_TERMINATION_PROTECTION",
 		"The stack has termination protection.",
 		"Pass `--remove-protection`.")

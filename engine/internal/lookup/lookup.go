@@ -40,6 +40,8 @@ type World struct {
 	// changes counts the creates and updates that have ended. Any may have changed a secret or
 	// an attribute, so those are remembered only from one to the next.
 	changes atomic.Int64
+	// namesakesAsked counts the stacks that were looked for in CloudFormation.
+	namesakesAsked atomic.Int64
 
 	mu       sync.Mutex
 	warnings []events.Problem
@@ -95,7 +97,9 @@ func (w *World) Notes() (warnings []events.Problem, simulated []string) {
 
 // Incidental picks the warnings that the same questions may not raise a second time.
 func Incidental(warnings []events.Problem) []events.Problem {
-	return slices.DeleteFunc(slices.Clone(warnings), func(p events.Problem) bool { return fault.Of(p) != fault.SchemaBundled })
+	return slices.DeleteFunc(slices.Clone(warnings), func(p events.Problem) bool {
+		return fault.Of(p) != fault.SchemaBundled && fault.Of(p) != fault.CloudFormationUnchecked
+	})
 }
 
 // Simulated implements plan.Facts.

@@ -67,6 +67,7 @@ func Deploy(in Input, app *App) (*Plan, error) {
 	}
 	d.reportUnknownTargets()
 	d.skipEmpty()
+	d.refuseNamesakes()
 	d.protectExports()
 	d.planDeletes()
 	out, err := d.finish(in.Stacks)

@@ -28,6 +28,8 @@ type Facts interface {
 	Exists(id state.ID, logicalID string, r *state.Record) (bool, error)
 	// Taken reports whether something holds the name that a new resource is to have.
 	Taken(id state.ID, logicalID string, r *state.Record) (bool, error)
+	// CloudFormationStatus is that of the CloudFormation stack with the same name, or empty if none is known.
+	CloudFormationStatus(id state.ID) string
 	// HoldsData looks inside a resource whose statefulness must be probed.
 	HoldsData(id state.ID, r *state.Record) (bool, error)
 	// Resolves reports why a secret cannot be fetched.

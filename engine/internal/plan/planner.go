@@ -31,11 +31,9 @@ type planner struct {
 	checks   []check
 }
 
-// check is a question for AWS whose answer can only refuse the plan.
-type check struct {
-	stack, logicalID string
-	ask              func() error
-}
+// check is a question for AWS. Checks run side by side and change nothing; what they return
+// is then called in their order, and enters the answer in the plan.
+type check func() (conclude func())
 
 func (p *planner) old(id state.ID) *state.Stack { return p.States[id.Root()][id] }
 
@@ -58,10 +56,17 @@ func (p *planner) warn(problem *events.Problem, id state.ID, logicalID string) {
 	p.review.Warnings = append(p.review.Warnings, *at(problem, id.Name, logicalID))
 }
 
+func (p *planner) consult(c check) { p.checks = append(p.checks, c) }
+
+// ask adds a check whose answer can only refuse the plan. A preview does without it.
 func (p *planner) ask(id state.ID, logicalID string, question func() error) {
-	if !p.Preview {
-		p.checks = append(p.checks, check{id.Name, logicalID, question})
+	if p.Preview {
+		return
 	}
+	p.consult(func() (conclude func()) {
+		err := question()
+		return func() { p.fail(err, id, logicalID) }
+	})
 }
 
 // found notes a reason for which the default policy asks for approval.
@@ -83,13 +88,13 @@ func (p *planner) finish(order []state.ID) (*Plan, error) {
 	const atOnce = 32
 	var group errgroup.Group
 	group.SetLimit(atOnce)
-	answers := make([]error, len(p.checks))
-	for i, c := range p.checks {
-		group.Go(func() error { answers[i] = c.ask(); return nil })
+	conclusions := make([]func(), len(p.checks))
+	for i, ask := range p.checks {
+		group.Go(func() error { conclusions[i] = ask(); return nil })
 	}
-	_ = group.Wait() // the answers are the errors
-	for i, c := range p.checks {
-		p.problems = append(p.problems, fault.At(answers[i], fault.PlanFailed, c.stack, c.logicalID)...)
+	_ = group.Wait() // none fails
+	for _, conclude := range conclusions {
+		conclude()
 	}
 	out := Assemble(p.Input, p.Lanes(order), p.review)
 	for _, id := range out.Stacks() {
