@@ -43,6 +43,7 @@ type Request struct {
 	NoCfnFallback           bool  `json:"noCfnFallback,omitempty"`
 	NoAggressiveVpcParallel bool  `json:"noAggressiveVpcParallel,omitempty"`
 	AllowUnsupportedTypes   List  `json:"allowUnsupportedTypes,omitempty"`
+	AllowSharedResources    bool  `json:"allowSharedResources,omitempty"`
 	AllowUnaddressed        bool  `json:"allowUnaddressed,omitempty"`
 
 	// IgnoreCloudformationStack allows the first deploy of a stack that CloudFormation runs under the same name.

@@ -21,8 +21,9 @@ type Thing struct {
 	Content value.Object
 	Traits
 
-	list string // the property that lists it, unless it is Whole
-	item any    // its entry in that list
+	key  []string // where its key came from, if it is attached
+	list string   // the property that lists it, unless it is Whole
+	item any      // its entry in that list
 }
 
 // Form is how a record stands for a thing.
@@ -122,7 +123,7 @@ func (t *Type) attached(row attachment, region string, in Instance) []Thing {
 		if known && !lacksParent {
 			all = append(all, Thing{
 				Key: joinKey(row.kind.name, region, texts), Kind: row.kind.name, Form: row.form, Traits: row.kind.Traits,
-				Content: t.content(row, in.Properties, item), list: row.list, item: item,
+				Content: t.content(row, in.Properties, item), key: row.key, list: row.list, item: item,
 			})
 		}
 	}
@@ -199,6 +200,12 @@ func spelled(parts []any, spellingOf func(int) spelling) (texts []string, known 
 
 func joinKey(kind, region string, parts []string) string {
 	return kind + "\x00" + region + "\x00" + strings.Join(parts, "\x00")
+}
+
+// IsIdentifiedBy reports whether a property is part of an attached thing's key, so that two
+// records of the thing can differ in it only by their spelling.
+func (th Thing) IsIdentifiedBy(property string) bool {
+	return slices.ContainsFunc(th.key, func(source string) bool { return slices.Contains(strings.Split(source, "|"), property) })
 }
 
 // RemovedFrom is a record's properties without a Listed or Inline thing.

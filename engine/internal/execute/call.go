@@ -74,6 +74,11 @@ func (l *lane) newCall(op *openOperation) *call {
 		c.was = l.get(op.Stack, op.Part, op.Slot)
 		c.subject = c.was
 	}
+	if op.HandOver.Back {
+		if c.was = l.get(op.Stack, op.Part, op.Slot); c.was == nil {
+			c.subject = nil
+		}
+	}
 	if c.subject == nil {
 		return c
 	}
@@ -138,6 +143,7 @@ func (c *call) newRequest() resource.Request {
 		if c.facts.Stepwise && c.was.ProvisionedBy == events.CloudControl {
 			r.ID = c.subject.Facts().StoredID(r.ID)
 		}
+		c.adjustForHandOver(&r)
 	}
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/resource"
@@ -36,7 +37,12 @@ func (t *turn) delete() error {
 		count = "" // the replacement has been counted
 	}
 	gone := state.Put(t.Stack, part, slot, nil)
+	held, after := r, t.release(part, slot, lostByDelete)
+	r = after.rest
 	switch {
+	case after.busy:
+	case r == nil && held != nil:
+		t.note(retain, count, held)
 	case r == nil && t.did(remove):
 		t.finish(count)
 	case r == nil && part == state.Resources && t.wentWithParent():
@@ -67,6 +73,9 @@ func (t *turn) wentWithParent() bool {
 
 // inUse reports whether a leftover is the very resource that the stack has now.
 func (t *turn) inUse(leftover *state.Record) bool {
+	if things := leftover.Things(t.Stack.Region); len(things) > 0 && things[0].Form == catalog.Listed {
+		return false // its id says little, and it has released what is in use
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range t.journalOf(t.Stack).tree[t.Stack].Resources {

@@ -25,6 +25,7 @@
 //	steps.go, begin.go        a turn; ensure.go, restore.go and delete.go are its kinds
 //	call.go, end.go           a provider call; create.go, update.go and removed.go record the outcome
 //	entry.go, journal.go      the journal's format, and what follows from it
+//	inherit.go, release.go    a thing passes from one record to another; holders.go finds who has it
 //	recent.go, writers.go     what was just written; one write at a time for each parent
 //	fold.go, settle.go        writing state; closing another run's journal
 package execute

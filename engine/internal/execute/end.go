@@ -47,7 +47,7 @@ func (c *call) explain(move operation.Move, err error) error {
 
 // end journals the operation's outcome together with what it means for state.
 func (c *call) end(outcome events.Outcome, err error, edits ...state.Edit) {
-	end := &End{Operation: c.describe(c.op, outcome), Asked: c.facts.Inquiry}
+	end := &End{Operation: c.describe(c.op, outcome), Asked: c.facts.Inquiry, HandedBack: c.op.HandOver.Back}
 	end.Ended = c.Clock.Now()
 	for _, e := range edits {
 		switch {

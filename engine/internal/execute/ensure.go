@@ -43,6 +43,18 @@ func (t *turn) ensure() error {
 		return err
 	}
 	want.Own.StackTags = u.Tags
+	switch {
+	case t.TakesOver != nil && now == nil && firstTurn:
+		now = t.takeOver(want)
+	case t.Releases && now != nil:
+		after := t.release(state.Resources, t.LogicalID, lostByUpdate(t.Stack.Region, now, want.Properties))
+		if now = after.rest; after.busy {
+			return nil
+		}
+	}
+	if err := t.checkClaims(now, want); err != nil {
+		return err
+	}
 	resolved := plan.Resolved{Current: now, Want: want, Rejected: rejected}
 	var sent value.Object
 	if now != nil {
@@ -64,6 +76,8 @@ func (t *turn) ensure() error {
 	case move == plan.MoveUpdate:
 		next.Own.StackTags = u.Tags
 		t.update(next, t.UpdateRoute(now))
+	case t.TakesOver != nil:
+		t.note(record, updated, next, state.Put(t.Stack, state.Resources, t.LogicalID, next))
 	case sameRecord(now, next):
 		t.finish(t.count())
 	default:
@@ -115,7 +129,7 @@ func (t *turn) registry(r *state.Record) *catalog.Type { return t.World.Type(t.S
 
 func (t *turn) count() string {
 	switch {
-	case len(t.history) == 0:
+	case len(t.history) == 0 || t.Releases:
 		return ""
 	case t.Route == "" && t.Replacement == "":
 		return created
@@ -145,7 +159,9 @@ const nextDeployCreates = "State lists it as missing, and the next deploy withou
 // says that the resource was deleted, and that nothing in this run will bring it back.
 func (t *turn) cleanUp(problem *events.Problem, missing bool) error {
 	slot := t.history[len(t.history)-1].HalfMade
-	if r := t.get(t.Stack, state.Leftovers, slot); r != nil && r.DeletionPolicy != state.Retain {
+	r := t.get(t.Stack, state.Leftovers, slot)
+	// What it shares with another record is left to a delete step, which gives that back.
+	if r != nil && r.DeletionPolicy != state.Retain && len(t.shared(place{t.Stack, state.Leftovers, slot}, r, lostByDelete)) == 0 {
 		return t.beginDelete(state.Leftovers, slot, r, "Delete", false)
 	}
 	if missing {
@@ -168,6 +184,9 @@ func (t *turn) create(want *state.Record) error {
 	if t.NewRoute == events.SDK && len(t.Waived) > 0 {
 		want.Properties, want.Own.Withheld = plan.Sendable(t.registry(want), want.Properties, t.Waived)
 	}
+	if inherited, err := t.inherit(want); inherited || err != nil {
+		return err
+	}
 	return t.beginCreate(want)
 }
 
@@ -182,8 +201,8 @@ func (t *turn) beginCreate(want *state.Record) error {
 	t.mu.Unlock()
 	// Many creates succeed on a name that is taken, so one from the template is checked first.
 	hasGivenName := want.Own.GeneratedName == "" && want.Facts().Collides(want.Properties, want.Properties)
-	if hasGivenName && !justDeleted {
-		if taken, err := t.World.Taken(t.Stack, t.LogicalID, want); err != nil {
+	if unheld := t.unheld(want); hasGivenName && !justDeleted && unheld != nil {
+		if taken, err := t.World.Taken(t.Stack, t.LogicalID, unheld); err != nil {
 			return err
 		} else if taken {
 			return plan.NameTaken(want)
@@ -211,5 +230,6 @@ func (t *turn) update(next *state.Record, route events.Route) {
 	if next.BaselineRefusalReason == "incomplete-resolution" {
 		next.BaselineRefused, next.BaselineRefusalReason = false, ""
 	}
-	t.begin(Intent{Action: update, Record: next, Waived: t.Waived, Slot: t.Slot}, nil)
+	handOver := t.planHandOver(next)
+	t.begin(Intent{Action: update, Record: next, Waived: t.Waived, Slot: t.Slot, HandOver: handOver}, nil)
 }

@@ -59,6 +59,8 @@ type Intent struct {
 	Part state.Part `json:"part,omitempty"`
 	Slot string     `json:"slot,omitempty"`
 
+	HandOver HandOver `json:"handOver,omitzero"`
+
 	// Early marks a create that is announced ahead of its turn, with part of its properties.
 	Early bool `json:"early,omitempty"`
 	// Ask marks a create of an earlier run, which is only looked for.
@@ -82,6 +84,8 @@ type End struct {
 	// Asked says that it only looked for an earlier create, and Absent that there was none.
 	Asked  bool `json:"asked,omitempty"`
 	Absent bool `json:"absent,omitempty"`
+	// HandedBack says that it only gave a thing the content of another record.
+	HandedBack bool `json:"handedBack,omitempty"`
 	// HalfMade is the leftover that a failed create left.
 	HalfMade string `json:"halfMade,omitempty"`
 	// Running says that the run gave up while AWS may still have been at work.

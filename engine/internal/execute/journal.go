@@ -37,6 +37,7 @@ type journalState struct {
 	touched  map[place]bool
 	writes   writes
 	aliases  map[string]place
+	things   thingIndex
 	stop     *Stop
 	undo     *[]plan.Step
 	wake     map[string]time.Time
@@ -285,6 +286,7 @@ func (j *journalState) edit(e state.Edit) {
 	had := exports()
 	j.tree.Apply(e)
 	j.dirty[e.Stack] = true
+	j.things.add(place{e.Stack, e.Part, e.Key}, e.Record)
 	if j.aliases != nil && e.Part == state.Resources && e.Record != nil {
 		j.addAliases(place{e.Stack, e.Part, e.Key}, e.Record)
 	}

@@ -45,7 +45,9 @@ func (t *turn) restore() error {
 	case t.get(t.Stack, state.Leftovers, t.Slot).Same(was):
 		t.swap(now, was, want)
 	default:
-		t.revert(now, was, want)
+		if after := t.release(state.Resources, t.LogicalID, lostByUpdate(t.Stack.Region, now, want.Properties)); !after.busy {
+			t.revert(after.rest, was, want)
+		}
 	}
 	return nil
 }

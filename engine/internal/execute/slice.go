@@ -58,6 +58,8 @@ type lane struct {
 	settling   bool
 	uploads    chan struct{}
 	writers    writers
+	// releasing makes one step of looking for a thing's survivor and letting go of it.
+	releasing sync.Mutex
 
 	mu       sync.Mutex
 	journals map[state.ID]*journalState

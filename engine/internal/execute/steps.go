@@ -218,7 +218,7 @@ func (t *turn) failure() *events.Problem {
 
 // did reports whether one of the step's operations was of this action, however it ended.
 func (t *turn) did(action string) bool {
-	return slices.ContainsFunc(t.history, func(end End) bool { return end.Action == action && !end.Asked })
+	return slices.ContainsFunc(t.history, func(end End) bool { return end.Action == action && !end.Asked && !end.HandedBack })
 }
 
 // drop removes the state of a stack that holds nothing, and its row in its parent.

@@ -29,6 +29,10 @@ func (c *call) endUpdate(how operation.Ending, result resource.Result, err error
 		c.failUpdate(err)
 		return
 	}
+	if c.op.HandOver.Back {
+		c.end(events.Done, nil)
+		return
+	}
 	r := c.op.Record.Copy()
 	r.PhysicalID, r.Attributes = cmp.Or(result.ID, c.request.ID), c.attributesAfter(result)
 	put := state.Put(c.op.Stack, state.Resources, c.op.LogicalID, r)
@@ -64,7 +68,7 @@ func (c *call) unread() []string {
 // failUpdate records that AWS may hold part of the update, unless it certainly holds none.
 func (c *call) failUpdate(err error) {
 	switch cause := lookup.Cause(err); {
-	case c.refusedBeforeAnyChange(cause):
+	case c.refusedBeforeAnyChange(cause), c.op.HandOver.Back:
 		c.end(events.Errored, err)
 	case c.movesToCloudControl() && unknownToCloudControl(cause):
 		next := "Deploy with --recreate-via-cc-api " + c.op.LogicalID + ", which deletes it and creates it again."

@@ -22,6 +22,9 @@ var (
 	ExportInUse = define(planningArea, "EXPORT_IN_USE",
 		"A dropped export is still imported.",
 		"Remove the import, and deploy that stack first or in the same run.")
+	ClaimedTwice = define(planningArea, "CLAIMED_TWICE",
+		"Two resources stand for one thing in AWS.",
+		"Merge them, or pass `--allow-shared-resources`. See [ownership](ownership.md).")
 	ExportNameTaken = define(planningArea, "EXPORT_NAME_TAKEN",
 		"Another stack exports that name.",
 		"Choose another `Export.Name`.")

@@ -16,6 +16,8 @@ type recorded struct {
 	stack *state.Stack
 	// parents is what the resources that were decided before this one do to it.
 	parents parentLoss
+	// predecessor is a resource that leaves the template, and has the place that this one wants.
+	predecessor *Holding
 }
 
 // desired is a resource as its template has it.

@@ -157,7 +157,7 @@ func TestDecide(t *testing.T) {
 			inputs := func() string { return string(must(json.Marshal([]any{w.states[appID], want.record}))) }
 			before := inputs()
 
-			d := decide(recorded{w.states[appID], c.parents}, want, w, options{run: "run", request: c.request})
+			d := decide(recorded{stack: w.states[appID], parents: c.parents}, want, w, options{run: "run", request: c.request})
 			if got := summary(d); got != c.decision {
 				t.Errorf("got  %s\nwant %s", got, c.decision)
 			}

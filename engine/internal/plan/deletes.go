@@ -39,13 +39,16 @@ func (p *planner) planDelete(rows *events.StackPlan, id state.ID, part state.Par
 		rows.Children = append(rows.Children, child)
 		return deletion{logicalID, r, first, last}
 	}
+	if part == state.Resources {
+		p.ledger.noteHeirs(&row, id, r)
+	}
 	if !row.Retained && part != state.Pending {
 		row.DataLoss = dataLoss(r)
 		p.checkSnapshot(id, logicalID, r, r.DeletionPolicy)
 	}
 	switch part {
 	case state.Resources:
-		if r.DeletionPolicy == "" && WantsSnapshot(r, "") && !p.Request.SkipFinalSnapshot {
+		if r.DeletionPolicy == "" && !row.Retained && WantsSnapshot(r, "") && !p.Request.SkipFinalSnapshot {
 			row.Note = "after a final snapshot, the default for its type"
 		}
 	case state.Leftovers:
@@ -142,6 +145,7 @@ func (s *stack) deletes(after *Node) *Node {
 	if s.unit == nil {
 		return after
 	}
+	after = s.release(after)
 	all := slices.Clone(s.retired)
 	for _, logicalID := range value.Keys(s.was.Resources) {
 		if _, stays := s.declared[logicalID]; !stays {

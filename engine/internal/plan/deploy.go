@@ -40,11 +40,34 @@ type root struct {
 
 // Deploy plans a deploy of the app's stacks, which are in.Stacks.
 func Deploy(in Input, app *App) (*Plan, error) {
+	d, err := planResources(in, app, map[Owner]bool{})
+	if err == nil && d.hasRenames() { // what leaves is known only now, and a rename changes what its readers see
+		d, err = planResources(in, app, d.ledger.removed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.planHandOvers()
+	d.reportUnknownTargets()
+	d.skipEmpty()
+	d.refuseNamesakes()
+	d.protectExports()
+	d.planDeletes()
+	out, err := d.finish(in.Stacks)
+	if err == nil {
+		out.Frozen, out.AssetBuckets = d.outside.Frozen, app.AssetBuckets
+	}
+	return out, err
+}
+
+// planResources plans the creates and updates of all stacks. removed has the resources that are known to leave.
+func planResources(in Input, app *App, removed map[Owner]bool) (*deployment, error) {
 	d := &deployment{
 		planner: planner{Input: in}, app: app, outside: &Freezer{Live: in.Facts, Frozen: Frozen{}, Learn: true},
 		stacks: map[state.ID]*stack{}, exports: map[[2]string]*stack{},
 		written: map[[2]string]writer{}, targets: map[string]bool{},
 	}
+	d.ledger = newLedger(d.recordedHoldings(), removed)
 	sources := make([]*assembly.Stack, len(in.Stacks))
 	for i, id := range in.Stacks {
 		sources[i] = app.Stack(id)
@@ -65,16 +88,10 @@ func Deploy(in Input, app *App) (*Plan, error) {
 		}
 		d.planRoot(r, contents)
 	}
-	d.reportUnknownTargets()
-	d.skipEmpty()
-	d.refuseNamesakes()
-	d.protectExports()
-	d.planDeletes()
-	out, err := d.finish(in.Stacks)
-	if err == nil {
-		out.Frozen, out.AssetBuckets = d.outside.Frozen, app.AssetBuckets
+	for _, r := range d.roots {
+		r.noteRemoved()
 	}
-	return out, err
+	return d, nil
 }
 
 // planRoot plans the creates and updates of a top-level stack and its nested stacks.

@@ -19,7 +19,7 @@ func (d decision) step() (Step, bool) {
 	s := d.subject
 	step := Step{
 		Action: Ensure, Kind: events.NextApply, Stack: s.stack, LogicalID: s.logicalID, Token: s.token, Name: s.name,
-		Dependencies: s.want.Dependencies, Waived: s.routing.waived, Edits: d.recovery.edits,
+		Dependencies: s.want.Dependencies, Waived: s.routing.waived, Edits: d.recovery.edits, TakesOver: d.recovery.predecessor,
 	}
 	if d.retiresOld() {
 		step.Slot = s.leftoverSlot()

@@ -9,11 +9,13 @@
 //
 // resource.go enters the results in the graph and the review. At apply, fit.go checks the step,
 // whose values are then known, against what was planned. deletes.go plans what leaves a stack,
-// and undo.go and reversal.go plan a rollback as the difference from an earlier state.
+// and undo.go and reversal.go plan a rollback as the difference from an earlier state. ownership.go and
+// handover.go see to it that a thing in AWS has one record, and outlasts a move to another.
 //
 // # Terms
 //
 //   - A record is what state holds of one resource.
+//   - A thing is what a record stands for in AWS: a resource, or something attached to one.
 //   - A step is what the executor does, and a row is what a person reviews.
 //   - A gate is a step that only joins others. A lane is stacks that depend on each other, and their steps.
 //   - An outcome is what the readers of a resource will see once its step has run.

@@ -54,6 +54,9 @@ func (s *Step) UpdateRoute(current *state.Record) events.Route {
 	if s.resumesCreate() {
 		return current.ProvisionedBy
 	}
+	if onlyCreates := s.Route == "" && s.Replacement == ""; onlyCreates { // so it has inherited the resource
+		return s.NewRoute
+	}
 	return s.Route
 }
 

@@ -113,6 +113,13 @@ type Step struct {
 	// Its intent is written up front, so that the create does not wait for the journal.
 	Early *state.Record `json:"early,omitempty"`
 
+	// TakesOver is the resource that was renamed to this one. The step starts from a copy of its record.
+	TakesOver *Owner `json:"takesOver,omitempty"`
+	// Leaves has the indices of those of the record's things that an update drops and leaves to
+	// another resource. They stay in the record until the step that Releases them.
+	Leaves   []int `json:"leaves,omitempty"`
+	Releases bool  `json:"releases,omitempty"`
+
 	Part state.Part `json:"part,omitempty"`
 	Slot string     `json:"slot,omitempty"` // of a Delete, or where the replaced resource waits for one
 	// Undo says that the step belongs to a rollback.

@@ -29,6 +29,7 @@ type planner struct {
 	problems []events.Problem
 	refused  []events.Problem
 	checks   []check
+	ledger   ledger // of a deploy
 }
 
 // check is a question for AWS. Checks run side by side and change nothing; what they return

@@ -18,7 +18,9 @@ type recovery struct {
 	note   string        // empty if nothing is recovered
 	// displaced is the resource that gives way to the recovered one, and becomes a leftover.
 	displaced *state.Record
-	err       error
+	// predecessor is the resource whose record it is, if that was renamed.
+	predecessor *Owner
+	err         error
 }
 
 func (s subject) recovery() recovery {
@@ -28,6 +30,9 @@ func (s subject) recovery() recovery {
 	r := recovery{state: s.state, record: s.old}
 	if s.old != nil {
 		return r
+	}
+	if renamed, ok := s.takeOver(); ok {
+		return renamed
 	}
 	orphan := s.findOrphan(func(*state.Record) bool { return true })
 	r.record, r.edits, r.err = orphan.found, orphan.edits, orphan.err

@@ -22,10 +22,12 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 			return slices.ContainsFunc(s.unit.ReadsIn(r.LogicalID, property), s.getsNewID)
 		},
 	}
+	have.predecessor = s.predecessorOf(want.record)
 	d := decide(have, want, s.Facts, options{run: s.Run, request: s.Request, preview: s.Preview})
 
 	s.was = d.recovery.state
 	s.report(d.notices(), r.LogicalID)
+	claims := s.noteClaims(r, d)
 	out := d.outcome()
 	out.node = ready
 	step, needed := d.step()
@@ -54,6 +56,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 	}
 
 	out.node = s.Add(step, r.LogicalID).Follows(ready)
+	claims.node = out.node
 	if s.root.needsAssets(props) {
 		out.node.Follows(s.root.assets)
 	}
@@ -107,7 +110,11 @@ func (s *stack) claimName(claim nameClaim, step Step, want *state.Record, ready 
 		probe := want.Copy()
 		probe.ProvisionedBy = step.NewRoute
 		s.ask(s.id, step.LogicalID, func() error {
-			if taken, err := s.Facts.Taken(s.id, step.LogicalID, probe); !taken {
+			unheld := s.unheld(step.LogicalID, probe)
+			if unheld == nil {
+				return nil
+			}
+			if taken, err := s.Facts.Taken(s.id, step.LogicalID, unheld); !taken {
 				return err
 			}
 			return NameTaken(probe)

@@ -30,6 +30,7 @@ type stack struct {
 	parentage parentage
 	retired   []deletion      // old sides of replacements
 	cleared   map[string]bool // leftovers that go ahead of a create
+	releases  []*Node         // steps that let go of what other resources have taken
 	begin     *Node
 	last      *Node
 	reading   *Node // the step whose properties or outputs are being evaluated

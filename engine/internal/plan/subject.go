@@ -23,6 +23,7 @@ type subject struct {
 	token     string
 	name      string // generated for a new resource, unless the template gives one
 
+	predecessor   *Holding
 	masked        error
 	readsReplaced func(property string) bool
 
@@ -37,7 +38,7 @@ func newSubject(have recorded, want desired, facts Facts, opts options) (subject
 	s := subject{
 		stack: have.stack.ID(), state: have.stack, old: have.stack.Resources[want.logicalID], parents: have.parents,
 		logicalID: want.logicalID, want: want.record, masked: want.masked, readsReplaced: want.readsReplaced,
-		facts: facts, run: opts.run, request: opts.request, preview: opts.preview,
+		predecessor: have.predecessor, facts: facts, run: opts.run, request: opts.request, preview: opts.preview,
 	}
 	s.t = s.want.Facts()
 	if !s.t.Known {

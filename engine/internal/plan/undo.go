@@ -52,6 +52,7 @@ func Undo(in Input, histories map[state.ID]History) []Step {
 func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]bool) (*Plan, error) {
 	const next = "Deploy the version that you want instead."
 	p := &planner{Input: in}
+	p.joinRecordedSharers()
 	known := map[string]bool{}
 	for _, id := range in.Stacks {
 		s, h := p.old(id), histories[id]

@@ -286,7 +286,7 @@ func groupCases() []testCase {
 			description.Wire = &wire{A: request("AuthorizeSecurityGroup", `"a"`), B: request(relabel, `"b"`), Removed: request(relabel, "null")}
 		}
 		return testCase{
-			Type: "AWS::EC2::SecurityGroup" + direction, Variant: variant, Setup: withGroups, Gaps: gaps,
+			Type: "AWS::EC2::SecurityGroup" + direction, Variant: variant, Named: true, Setup: withGroups, Gaps: gaps,
 			Base: `{"GroupId": "${group}", ` + https + `, ` + peer + `}`, Attributes: `{"Id": "*"}`,
 			Props: []prop{description},
 		}

@@ -95,7 +95,7 @@ func configureGroup(ctx context.Context, c *kit.Call[group]) (resource.Result, e
 	remove := only(live, func(r rule) bool {
 		_, had := old[r.key()]
 		_, has := desired[r.key()]
-		return !has && !r.separate && (had || displace && r.isDefault())
+		return !has && (had || displace && r.isDefault())
 	})
 	for _, outbound := range []bool{false, true} {
 		way := func(r rule) bool { return r.outbound == outbound }
@@ -138,9 +138,11 @@ func readGroup(ctx context.Context, c *kit.Call[group]) (resource.Result, error)
 	props := group{GroupDescription: live.Description, GroupName: aws.ToString(live.GroupName), Tags: tagMap(live.Tags), VpcID: aws.ToString(live.VpcId)}
 	rules, err := ruleSet{c.Cloud, c.ID}.list(ctx)
 	declared := c.New.rules()
+	keyed := byKey(declared)
 	for _, r := range rules {
+		_, isDeclared := keyed[r.key()]
 		switch {
-		case r.separate || r.isDefault() && len(c.New.SecurityGroupEgress) == 0: // no property stands for it
+		case r.separate && !isDeclared || r.isDefault() && len(c.New.SecurityGroupEgress) == 0: // no property stands for it
 		case r.outbound:
 			props.SecurityGroupEgress = append(props.SecurityGroupEgress, r.spelledAs(declared...).egress())
 		default:

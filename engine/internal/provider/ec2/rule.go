@@ -44,7 +44,7 @@ type separateRule[P any] struct {
 func (s separateRule[P]) provider(peers ...string) resource.Provider {
 	return tagged[P]{
 		kind: types.ResourceTypeSecurityGroupRule,
-		make: s.authorize, configure: s.configure, remove: s.revoke, read: s.read,
+		make: s.authorize, configure: s.configure, remove: s.revoke, read: s.read, probe: s.probe,
 	}.spec().Validating(oneOf(peers...))
 }
 
@@ -86,6 +86,12 @@ func (s separateRule[P]) authorize(ctx context.Context, c *kit.Call[P], tags []t
 func (s separateRule[P]) configure(ctx context.Context, c *kit.Call[P]) (resource.Result, error) {
 	group, r := s.split(c.New)
 	set := ruleSet{c.Cloud, group}
+	// A rule that was written in its group has no tag yet, by which the group would know it for a resource of its own.
+	if id, _ := c.Attributes["Id"].(string); c.Previous != nil && c.Resend && strings.HasPrefix(id, "sgr-") {
+		if _, err := client(c.Cloud).CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{id}, Tags: tagList(c.Owned(nil))}); err != nil {
+			return resource.Result{}, err
+		}
+	}
 	switch {
 	case c.Previous != nil && c.Changed("Description"):
 		return resource.Result{}, set.relabel(ctx, []rule{r})
@@ -100,6 +106,25 @@ func (s separateRule[P]) configure(ctx context.Context, c *kit.Call[P]) (resourc
 		return resource.Result{}, err
 	}
 	return resource.Result{}, set.revoke(ctx, only(live, func(l rule) bool { return l.isDefault() && l.key() != r.key() }))
+}
+
+// probe finds an equal rule, unless that is one of EC2's defaults, which a create displaces.
+func (s separateRule[P]) probe(ctx context.Context, c *kit.Call[P]) (resource.Result, error) {
+	group, declared := s.split(c.New)
+	if group == "" {
+		return resource.Result{}, resource.ErrNotFound
+	}
+	rules, err := ruleSet{c.Cloud, group}.list(ctx)
+	if err != nil {
+		return resource.Result{}, err
+	}
+	live, err := firstThat(rules, func(r rule) bool { return r.key() == declared.key() && !r.isDefault() })
+	found := live.spelledAs(declared).result(group)
+	found.Foreign = true
+	if err != nil {
+		return resource.Result{}, err
+	}
+	return found, nil
 }
 
 // locate finds the live rule by its id, or by its properties if the record has none.

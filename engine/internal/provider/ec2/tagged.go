@@ -27,6 +27,8 @@ type tagged[P any] struct {
 	ec2ID func(string) string
 	// byName replaces the search by tag.
 	byName kit.Method[P]
+	// probe finds what is in the way of a create, for a type without a name.
+	probe kit.Method[P]
 }
 
 func (t tagged[P]) spec() kit.Spec[P] {
@@ -111,6 +113,9 @@ func (t tagged[P]) update(ctx context.Context, c *kit.Call[P]) (resource.Result,
 func (t tagged[P]) find(ctx context.Context, c *kit.Call[P]) (resource.Result, error) {
 	if t.byName != nil {
 		return t.byName(ctx, c)
+	}
+	if c.Probe && t.probe != nil {
+		return t.probe(ctx, c)
 	}
 	if c.Probe {
 		return resource.Result{}, resource.ErrNotFound
