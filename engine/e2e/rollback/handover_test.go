@@ -160,15 +160,38 @@ func logicalIDs(resources []string) []string {
 	return all
 }
 
+// failing adds a resource that fails last, on the sandbox and on moto.
 func failing(resources []string) []string {
-	return append(slices.Clone(resources), Broken(logicalIDs(resources)...))
+	return append(slices.Clone(resources),
+		Resource("Broken", "IAM::Role", `"AssumeRolePolicyDocument": "not a policy", "Policies": [{"PolicyName": "p", "PolicyDocument": {}}]`,
+			After(logicalIDs(resources)...)))
+}
+
+// movesOfRules parts the moves. Those of a security group's rules need moto, as the sandbox does not tie a rule to its group.
+func movesOfRules(rules bool) []move {
+	return slices.DeleteFunc(moves(), func(m move) bool { return strings.HasPrefix(m.name, "a rule") != rules })
 }
 
 // G3, G6
 func TestAThingOutlastsItsMoveAndTheRollbackOfThat(t *testing.T) {
-	for _, m := range moves() {
+	outlastsEach(t, movesOfRules(false))
+}
+
+func TestOnMotoARuleOutlastsItsMoveAndTheRollbackOfThat(t *testing.T) {
+	outlastsEach(t, movesOfRules(true), rig.OnMoto)
+}
+
+func start(t *testing.T, backend ...func(testing.TB) rig.Option) Scene {
+	if len(backend) > 0 {
+		return New(t, backend[0](t))
+	}
+	return New(t)
+}
+
+func outlastsEach(t *testing.T, all []move, backend ...func(testing.TB) rig.Option) {
+	for _, m := range all {
 		t.Run(m.name, func(t *testing.T) {
-			s := New(t)
+			s := start(t, backend...)
 			s.Up(m.from("first")...)
 			records := value.JSON(s.State("App").Resources)
 
@@ -195,10 +218,18 @@ func TestAThingOutlastsItsMoveAndTheRollbackOfThat(t *testing.T) {
 
 // G1, G6
 func TestAMoveThatStoppedHalfwayCanBeFinishedOrTakenBack(t *testing.T) {
-	for _, m := range moves() {
+	stopsEachHalfway(t, movesOfRules(false))
+}
+
+func TestOnMotoARulesMoveThatStoppedHalfwayCanBeFinishedOrTakenBack(t *testing.T) {
+	stopsEachHalfway(t, movesOfRules(true), rig.OnMoto)
+}
+
+func stopsEachHalfway(t *testing.T, all []move, backend ...func(testing.TB) rig.Option) {
+	for _, m := range all {
 		for way, end := range map[string][]string{"finished": m.to("second"), "taken back": m.from("first")} {
 			t.Run(m.name+" and is "+way, func(t *testing.T) {
-				s := New(t)
+				s := start(t, backend...)
 				s.Up(m.from("first")...)
 				s.Failed(s.Try(events.Request{NoRollback: true}, failing(m.to("second"))...), failed)
 				s.Up(end...)
@@ -225,8 +256,8 @@ func TestOnlyTheThingsWithoutAnHeirAreRemoved(t *testing.T) {
 }
 
 // G3
-func TestARuleThatMovedIntoItsGroupCanBeRemovedFromIt(t *testing.T) {
-	s := New(t)
+func TestOnMotoARuleThatMovedIntoItsGroupCanBeRemovedFromIt(t *testing.T) {
+	s := New(t, rig.OnMoto(t))
 	m := moves()[slices.IndexFunc(moves(), func(m move) bool { return m.name == "a rule moves in" })]
 	s.Up(m.from("first")...)
 	rule := s.Of("Old")
@@ -365,8 +396,8 @@ func TestALinkMayBeStatedFromBothEndsAndGoesWithTheLast(t *testing.T) {
 	Is(s, "it outlasts all", s.Exists(membership), false)
 }
 
-func TestAReplacedRuleForTheSamePortIsRevoked(t *testing.T) {
-	s := New(t)
+func TestOnMotoAReplacedRuleForTheSamePortIsRevoked(t *testing.T) {
+	s := New(t, rig.OnMoto(t))
 	app := moves()[slices.IndexFunc(moves(), func(m move) bool { return m.name == "a rule" })].from("first")
 	s.Up(app...)
 	old := s.Of("Old")

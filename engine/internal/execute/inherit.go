@@ -57,8 +57,12 @@ func (t *turn) giver(thing catalog.Thing) (plan.Holding, bool) {
 // unheld is a record less the things that other records of the lane give up or rightly share, or
 // nil if that is all of them. Only the rest can be someone else's.
 func (t *turn) unheld(r *state.Record) *state.Record {
+	replaced := among(nil)
+	if now := t.current(t.Stack, t.LogicalID); now != nil {
+		replaced = among(now.Things(t.Stack.Region))
+	}
 	return r.Without(t.Stack.Region, func(thing catalog.Thing) bool {
-		return slices.ContainsFunc(t.holders(thing, t.ownPlace()), func(held plan.Holding) bool {
+		return thing.Overwritten && replaced(thing) || slices.ContainsFunc(t.holders(thing, t.ownPlace()), func(held plan.Holding) bool {
 			isAllowed := t.Plan.Request.AllowSharedResources && !thing.OwnID
 			return t.givesUp(held) || isAllowed || plan.MayShare(thing, t.Stack, held.Stack)
 		})
