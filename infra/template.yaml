@@ -477,6 +477,30 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [NotifyAlarms, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
 
+  NightFindings:
+    Type: AWS::Logs::MetricFilter
+    Properties:
+      LogGroupName: !Ref LogGroup
+      FilterPattern: '{ $.message = "the nightly scrub has findings" }'
+      MetricTransformations:
+        - MetricNamespace: !Sub stackrun/${PipelineName}
+          MetricName: NightFindings
+          MetricValue: $.findings
+
+  NightFoundSecretAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The nightly scrub found a secret in state, or could not look for one. See its run in `stackrun runs list`.
+      Namespace: !Sub stackrun/${PipelineName}
+      MetricName: NightFindings
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching # so it clears, and each such night notifies anew
+      AlarmActions: !If [NotifyAlarms, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
   NightMissedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

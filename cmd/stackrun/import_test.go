@@ -72,3 +72,10 @@ func TestTheSourceStackMayFollowItsFlag(t *testing.T) {
 		equal(t, "the reading", stacks[0]+" from "+source.Stack, want)
 	}
 }
+
+func TestTheHintAboutAMappingThatWasNotSavedLeadsOn(t *testing.T) {
+	u := withStray(t)
+	u.run(1, "import", "--yes", "--record-resource-mapping", ".").says("MAPPING_NOT_SAVED", "--dry-run --force")
+	u.run(0, "import", "--dry-run", "--force", "--record-resource-mapping", "ids.json")
+	equal(t, "the mapping", u.read("ids.json"), "{\n  \"Greeting\": \"/greeting\"\n}\n")
+}

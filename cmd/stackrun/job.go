@@ -117,6 +117,9 @@ func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (*events.Run
 	if isTerminal(os.Stdin) {
 		direct.Confirm = func(*events.Plan) bool { return p.ask(c.confirm) }
 	}
+	if j.Request.Command == events.Scrub {
+		direct.Confirm = c.purgeConfirmation(p)
+	}
 	defer c.drain()()
 	return local.Run(ctx, e, direct)
 }

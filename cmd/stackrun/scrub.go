@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,8 @@ error, and otherwise 0.`,
 	f.BoolVar(&r.All, "all", false, "select every stack of the app")
 	f.BoolVar(&r.DryRun, "dry-run", false, "report what is found, and change nothing")
 	f.BoolVar(&r.Fail, "fail", false, "exit 1 if plaintext remains")
-	f.BoolVar(&r.PurgeHistory, "purge-history", false, "also delete the earlier versions of state files that hold a secret")
+	f.BoolVar(&r.PurgeHistory, "purge-history", false,
+		"also delete the earlier versions of state files that hold a secret; asks at a terminal")
 	f.StringArrayVar(&j.parameters, "parameters", nil, "a parameter's deployed value, as `[Stack:]Key=Value`; repeatable")
 	j.addRunFlags(cmd)
 
@@ -42,4 +44,20 @@ error, and otherwise 0.`,
 	cmd.RunE = func(cmd *cobra.Command, stacks []string) error { return failed(run(cmd, stacks)) }
 	cmd.SetFlagErrorFunc(flagError)
 	return cmd
+}
+
+// purgeConfirmation asks before earlier versions are deleted. It is nil unless a person would both
+// see the question and be able to answer it, so that a script goes ahead.
+func (c *cli) purgeConfirmation(p *progress) func(*events.Plan) bool {
+	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+		return nil
+	}
+	return func(plan *events.Plan) bool {
+		return p.ask(func() bool {
+			c.log.Review(plan)
+			c.log.Linef("")
+			c.log.Linef("--purge-history deletes for good each earlier version that holds a secret, also those that this scrub replaces.")
+			return c.confirm()
+		})
+	}
 }

@@ -91,3 +91,24 @@ aws_secret_access_key = mine
 	u.run(0, "state", "info", "--role-arn", "arn:aws:iam::123456789012:role/deployer")
 	equal(t, "--role-arn was assumed", strings.Contains(assumed.String(), "role%2Fdeployer"), true)
 }
+
+func TestAPurgeAsksOnlyAtATerminal(t *testing.T) {
+	// S14
+	u := exposedUser(t)
+	for _, typed := range []string{"\n", "n\n"} {
+		p, keyboard := u.atTerminal("scrub", "--purge-history")
+		p.says("deletes for good", "Continue? (y/N): ")
+		must(keyboard.WriteString(typed))
+		p.exits(2).neverSays(password)
+	}
+	p, _ := u.atTerminal("scrub")
+	p.exits(0).says("1 value scrubbed").neverSays("Continue?")
+	p, keyboard := u.atTerminal("scrub", "--purge-history")
+	p.says("Continue? (y/N): ")
+	must(keyboard.WriteString("y\n"))
+	p.exits(0).says("1 earlier version deleted")
+}
+
+func TestAPurgeGoesAheadWithoutATerminal(t *testing.T) {
+	exposedUser(t).run(0, "scrub", "--purge-history").says("1 value scrubbed, 1 earlier version deleted")
+}

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudcontrol"
-	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
@@ -101,21 +100,6 @@ func TestWhatAChildNeedsComesBeforeItsParentsDelete(t *testing.T) {
 	s.Failed(run, "RESOURCE_FAILED")
 	s.Ran(run, "Topic", "")
 	s.Whole(TopicFamily()...)
-}
-
-// R87
-func TestLinksFromOutsideTheStackAreNamedAndNotRestored(t *testing.T) {
-	s := New(t)
-	s.Up(RoleFamily()...)
-	for _, request := range []events.Request{ToCC("Role"), ToSDK("Role")} {
-		rig.Must(iamOf(s).AttachRolePolicy(t.Context(), &iam.AttachRolePolicyInput{RoleName: &s.Of("Role").PhysicalID, PolicyArn: new("arn:aws:iam::aws:policy/SecurityAudit")}))
-		run := s.With(request, RoleFamily()...)
-		named := slices.DeleteFunc(Coded(run.Warnings, "PROVIDER_WARNING"), func(p events.Problem) bool { return strings.Contains(p.Message, "SecurityAudit") })
-		s.Warned(run, "PROVIDER_WARNING", "SecurityAudit")
-		s.Warned(run, "RECREATE_CAUTION", "Principal")
-		Is(s, "warnings about the stack's own links", len(named), 0)
-		families["role"].wired(s)
-	}
 }
 
 // R88

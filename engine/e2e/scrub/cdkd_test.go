@@ -35,10 +35,10 @@ func TestScrubsWhatCdkdStored(t *testing.T) {
 			if n := s.copies(password, "", false); n != 11 {
 				t.Fatalf("the bucket starts with %d copies", n)
 			}
-			scrub(gate, 1).says("SCRUB_NEEDED", "Examined 3 stacks: 11 left.")
+			scrub(gate, 1).says("SCRUB_NEEDED", "Examined 3 stacks: 11 values left in the clear.")
 			s.wroteNothing()
 
-			scrub("--all", 0).says("Examined 3 stacks: 11 scrubbed.", "earlier S3 versions", "rotate")
+			scrub("--all", 0).says("Examined 3 stacks: 11 values scrubbed.", "earlier S3 versions", "rotate")
 			if keys, n := s.writes(), s.copies(password, "", false); len(keys) != 3 || n != 0 {
 				t.Errorf("it wrote %v and left %d copies, want the parent, the child and the index, and none", keys, n)
 			}

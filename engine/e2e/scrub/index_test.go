@@ -25,7 +25,7 @@ func TestTheIndexAloneCanFailTheGate(t *testing.T) {
 	s.plantIndex(entries)
 	want := and(s.read(indexKey), o{"exports": o{"reference": o{"value": "u:" + ref}, "mask": o{"value": "***"}}})
 
-	s.scrub(assembly, gate, 1).says("2 left")
+	s.scrub(assembly, gate, 1).says("2 values left in the clear")
 	s.wroteNothing()
 	s.scrub(assembly, "--all --fail", 0).says("no output: 1. Deploy App", "for OtherApp, which was not scrubbed")
 	if keys, got := s.writes(), s.read(indexKey); !slices.Equal(keys, []string{indexKey}) || value.JSON(got) != value.JSON(want) {
@@ -51,7 +51,7 @@ func TestAnIndexThatCannotBeWrittenEndsTheRun(t *testing.T) {
 	s.deny(func(c sandbox.Call) bool { return strings.Contains(c.Path, "/_index/") })
 	s.scrub(assembly, "--all --dry-run", 2).says("SCRUB_EXPORT_INDEX_INCOMPLETE")
 	s.deny(func(c sandbox.Call) bool { return c.Mutating && strings.Contains(c.Path, "/_index/") })
-	s.scrub(assembly, "--all", 2).says("SCRUB_EXPORT_INDEX_INCOMPLETE", "on cdkd/_index/", "2 scrubbed, 1 left")
+	s.scrub(assembly, "--all", 2).says("SCRUB_EXPORT_INDEX_INCOMPLETE", "on cdkd/_index/", "2 values scrubbed, 1 value left in the clear")
 
 	s.deny(func(c sandbox.Call) bool { // what a deploy does to the index is all that is allowed
 		return strings.Contains(c.Path, "/_index/") && c.Operation != "GET /"+s.Store.Bucket+"/"+indexKey && c.Operation != "PUT /"+s.Store.Bucket+"/"+indexKey

@@ -104,3 +104,40 @@ func TestAnImportKeepsItsTemplates(t *testing.T) {
 	s.Succeeded(s.Direct(one(deployable("v"), o{"Resources": o{"R": o{"Properties": o{"Name": "/existing"}}}}), events.Request{Command: events.Import}))
 	s.night(events.Audit, 0).covers("App")
 }
+
+func TestAScrubKeepsItsTemplatesForTheNightsAfter(t *testing.T) {
+	s := newSite(t)
+	assembly := app(map[string]o{"App": uses(ref), "Refused": uses(importValue("gone")), "NeverDeployed": uses(ref)})
+	s.plant("App", has(ref))
+	s.plant("Refused", has(ref))
+	s.scrub(assembly, "App --dry-run", 0)
+	s.night(events.Audit, 2).refused("App", "SCRUB_NO_TEMPLATES")
+
+	s.ended(s.Await(s.Upload(assembly, request("--all"))), 2)
+	if got := s.kept("Refused") + s.kept("NeverDeployed"); got != "" {
+		t.Errorf("stacks that were not examined keep %s", got)
+	}
+	s.expose("App")
+	s.night(events.Repair, 2).refused("Refused", "SCRUB_NO_TEMPLATES")
+	s.holds("App", valuePath, ref)
+
+	s.scrub(assembly, "App", 0)
+	s.offering = false
+	s.wroteNothing()
+}
+
+func TestAScrubsTemplatesGiveWayToThoseOfADeploy(t *testing.T) {
+	s := newSite(t)
+	s.plant("App", o{})
+	for _, c := range []struct {
+		command    events.Command
+		text, kept string
+	}{
+		{events.Scrub, "first", "first"}, {events.Scrub, "second", "second"}, {events.Deploy, "second", "second"}, {events.Scrub, "undeployed", "second"},
+	} {
+		s.Succeeded(s.Direct(one(deployable(c.text)), events.Request{Command: c.command}))
+		if got := s.kept("App"); !strings.Contains(got, c.kept) {
+			t.Errorf("after a %s of %q, the kept templates are %s", c.command, c.text, got)
+		}
+	}
+}

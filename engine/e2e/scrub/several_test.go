@@ -52,8 +52,8 @@ func TestARefusalStopsNoOtherStack(t *testing.T) {
 	s.plant("Fine", has(plain))
 	rig.Must(s.Store.Put(t.Context(), s.Store.StateKey(id("Damaged")), []byte(`{"resources": "`+plain)))
 
-	s.scrub(assembly, gate, 2).says("Examined 1 stack: 1 left; 4 stacks not examined.")
-	run := s.scrub(assembly, "--all", 2).says("Examined 1 stack: 1 scrubbed; 4 stacks not examined.").refused("Damaged", "STATE_ERROR").
+	s.scrub(assembly, gate, 2).says("Examined 1 stack: 1 value left in the clear; 4 stacks not examined.")
+	run := s.scrub(assembly, "--all", 2).says("Examined 1 stack: 1 value scrubbed; 4 stacks not examined.").refused("Damaged", "STATE_ERROR").
 		refused("Broken~Child", unresolvable, "parent failed", "Put Broken right").refused("Broken~Child~Deep", unresolvable, "parent failed")
 	if last := run.Errors[len(run.Errors)-1]; last.Code != "SCRUB_STACKS_FAILED" || last.Message != "these stacks were not examined: Broken, Broken~Child, Broken~Child~Deep, Damaged" {
 		t.Errorf("the closing error is %v", &last)
@@ -81,7 +81,7 @@ func TestResumesAcrossSlicesAndLostAnswers(t *testing.T) {
 			}
 		}
 	})
-	run := s.ended(s.Await(s.Upload(s.chain(), request("--all --fail --purge-history"))), 0).covers("Origin", "Middle", "End").says("Stack Origin (us-east-1): 2 scrubbed")
+	run := s.ended(s.Await(s.Upload(s.chain(), request("--all --fail --purge-history"))), 0).covers("Origin", "Middle", "End").says("Stack Origin (us-east-1): 2 values scrubbed")
 	if n := s.copies(plain, "", true); slices.Load() != 4 || n != 0 {
 		t.Errorf("after %d slices the bucket holds %d copies:\n%s", slices.Load(), n, run.summary)
 	}

@@ -36,7 +36,8 @@ const (
 // site is a rig that knows which values must never be shown.
 type site struct {
 	*rig.Rig
-	planted []string
+	planted  []string
+	offering bool // the last run may have kept its templates
 }
 
 func newSite(t *testing.T, options ...rig.Option) *site {
@@ -114,11 +115,16 @@ func (s *site) writes() []string {
 		key, ours := strings.CutPrefix(c.Path, "/"+s.Store.Bucket+"/")
 		if c.Mutating && !s.Own(c) {
 			s.T.Errorf("a scrub called %s %s", c.Service, c.Operation)
-		} else if c.Mutating && ours && !strings.HasPrefix(key, "stackrun/runs/") {
+		} else if c.Mutating && ours && !strings.HasPrefix(key, "stackrun/runs/") && !s.isOffer(key) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+// isOffer reports whether a write keeps the templates of a scrub that is no dry run.
+func (s *site) isOffer(key string) bool {
+	return s.offering && strings.HasSuffix(key, "/templates.json")
 }
 
 func (s *site) wroteNothing() {
@@ -175,6 +181,7 @@ func (s *site) scrub(app fs.FS, line string, status int) outcome {
 
 func (s *site) ended(run *events.Run, status int) outcome {
 	s.T.Helper()
+	s.offering = !run.DryRun && !strings.HasPrefix(run.StartedBy, "the nightly")
 	var summary strings.Builder
 	engine.Printer{Out: &summary}.Summary(run)
 	if run.ExitCode != status || (run.Status == events.Succeeded) != (status == 0) {

@@ -22,7 +22,7 @@ func TestWritesOnlyStateUnderItsLease(t *testing.T) {
 	both := app(map[string]o{"App": uses(ref), "NeverDeployed": uses(ref)})
 	s.plant("App", has(plain))
 	s.scrub(nil, "--all", 2).says("USAGE_ERROR")
-	s.scrub(both, "--all --dry-run", 0).covers("App").says("Examined 1 stack: 1 left.")
+	s.scrub(both, "--all --dry-run", 0).covers("App").says("Examined 1 stack: 1 value left in the clear.")
 	s.wroteNothing()
 
 	var owner, condition string
@@ -246,7 +246,7 @@ func TestRegionsOfSecrets(t *testing.T) {
 		return "{{resolve:secretsmanager:arn:aws:secretsmanager:" + region + ":" + sandbox.Account + ":secret:" + name + "}}"
 	}
 	s.plant("App", and(has(answers["there"]), o{"outputReads": []any{o{"sourceStack": "Far", "sourceRegion": "eu-west-1", "outputName": "Out"}}}))
-	s.scrub(one(uses(ref)), "--all", 2).refused("App", "SCRUB_SECRET_REGION_AMBIGUOUS", "full ARN")
+	s.scrub(one(uses(ref)), gate, 0)
 	s.scrub(one(uses(in("eu-west-1", "gone"))), "--all", 2).refused("App", "SCRUB_CROSS_REGION_SECRET_UNRESOLVED")
 	s.scrub(one(uses(in("eu-west-1", "chained"))), "--all", 2).refused("App", "SCRUB_SECRET_RESOLUTION_REINTRODUCED_TOKEN")
 	s.scrub(one(uses(in(rig.Region, "there"))), gate, 1).stuck(in(rig.Region, "there"))

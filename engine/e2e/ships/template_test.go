@@ -16,6 +16,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/night"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
@@ -190,10 +191,15 @@ func TestOnlyTheCallbackIsPublicAndOnlyWithSlack(t *testing.T) {
 }
 
 type alarm struct {
-	MetricName, ComparisonOperator, TreatMissingData string
-	Threshold, Period, EvaluationPeriods             int
-	Dimensions                                       []struct{ Value string }
-	AlarmActions                                     []string
+	Namespace, MetricName, ComparisonOperator, TreatMissingData string
+	Threshold, Period, EvaluationPeriods                        int
+	Dimensions                                                  []struct{ Value string }
+	AlarmActions                                                []string
+}
+
+type metricFilter struct {
+	FilterPattern         string
+	MetricTransformations []struct{ MetricNamespace, MetricName string }
 }
 
 type rule struct {
@@ -209,27 +215,34 @@ func TestFailedEventsAndFailedNightsRaiseAnAlarm(t *testing.T) {
 	topic := arn("sns", "on-call")
 	s := loadTemplate("AlarmTopicArn", topic, "ScrubTime", "23:45", "ScrubMode", "repair")
 	const queue = "DeadLetterQueue"
-	rules, night := all[rule](s, "AWS::Events::Rule"), s.schedule()
+	rules, schedule := all[rule](s, "AWS::Events::Rule"), s.schedule()
 	senders := all[policy](s, "AWS::SQS::QueuePolicy")[queue+"Policy"].PolicyDocument.Statement[0].Condition["ArnEquals"]["aws:SourceArn"]
 	equal(t, "rules that may send to the queue", slices.Sorted(slices.Values(senders)), names(rules))
 	for id, r := range rules {
 		equal(t, id, []string{r.Targets[0].Arn, r.Targets[0].DeadLetterConfig.Arn}, []string{"TriggerFunction", queue})
 	}
 	equal(t, "the trigger's failures", s.functions()["trigger"].EventInvokeConfig.DestinationConfig.OnFailure.Destination, queue)
-	equal(t, "the schedule", []string{night.ScheduleExpression, night.Target.DeadLetterConfig.Arn}, []string{"cron(45 23 * * ? *)", queue})
-	hold(t, "the schedule", s.grants(night.Target.RoleArn), []need{{action: "states:StartExecution", resource: night.Target.Arn}, {action: "sqs:SendMessage", resource: queue}}, nil)
+	equal(t, "the schedule", []string{schedule.ScheduleExpression, schedule.Target.DeadLetterConfig.Arn}, []string{"cron(45 23 * * ? *)", queue})
+	hold(t, "the schedule", s.grants(schedule.Target.RoleArn), []need{{action: "states:StartExecution", resource: schedule.Target.Arn}, {action: "sqs:SendMessage", resource: queue}}, nil)
 
 	watched := map[string]string{}
 	for id, a := range all[alarm](s, "AWS::CloudWatch::Alarm") {
 		equal(t, id+"'s actions", a.AlarmActions, []string{topic})
-		watched[a.MetricName+" "+a.ComparisonOperator] = a.Dimensions[0].Value
+		watched[a.MetricName+" "+a.ComparisonOperator] = a.Namespace
+		if len(a.Dimensions) > 0 {
+			watched[a.MetricName+" "+a.ComparisonOperator] = a.Dimensions[0].Value
+		}
 		if window := time.Duration(a.Period*a.EvaluationPeriods) * time.Second; (a.TreatMissingData == "breaching") != (window > 24*time.Hour) {
 			t.Errorf("%s treats silence over %s as %s", id, window, a.TreatMissingData)
 		}
 	}
+	findings := all[metricFilter](s, "AWS::Logs::MetricFilter")["NightFindings"]
+	equal(t, "the line that counts as findings", findings.FilterPattern, `{ $.message = "`+night.FoundMessage+`" }`)
+	counted := findings.MetricTransformations[0]
 	equal(t, "alarms", watched, map[string]string{
+		counted.MetricName + " GreaterThanThreshold":              counted.MetricNamespace,
 		"ApproximateNumberOfMessagesVisible GreaterThanThreshold": queue,
-		"ExecutionsFailed GreaterThanThreshold":                   night.Target.Arn,
-		"ExecutionsSucceeded LessThanThreshold":                   night.Target.Arn,
+		"ExecutionsFailed GreaterThanThreshold":                   schedule.Target.Arn,
+		"ExecutionsSucceeded LessThanThreshold":                   schedule.Target.Arn,
 	})
 }

@@ -115,14 +115,16 @@ func (f *finding) byID(given string, fromCloudFormation bool) (resource.Result, 
 	}
 	live, err := f.read(id)
 	// Without all its properties, a resource may be looked for in the wrong place.
-	if err != nil && f.form.Unverified && (!cloud.Missing(lookup.Cause(err)) || !value.Known(f.props)) {
+	isAbsent := cloud.Missing(lookup.Cause(err)) && (f.form.Whole || value.Known(f.props))
+	if err != nil && f.form.Unverified && !isAbsent {
 		return f.unverified(id, err), nil
 	}
 	return live, f.explain(id, err)
 }
 
 func (f *finding) unverified(id string, err error) resource.Result {
-	f.warn(fault.ImportUnverified, "Check the id.", "it is recorded without having been read: %s", brief(err))
+	f.warn(fault.ImportUnverified, "Check the id. If it is wrong, import again with --force "+flag(f.row.Key, f.form.Form)+".",
+		"it is recorded without having been read: %s", brief(err))
 	return resource.Result{ID: id}
 }
 

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/events"
@@ -86,4 +87,12 @@ var volatile = regexp.MustCompile(`https response error StatusCode: \d+, Request
 // brief is an error's message as it may be stored.
 func brief(err error) string {
 	return volatile.ReplaceAllString(fault.List(lookup.Shown(err), "")[0].Message, "")
+}
+
+// again is the flag that imports a resource once more. Without it, --force would rebuild all of the stack's records.
+func (f *finding) again(in catalog.Instance) string {
+	if f.form.Secret {
+		return flag(f.row.Key, f.form.Form)
+	}
+	return flag(f.row.Key, f.form.Again(in))
 }

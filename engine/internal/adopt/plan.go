@@ -127,7 +127,8 @@ func (s *survey) warnOfRetirement() {
 			return f != nil && f.tookOver(stack.source.Resources[logicalID])
 		})
 		if len(left) > 0 {
-			s.warn(fault.New(fault.ResourcesUnmanaged, "Import them later with --resource, or delete them by hand.",
+			s.warn(fault.New(fault.ResourcesUnmanaged,
+				"Import them later with --resource, into a top-level stack whose template has them, or delete them by hand.",
 				"these are not imported, and will stay in AWS with nothing to manage them: %s",
 				strings.Join(left, ", ")), stack.id)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/drift"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
@@ -42,7 +43,8 @@ func (f *finding) newRecord(live sighting) *state.Record {
 		r.Observed, differing = drift.Observe(s.world, tagged, live.Properties)
 		if len(differing) > 0 {
 			f.warn(fault.ImportDiffers,
-				"A deploy sends only what changes in the template: import with what AWS holds, then change it.",
+				"A deploy sends only what changes in the template. Write what AWS holds there, import it again with --force "+
+					f.again(r.Instance())+", then change it.",
 				"AWS differs from the template in %s", strings.Join(differing, ", "))
 		}
 	}
@@ -128,7 +130,8 @@ func (f *finding) attributes(live sighting, stored value.Object) value.Object {
 		masks = f.form.Unreadable
 	case !live.schema.Known:
 		masks = value.Keys(out)
-		f.warn(fault.ImportMasked, "Allow cloudformation:DescribeType, and import it again with --force.",
+		f.warn(fault.ImportMasked,
+			"Allow cloudformation:DescribeType, and import it again with --force "+f.again(catalog.Instance{ID: live.ID})+".",
 			"all its attributes are masked, as the schema of %s could not be read", f.Type)
 	default:
 		roots := map[string]bool{}

@@ -175,7 +175,8 @@ func (f *finding) examine() error {
 	}
 	if f.t.Nested && !s.migrating {
 		const reason = "a nested stack is only imported by a migration"
-		f.miss(&miss{events.ImportUnsupported, reason, "Pass --migrate-from-cloudformation."})
+		const next = "Pass --migrate-from-cloudformation if CloudFormation has the stack. Otherwise the next deploy creates it."
+		f.miss(&miss{events.ImportUnsupported, reason, next})
 		return nil
 	}
 	env := &lenient{Env: s.env(), stack: s}

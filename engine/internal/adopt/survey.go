@@ -182,7 +182,7 @@ func unknownKeys(id state.ID, keys []string) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	p := fault.New(fault.ImportUnknownResource, "Use the logical ids that a dry run lists.",
+	p := fault.New(fault.ImportUnknownResource, "`stackrun import "+id.Root().Name+" --dry-run --force` lists the logical ids.",
 		"its template has no resource %s", value.JSON(keys))
 	p.Stack = id.Name
 	return p

@@ -44,7 +44,9 @@ type ImportForm struct {
 
 	// Unverified says that an id is recorded even if AWS cannot be asked about it.
 	Unverified bool
-	// ListingVerifies says the same of an id that a search gave.
+	// Whole says that an id finds the resource without its properties, so that "not found" is always believed.
+	Whole bool
+	// ListingVerifies says what Unverified does of an id that a search gave.
 	ListingVerifies bool
 	// Shared says that several records may have one id.
 	Shared bool

@@ -82,7 +82,7 @@ var unnamedImports = []importRow{
 	{`CloudFront::{Distribution,OriginAccessControl} ApiGatewayV2::Api ApiGateway::RestApi ServiceDiscovery::Service DLM::LifecyclePolicy
 		EFS::{FileSystem,AccessPoint} FSx::FileSystem`, ImportForm{Form: "<id>", pattern: noBar, suggests: nameOfARN}},
 	{`AppSync::GraphQLApi`, ImportForm{Form: "<apiId>", Also: "its ARN", convert: after(":apis/"), pattern: noBar}},
-	{`IAM::AccessKey`, ImportForm{Form: "AKIA<id>", pattern: `[A-Z0-9]{16,}`, Unverified: true, Unreadable: []string{"SecretAccessKey"}}},
+	{`IAM::AccessKey`, ImportForm{Form: "AKIA<id>", pattern: `[A-Z0-9]{16,}`, Unreadable: []string{"SecretAccessKey"}}},
 	{`IAM::Policy`, ImportForm{Form: "<policyName>", Unverified: true}},
 	{`IAM::UserToGroupAddition ApiGateway::Account`, ImportForm{Form: "<anyText>", Unverified: true, Shared: true}},
 	{`CloudWatch::AnomalyDetector`, ImportForm{Form: "<anyText>", Unverified: true}},
@@ -92,11 +92,15 @@ var unnamedImports = []importRow{
 // partImports holds the parts of other resources, and the links between them.
 var partImports = []importRow{
 	{`ApiGateway::Method`, ImportForm{
-		Form: "<restApiId>|<resourceId>|<httpMethod>", pattern: parts(3), derived: "{RestApiId}|{ResourceId}|{HttpMethod}", Unverified: true,
+		Form: "<restApiId>|<resourceId>|<httpMethod>", pattern: parts(3), derived: "{RestApiId}|{ResourceId}|{HttpMethod}",
+		Unverified: true, Whole: true,
 	}},
-	{`AppSync::DataSource`, ImportForm{Form: "<apiId>|<name>", Also: "its ARN", convert: storedAs("AppSync::DataSource"), pattern: parts(2), Unverified: true}},
+	{`AppSync::DataSource`, ImportForm{
+		Form: "<apiId>|<name>", Also: "its ARN", convert: storedAs("AppSync::DataSource"), pattern: parts(2), Unverified: true, Whole: true,
+	}},
 	{`AppSync::Resolver`, ImportForm{
-		Form: "<apiId>|<typeName>|<fieldName>", Also: "its ARN", convert: storedAs("AppSync::Resolver"), pattern: parts(3), Unverified: true,
+		Form: "<apiId>|<typeName>|<fieldName>", Also: "its ARN", convert: storedAs("AppSync::Resolver"), pattern: parts(3),
+		Unverified: true, Whole: true,
 	}},
 	{`AppSync::ApiKey`, ImportForm{
 		Form: "<apiId>|<apiKeyId>", Also: "its ARN", Stored: "<apiId>|<digest>", pattern: parts(2) + `|arn:.+:apis/[^/]+/apikeys?/.+`, Secret: true,
@@ -132,17 +136,20 @@ var partImports = []importRow{
 	}},
 	{`Lambda::EventInvokeConfig`, ImportForm{
 		Form: "<functionName>|<qualifier>", Also: "the function's name alone, for $LATEST", convert: invokeConfigID, pattern: parts(2),
-		derived: "{FunctionName}|{Qualifier=$LATEST}", Unverified: true,
+		derived: "{FunctionName}|{Qualifier=$LATEST}", Unverified: true, Whole: true,
 	}},
-	{`BedrockAgentCore::Runtime`, ImportForm{Form: "<arn>", Also: "its id", convert: arnOfName("bedrock-agentcore", "runtime/"), pattern: anARN, Unverified: true}},
+	{`BedrockAgentCore::Runtime`, ImportForm{
+		Form: "<arn>", Also: "its id", convert: arnOfName("bedrock-agentcore", "runtime/"), pattern: anARN, Unverified: true, Whole: true,
+	}},
 	{`BedrockAgentCore::Evaluator`, ImportForm{Form: "<arn>", Also: "its id", convert: arnOfName("bedrock-agentcore", "evaluator/"), pattern: anARN}},
 	{`ApiGateway::{Authorizer,Resource,Deployment} ApiGatewayV2::{Integration,Route,Authorizer} EFS::MountTarget CloudFront::CloudFrontOriginAccessIdentity`,
 		ImportForm{Form: "<id>", convert: ownPart, pattern: noBar, suggests: nameOfARN, Unverified: true}},
 	{`ApiGateway::Stage ApiGatewayV2::Stage`, ImportForm{Form: "<stageName>", convert: ownPart, pattern: noBar, suggests: nameOfARN, Unverified: true}},
 	{`AppSync::GraphQLSchema`, ImportForm{Form: "<apiId>", convert: schemaAPI, pattern: noBar, Unverified: true}},
-	{`ElasticLoadBalancingV2::Listener RDS::DBProxyTargetGroup SNS::Subscription`, ImportForm{Form: "<arn>", pattern: anARN, Unverified: true}},
-	{`Lambda::EventSourceMapping`, ImportForm{Form: "<uuid>", pattern: noBar, suggests: nameOfARN, Unverified: true}},
-	{`Lambda::Url`, ImportForm{Form: "<functionArn>", pattern: anARN, Unverified: true}},
+	{`ElasticLoadBalancingV2::Listener RDS::DBProxyTargetGroup SNS::Subscription`,
+		ImportForm{Form: "<arn>", pattern: anARN, Unverified: true, Whole: true}},
+	{`Lambda::EventSourceMapping`, ImportForm{Form: "<uuid>", pattern: noBar, suggests: nameOfARN, Unverified: true, Whole: true}},
+	{`Lambda::Url`, ImportForm{Form: "<functionArn>", pattern: anARN, Unverified: true, Whole: true}},
 	{`CloudFormation::CustomResource`, ImportForm{Form: "<physicalResourceId>", Unverified: true, Shared: true}},
 	{`Logs::MetricFilter`, ImportForm{Form: "<logGroupName>|<filterName>", Also: "its name alone", convert: filterID("{LogGroupName}|{FilterName}")}},
 	{`Logs::SubscriptionFilter`, ImportForm{Form: "<filterName>|<logGroupName>", Also: "its name alone", convert: filterID("{FilterName}|{LogGroupName}")}},
@@ -156,5 +163,7 @@ var partImports = []importRow{
 
 // attached is the form of a policy that goes by the id of what it is attached to.
 func attached(form, pattern, derived string) ImportForm {
-	return ImportForm{Form: form, Also: "CloudFormation's id", pattern: pattern, derived: derived, opaque: true, Unverified: true}
+	return ImportForm{
+		Form: form, Also: "CloudFormation's id", pattern: pattern, derived: derived, opaque: true, Unverified: true, Whole: true,
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -24,6 +25,8 @@ type Command struct {
 	// Confirms reports whether a direct run without --yes asks before it carries out a plan. If it is nil, none asks.
 	// For an upload, the installation's policy decides.
 	Confirms func(*plan.Plan) bool
+	// ConfirmsAtTerminal is Confirms for a plan that goes ahead where there is nobody to ask.
+	ConfirmsAtTerminal func(*plan.Plan) bool
 
 	// Ordered says that its runs take part in the upload order: a newer one supersedes an upload that has not begun.
 	Ordered bool
@@ -34,6 +37,9 @@ type Command struct {
 	SelectsUnsettled bool
 	// KeepsTemplates says that the templates of the stacks that it completes are stored for the nightly scrub.
 	KeepsTemplates bool
+	// OffersTemplates, if set, lists the stacks whose templates are stored for the nightly scrub unless a deploy's or
+	// an import's are. Those are known to match state, and these are not.
+	OffersTemplates func(*plan.Plan) []state.ID
 
 	// Slice, if set, carries out the steps whose kind is SliceKind, in place of the executor.
 	// The state machine needs a state for that kind.

@@ -210,6 +210,9 @@ func (c *call) noteWarnings(result resource.Result) {
 		for _, e := range plan.Removal(s, c.op.LogicalID)[1:] {
 			warnings = provider.Unrestored(warnings, s.Resources[e.Key])
 		}
+		if owed := s.Own.Detached[c.op.LogicalID]; owed != nil {
+			warnings = provider.NotAbout(warnings, owed.Links)
+		}
 	}
 	for _, text := range warnings {
 		c.warn(fault.New(fault.ProviderWarning, "", "%s", text))

@@ -33,6 +33,9 @@ func (t *turn) ensure() error {
 		return nil
 	}
 	now := t.current(t.Stack, t.LogicalID)
+	if t.owesLinks(now) {
+		return t.relink(now)
+	}
 	if t.hasConverged(now) {
 		t.finish(t.count())
 		return nil
@@ -218,6 +221,11 @@ func (t *turn) beginCreate(want *state.Record) error {
 
 // deleteFirst begins a replacement by deleting the old resource.
 func (t *turn) deleteFirst(now, want *state.Record) error {
+	if now.Type == want.Type {
+		if err := t.noteLinks(now); err != nil {
+			return err
+		}
+	}
 	t.write(t.Stack, Entry{Edits: []state.Edit{state.Put(t.Stack, state.Resources, t.LogicalID, now.HiddenLike(want))}})
 	return t.beginDelete(state.Resources, t.LogicalID, now, want.UpdateReplacePolicy, true)
 }

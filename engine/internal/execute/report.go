@@ -77,11 +77,16 @@ func (l *lane) tally(j *journalState, r *Report) []events.StackResult {
 			if s := j.tree[id]; s != nil {
 				*sums[id] = plan.Result(s)
 			}
+			if !l.hasEvaluatedOutputs(j, id) {
+				sums[id].Outputs = nil
+			}
 		}
 		return sums[id]
 	}
-	for id := range j.tree {
-		sum(id)
+	if l.Plan.Request.Command != events.StateOrphan { // which does nothing to the stacks that stay
+		for id := range j.tree {
+			sum(id)
+		}
 	}
 	for _, key := range value.Keys(j.results) {
 		result := j.results[key]
@@ -118,4 +123,17 @@ func (l *lane) tally(j *journalState, r *Report) []events.StackResult {
 	}
 	slices.SortFunc(all, func(a, b events.StackResult) int { return state.ID{Name: a.Stack}.Compare(state.ID{Name: b.Stack}) })
 	return all
+}
+
+// hasEvaluatedOutputs reports whether a stack's stored outputs are what this run made of its template. Others
+// may be another tool's, which stores secrets in the clear, so no report has them.
+func (l *lane) hasEvaluatedOutputs(j *journalState, id state.ID) bool {
+	if l.Plan.Request.Command == events.Import {
+		return !slices.Contains(l.Plan.Known(j.root), id)
+	}
+	isOutstanding := func(step plan.Step) bool {
+		result, done := j.results[step.Key]
+		return step.Stack == id && step.Action == plan.Outputs && (!done || len(result.Errors) > 0)
+	}
+	return l.Plan.Request.Command == events.Deploy && j.undo == nil && !slices.ContainsFunc(l.steps, isOutstanding)
 }

@@ -26,6 +26,9 @@ func (t *turn) restore() error {
 	if problem := t.failure(); problem != nil {
 		return t.cleanUp(problem, now == nil)
 	}
+	if t.owesLinks(now) {
+		return t.relink(now)
+	}
 	was := t.journalOf(t.Stack).vault.Open(t.Target)
 	want := was.Copy()
 	want.Properties = t.Refresh(was.Properties, t.current)

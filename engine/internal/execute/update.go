@@ -70,6 +70,12 @@ func (c *call) failUpdate(err error) {
 	switch cause := lookup.Cause(err); {
 	case c.refusedBeforeAnyChange(cause), c.op.HandOver.Back:
 		c.end(events.Errored, err)
+	case c.movesToCloudControl() && refusedByCloudControl(cause): // it stays on its route, where it can still be deleted
+		c.end(events.Errored, err)
+	case c.needsNewImport(cause):
+		next := "Record it under its right id with `stackrun import " + c.op.Stack.Name + " --force --resource " +
+			c.op.LogicalID + "=<id>`, using the template that was last deployed."
+		c.end(events.Errored, fault.New(fault.IdentifierRejected, next, "%s", fault.List(lookup.Shown(err), "")[0].Message))
 	case c.movesToCloudControl() && unknownToCloudControl(cause):
 		next := "Deploy with --recreate-via-cc-api " + c.op.LogicalID + ", which deletes it and creates it again."
 		c.end(events.Errored, fault.New(fault.RouteMoveFailed, next, "Cloud Control does not know it by the id %q: %v", c.was.PhysicalID, err))
@@ -98,6 +104,16 @@ func (c *call) usesCloudControl() bool { return !c.facts.Stepwise && !c.facts.Ru
 
 func (c *call) movesToCloudControl() bool {
 	return c.was.ProvisionedBy == events.SDK && c.usesCloudControl()
+}
+
+// needsNewImport reports whether Cloud Control rejects the id of a record of its own, which a recreate could not delete either.
+func (c *call) needsNewImport(cause error) bool {
+	return c.was.ProvisionedBy == events.CloudControl && c.op.Stack == c.op.Stack.Root() && fault.Is(cause, fault.IdentifierRejected)
+}
+
+// refusedByCloudControl reports whether Cloud Control turned down the id or the type, and so never reached the resource.
+func refusedByCloudControl(cause error) bool {
+	return fault.Is(cause, fault.IdentifierRejected) || fault.Is(cause, fault.UnsupportedType)
 }
 
 // unknownToCloudControl reports whether it is the resource itself that was not found, and not one that it refers to.

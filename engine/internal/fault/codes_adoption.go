@@ -46,6 +46,9 @@ var (
 	MigrationFailed = define(adoptionArea, "MIGRATION_FAILED",
 		"The CloudFormation stack could not be read or retired.",
 		"Follow the message, and migrate again.")
+	NestedStateRemains = define(adoptionArea, "NESTED_STATE_REMAINS",
+		"`state orphan` leaves the state of the stack's nested stacks.",
+		"Name them too.")
 	NothingImported = define(adoptionArea, "NOTHING_IMPORTED",
 		"No resource was found to import.",
 		"Give ids with `--resource`.")
@@ -86,7 +89,7 @@ var (
 		"No templates are kept for the stack.",
 		"Deploy it, or scrub it with its assembly.")
 	ScrubSecretRegionAmbiguous = define(adoptionArea, "SCRUB_SECRET_REGION_AMBIGUOUS",
-		"A reference could mean a secret in either of two regions.",
+		"A reference came through a stack of another app, and could mean a secret in either of two regions.",
 		"Refer to it by its full ARN.")
 	ScrubSecretResolutionReintroducedToken = define(adoptionArea, "SCRUB_SECRET_RESOLUTION_REINTRODUCED_TOKEN",
 		"A secret's value is itself a reference.",

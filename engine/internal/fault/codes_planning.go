@@ -75,7 +75,10 @@ var (
 		"Deploy them afterwards.")
 	RecreateLoses = define(planningArea, "RECREATE_LOSES",
 		"AWS may remove a dependant that is not created again.",
-		"Check it with `stackrun drift` afterwards.")
+		"Follow the message.")
+	RecreateRelinks = define(planningArea, "RECREATE_RELINKS",
+		"Links that were made outside the stack are removed with a resource, and made again after it.",
+		"Nothing.")
 	RecreateRetains = define(planningArea, "RECREATE_RETAINS",
 		"The old side of a recreate is retained.",
 		"Delete it yourself when you no longer need it.")

@@ -30,13 +30,16 @@ var (
 		"Correct the cause that Lambda names.")
 	IdentifierRejected = define(resourcesArea, "IDENTIFIER_REJECTED",
 		"Cloud Control does not accept the stored id.",
-		"Deploy with `--recreate-via-cc-api`.")
+		"Deploy with `--recreate-via-cc-api`. If it is on Cloud Control already, import it again with `--force`.")
 	InvalidProperty = define(resourcesArea, "INVALID_PROPERTY",
 		"A property has a value that AWS could not accept.",
 		"Correct the template.")
 	JournalExpired = define(resourcesArea, "JOURNAL_EXPIRED",
 		"The journal that a rollback needs is gone.",
 		"Deploy the version that you want.")
+	LinksNotRestored = define(resourcesArea, "LINKS_NOT_RESTORED",
+		"A resource was made again, and a link that was made outside its stack could not be put back.",
+		"Correct the cause, and deploy without a recreate flag.")
 	NamedReplacementIdempotentCreate = define(resourcesArea, "NAMED_REPLACEMENT_IDEMPOTENT_CREATE",
 		"Creating a replacement only returned the old resource.",
 		"Give it a new name, or pass `--replace`.")

@@ -3,6 +3,7 @@ package night
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -11,7 +12,8 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// digest records the night as a run. The execution fails only if the night itself did: what it found is for Slack to tell.
+// digest records the night as a run. The execution fails only if the night itself did: what it found is for
+// the log and Slack to tell.
 func (s *Sweeper) digest(ctx context.Context, id string, tonight agenda) (events.Night, error) {
 	out := events.Night{Step: events.NightDone, Run: id, Outcome: events.Succeeded}
 	lanes := make([]progress, len(tonight.Lanes))
@@ -43,10 +45,25 @@ func (s *Sweeper) digest(ctx context.Context, id string, tonight agenda) (events
 	if _, err := s.inst.Store.CreateRun(ctx, run); err != nil {
 		return out, err
 	}
+	logFindings(ctx, run)
 	if quiet := run.ExitCode == 0 && !scrub.Repairable(run.Scrubbed); quiet {
 		return out, nil
 	}
 	return out, s.notifier.Digest(ctx, run)
+}
+
+// FoundMessage is the line in the log from which the installation's alarm learns of a night's findings.
+const FoundMessage = "the nightly scrub has findings"
+
+// logFindings also counts what was repaired, as that secret was exposed and must be rotated.
+func logFindings(ctx context.Context, run *events.Run) {
+	findings := 0
+	for _, r := range run.Scrubbed {
+		findings += len(r.Findings)
+	}
+	if findings > 0 {
+		slog.WarnContext(ctx, FoundMessage, "run", run.ID, "findings", findings)
+	}
 }
 
 // unreached gives a refusal for each stack that its lane did not get to.

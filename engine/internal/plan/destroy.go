@@ -114,6 +114,7 @@ func Orphan(in Input, ids []state.ID) (*Plan, error) {
 		}
 		p.review.Stacks = append(p.review.Stacks, rows)
 		p.Add(Step{Action: Edit, Stack: id, Edits: []state.Edit{{Stack: id, Part: state.File}}}, "orphan")
+		p.warnOfNestedState(id, ids)
 	}
 	return p.finish(in.Stacks)
 }

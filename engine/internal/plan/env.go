@@ -66,7 +66,9 @@ func (e Env) unmasked(found Found, err error, what string) (any, error) {
 	if err != nil || !value.Any(found.Value, func(leaf any) bool { return leaf == value.Mask }) {
 		return found.Value, err
 	}
-	err = fault.New(fault.MaskedValue, "Update or recreate what gives the value, so that the vault has it.",
+	err = fault.New(fault.MaskedValue,
+		"Update or recreate what gives the value, so that the vault has it. "+
+			"If only a create tells the value, as with an access key, replace the resource by giving it a new logical id.",
 		"%s is masked in state, and its value is not in the vault", what)
 	if e.Masked == nil {
 		return nil, err

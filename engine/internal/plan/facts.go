@@ -32,6 +32,8 @@ type Facts interface {
 	CloudFormationStatus(id state.ID) string
 	// HoldsData looks inside a resource whose statefulness must be probed.
 	HoldsData(id state.ID, r *state.Record) (bool, error)
+	// OutsideLinks lists the live links of a stack's resource that neither it nor its children declare.
+	OutsideLinks(s *state.Stack, logicalID string) ([]state.Link, error)
 	// Resolves reports why a secret cannot be fetched.
 	Resolves(region string, ref value.Reference) error
 	HasImage(region, repository, tag string) (bool, error)

@@ -66,7 +66,7 @@ func (d decision) notices() []notice {
 		all = append(all, d.unconfirmedValues())
 	}
 	if d.deletesFirst() {
-		all = append(all, s.lostWithIt()...)
+		all = slices.Concat(all, s.lostWithIt(), s.outsideLinkNotices(), s.childrenElsewhere())
 	}
 	return slices.DeleteFunc(all, func(n notice) bool { return n.err == nil })
 }
@@ -124,7 +124,7 @@ func (d decision) unconfirmedValues() notice {
 	if len(d.diff.Unconfirmed) == 0 {
 		return notice{}
 	}
-	return warning(fault.New(fault.ValueUnconfirmed, "To send the current value, recreate the resource.",
+	return warning(fault.New(fault.ValueUnconfirmed, "To send the current value, "+d.subject.renewal()+".",
 		"%s is create-only and masked in state, so it cannot be compared and is left alone", strings.Join(d.diff.Unconfirmed, ", ")))
 }
 
@@ -140,7 +140,8 @@ func (s subject) lostWithIt() []notice {
 	}
 	for _, id := range value.Keys(s.state.Resources) {
 		if r := s.state.Resources[id]; r.Type == lostType && isNameOf(s.old)(r.Properties[property]) {
-			lost := fault.New(fault.RecreateLoses, "If `stackrun drift` finds it gone afterwards, give it a new logical id.",
+			lost := fault.New(fault.RecreateLoses,
+				"If `stackrun drift` finds it gone afterwards, deploy without it, and then with it again.",
 				"AWS may remove this %s with %s, and it is not created again", r.Type, s.logicalID)
 			all = append(all, notice{severity: warns, err: lost, resource: id})
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	logicalID = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,254}$`)
+	logicalID = regexp.MustCompile(`^[A-Za-z0-9]{1,255}$`)
 	waiver    = regexp.MustCompile(`^[A-Za-z0-9]+(::[A-Za-z0-9]+){1,2}:[A-Za-z0-9]+$`)
 )
 

@@ -130,7 +130,11 @@ func Assemble(in Input, lanes []Lane, review events.Plan) *Plan {
 			if stack := in.States[root][id]; locked[root] {
 				out.Inputs = append(out.Inputs, Seen{id, stack.Stored.ETag})
 			} else {
-				out.Idle = append(out.Idle, Result(stack))
+				idle := Result(stack)
+				if in.Request.Command != events.Deploy { // only a template shows that they hold no secret in the clear
+					idle.Outputs = nil
+				}
+				out.Idle = append(out.Idle, idle)
 			}
 		}
 	}

@@ -29,6 +29,9 @@ func (s subject) recovery() recovery {
 	}
 	r := recovery{state: s.state, record: s.old}
 	if s.old != nil {
+		if s.state.Own.Detached[s.logicalID] != nil {
+			r.note = "gets back the links that an unfinished recreate removed"
+		}
 		return r
 	}
 	if renamed, ok := s.takeOver(); ok {

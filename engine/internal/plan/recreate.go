@@ -55,7 +55,7 @@ func (s subject) targetRefusals() []*events.Problem {
 	}
 	if open := s.routing.open; s.toSDK() && len(open) > 0 {
 		all = append(all, invalidTarget(
-			"Remove them from the template, or waive them with --prefer-sdk-route "+s.t.Name+":"+open[0]+".",
+			"Remove them from the template, or waive them with "+s.waiverOf(open)+".",
 			"its SDK provider cannot send %s", strings.Join(open, ", ")))
 	}
 	if s.toSDK() && s.pinned() {
@@ -106,4 +106,17 @@ func (s subject) createAgainNotices(route events.Route) []notice {
 		}
 	}
 	return all
+}
+
+// renewal says how to get a new resource in the place of this one: by a recreate flag, if one would be accepted.
+func (s subject) renewal() string {
+	flag, asked := "--recreate-via-cc-api", s
+	asked.request = events.Request{RecreateViaCcAPI: events.List{s.logicalID}}
+	if s.old.ProvisionedBy == events.CloudControl {
+		flag, asked.request = "--recreate-via-sdk-provider", events.Request{RecreateViaSdkProvider: events.List{s.logicalID}}
+	}
+	if !asked.isRecreateTarget() || len(asked.targetRefusals()) > 0 {
+		return "replace the resource by giving it a new logical id, and a new name if it has one"
+	}
+	return "recreate the resource with " + flag + " " + s.logicalID
 }

@@ -45,6 +45,11 @@ func (s subject) routingOf(props value.Object) routing {
 	return r
 }
 
+// waiverOf is the flag that waives some gaps.
+func (s subject) waiverOf(gaps []string) string {
+	return "--prefer-sdk-route " + s.t.Name + ":" + strings.Join(gaps, ","+s.t.Name+":")
+}
+
 // cloudControlRuledOut reports whether a gap cannot send a resource of the type to Cloud Control.
 func cloudControlRuledOut(t *catalog.Type) bool { return t.SDKOnly || t.OptsOut || !t.CloudControl }
 
@@ -63,7 +68,7 @@ func (s subject) newRoute() routeChoice {
 	switch {
 	case s.routing.provided && cloudControlRuledOut(t):
 		choice.refusal = fault.New(fault.UnsupportedProperty,
-			"Remove them, or deploy without them by --prefer-sdk-route "+t.Name+":"+open[0]+".",
+			"Remove them, or deploy without them by "+s.waiverOf(open)+".",
 			"its SDK provider cannot send %s, and Cloud Control cannot manage %s", strings.Join(open, ", "), t.Name)
 	case supported || slices.Contains(split(s.request.AllowUnsupportedTypes), t.Name):
 		return choice
@@ -130,6 +135,6 @@ func (s subject) unresetGaps(route events.Route) notice {
 	if route != events.SDK || len(dropped) == 0 {
 		return notice{}
 	}
-	return warning(fault.New(fault.PropertyNotReset, "Reset it in AWS yourself, or recreate the resource.",
+	return warning(fault.New(fault.PropertyNotReset, "Reset it in AWS yourself, or "+s.renewal()+".",
 		"its SDK provider cannot reset %s, so AWS may keep the old value", strings.Join(dropped, ", ")))
 }

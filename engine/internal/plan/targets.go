@@ -73,7 +73,7 @@ func (d *deployment) reportUnknownTargets() {
 		case d.targets[id]:
 			continue
 		case declared[id]:
-			d.fail(invalidTarget("Give it a new logical id to have it replaced.",
+			d.fail(invalidTarget("Deploy without the flag, and have it replaced: give it a new logical id, and a new name if it has one.",
 				"it is in a nested stack, and only resources of a top-level stack can be recreated"), state.ID{}, id)
 		default:
 			d.fail(invalidTarget("`stackrun state resources <stack>` lists the logical ids.",

@@ -87,7 +87,8 @@ func (w *world) Taken(_ state.ID, logicalID string, r *state.Record) (bool, erro
 	return w.look(w.taken, "taken", logicalID, string(r.ProvisionedBy))
 }
 
-func (w *world) CloudFormationStatus(state.ID) string { return "" }
+func (w *world) CloudFormationStatus(state.ID) string                  { return "" }
+func (*world) OutsideLinks(*state.Stack, string) ([]state.Link, error) { return nil, nil }
 
 func (w *world) HoldsData(_ state.ID, r *state.Record) (bool, error) {
 	return w.look(w.holdsData, "holds", r.PhysicalID)

@@ -6,37 +6,71 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// ScrubCounts sums up the stacks that a scrub examined.
-type ScrubCounts struct{ Examined, Refused, Repaired, Left int }
+// ScrubCounts sums up the stacks that a scrub examined, and their findings.
+type ScrubCounts struct {
+	examined, refused int
+	findings          map[findingClass]int
+}
+
+// findingClass is a kind of finding in words: what is counted, and what became of it.
+type findingClass struct{ noun, outcome string }
+
+var (
+	valuesScrubbed  = findingClass{"value", "scrubbed"}
+	versionsDeleted = findingClass{"earlier version", "deleted"}
+	valuesLeft      = findingClass{"value", "left in the clear"}
+	versionsLeft    = findingClass{"earlier version", "left with a secret"}
+	filesLeft       = findingClass{"file", "left with a secret"}
+	valuesUnchecked = findingClass{"value", "not checked"}
+)
+
+func classOf(f events.Finding) findingClass {
+	switch {
+	case f.Kind == events.InHistory && f.Repaired:
+		return versionsDeleted
+	case f.Kind == events.InHistory:
+		return versionsLeft
+	case f.Kind == events.InOtherFile:
+		return filesLeft
+	case f.Kind == events.Unchecked:
+		return valuesUnchecked
+	case f.Repaired:
+		return valuesScrubbed
+	}
+	return valuesLeft
+}
 
 // CountScrubbed counts stacks, and the findings in them.
-func CountScrubbed(results ...events.ScrubResult) (c ScrubCounts) {
+func CountScrubbed(results ...events.ScrubResult) ScrubCounts {
+	c := ScrubCounts{findings: map[findingClass]int{}}
 	for _, r := range results {
 		if r.Refusal != nil {
-			c.Refused++
+			c.refused++
 			continue
 		}
-		c.Examined++
+		c.examined++
 		for _, f := range r.Findings {
-			if f.Repaired {
-				c.Repaired++
-			} else {
-				c.Left++
-			}
+			c.findings[classOf(f)]++
 		}
 	}
 	return c
 }
 
-// Findings words the findings, as "3 scrubbed, 1 left". It is empty if there are none.
+// Findings words the findings, as "3 values scrubbed, 1 earlier version deleted". It is empty if there are none.
 func (c ScrubCounts) Findings() string {
-	return Spaced(", ", counted(c.Repaired, "scrubbed"), counted(c.Left, "left"))
+	var parts []string
+	for _, t := range []findingClass{valuesScrubbed, versionsDeleted, valuesLeft, versionsLeft, filesLeft, valuesUnchecked} {
+		if n := c.findings[t]; n > 0 {
+			parts = append(parts, Plural(n, t.noun)+" "+t.outcome)
+		}
+	}
+	return Spaced(", ", parts...)
 }
 
 func (c ScrubCounts) String() string {
-	text := Spaced(": ", "Examined "+Plural(c.Examined, "stack"), c.Findings())
-	if c.Refused > 0 {
-		text += "; " + Plural(c.Refused, "stack") + " not examined"
+	text := Spaced(": ", "Examined "+Plural(c.examined, "stack"), c.Findings())
+	if c.refused > 0 {
+		text += "; " + Plural(c.refused, "stack") + " not examined"
 	}
 	return text + "."
 }

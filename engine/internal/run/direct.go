@@ -174,8 +174,10 @@ func (d *Direct) report(_ context.Context, lane int) (execute.Report, error) {
 }
 
 func (d *Direct) needsApproval(p *plan.Plan) bool {
-	confirms := d.service.commands[p.Request.Command].Confirms
-	return !p.Request.Yes && confirms != nil && confirms(p)
+	c := d.service.commands[p.Request.Command]
+	always := c.Confirms != nil && c.Confirms(p)
+	atTerminal := d.job.Confirm != nil && c.ConfirmsAtTerminal != nil && c.ConfirmsAtTerminal(p)
+	return !p.Request.Yes && (always || atTerminal)
 }
 
 // ask asks at the terminal.

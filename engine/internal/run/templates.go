@@ -24,7 +24,7 @@ func (s *Service) keepTemplates(ctx context.Context, h host, end ending) (wait f
 			func() error { return s.storeTemplates(ctx, h, end, at) },
 			func() error { return store.Each(end.gone(), forget) })
 		if err != nil {
-			h.warnLate(ctx, fault.New(fault.TemplatesNotKept, "Deploy again, so that the nightly scrub has them.",
+			h.warnLate(ctx, fault.New(fault.TemplatesNotKept, "Run it again, so that the nightly scrub has them.",
 				"the stacks' kept templates were not updated: %v", err))
 		}
 	})
@@ -62,8 +62,17 @@ func (e ending) completed() []state.ID {
 	return slices.DeleteFunc(completed, func(id state.ID) bool { return slices.Contains(gone, id) })
 }
 
+// offered lists the top-level stacks whose templates are kept for want of better ones.
+func (e ending) offered() []state.ID {
+	if e.command.OffersTemplates == nil || e.plan.Request.DryRun || !command.RanItsCourse(e.last) {
+		return nil
+	}
+	return e.command.OffersTemplates(e.plan)
+}
+
 func (s *Service) storeTemplates(ctx context.Context, h host, end ending, at time.Time) error {
-	stacks := end.completed()
+	offered := end.offered()
+	stacks := append(end.completed(), offered...)
 	if len(stacks) == 0 {
 		return nil
 	}
@@ -83,6 +92,10 @@ func (s *Service) storeTemplates(ctx context.Context, h host, end ending, at tim
 		source, err := scrub.Load(app, stack)
 		if err != nil || source.Refusal != nil {
 			return err
+		}
+		if slices.Contains(offered, id) {
+			isUsable := func(kept []byte) bool { return scrub.Decode(id, kept).Refusal == nil }
+			return s.inst.Store.OfferTemplates(ctx, id, source.Encode(), isUsable)
 		}
 		isNew := slices.Contains(end.plan.Stacks(), id) && len(end.plan.Known(id)) == 0
 		return s.inst.Store.KeepTemplates(ctx, id, source.Encode(), at, isNew)

@@ -177,5 +177,5 @@ func (u *unit) read(written read) (any, error) {
 				"%s is built from a secret, and %s still stores it in the clear", written, found.Source.Name))
 		}
 	}
-	return found.Value, err
+	return u.withOrigins(found, plain), err
 }

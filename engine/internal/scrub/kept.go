@@ -27,7 +27,7 @@ type keptTemplate struct {
 	Nested   map[string]int  `json:"nested,omitempty"`
 }
 
-// Encode is the source as it is kept after a deploy.
+// Encode is the source as it is kept for the nightly scrub.
 func (s *Source) Encode() []byte {
 	file := kept{Version: keptVersion, Parameters: withheld(s.Tree.Template, s.Parameters), Needs: s.Needs}
 	file.add(s.Tree, map[*assembly.Tree]int{})
@@ -74,11 +74,11 @@ func withheld(t *template.Template, params value.Object) value.Object {
 // Decode reads what Encode wrote. If there is nothing to read, the source has a refusal.
 func Decode(id state.ID, data []byte) *Source {
 	refuse := func(why string) *Source {
-		const next = "Deploy the stack, even with no change, or scrub it with its assembly."
+		const next = "Run `stackrun scrub` on it with its assembly and without --dry-run, or deploy it, even with no change."
 		return &Source{ID: id, Refusal: fault.New(fault.ScrubNoTemplates, next, "%s", why)}
 	}
 	if len(data) == 0 {
-		return refuse("no deploy or import has kept its templates")
+		return refuse("no deploy, import or scrub has kept its templates")
 	}
 	var file kept
 	err := value.Decode(data, &file)

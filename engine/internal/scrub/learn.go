@@ -1,14 +1,12 @@
 package scrub
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
-	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/template"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
@@ -80,9 +78,6 @@ func (u *unit) fetch(place, reference string) (secret, bool) {
 	switch {
 	case got.public:
 		return secret{}, false
-	case ref.Region == "" && u.readsAnotherRegion():
-		u.addObjection(fault.New(fault.ScrubSecretRegionAmbiguous, "Refer to the secret by its full ARN.",
-			"the stack reads from another region, so %s could mean a secret in either", reference))
 	case got.err != nil && foreign:
 		u.addObjection(fault.New(fault.ScrubCrossRegionSecretUnresolved,
 			"Check that it exists in "+ref.Region+", and that the deploy role may read it there.",
@@ -98,12 +93,6 @@ func (u *unit) fetch(place, reference string) (secret, bool) {
 		return got.secret, got.plain != ""
 	}
 	return secret{}, false
-}
-
-func (u *unit) readsAnotherRegion() bool {
-	return slices.ContainsFunc(u.before.Reads(), func(r state.Read) bool {
-		return cmp.Or(r.SourceRegion, u.id.Region) != u.id.Region
-	})
 }
 
 // isCommonWord reports whether a text is a word in lower case that the template or the stack's name has too.

@@ -31,7 +31,7 @@ type producer struct {
 // lineage is how secrets reach an output.
 type lineage struct {
 	stacks     []string // top-level, origin first
-	references []string
+	references []string // each tied to the region of the stack whose template has it
 }
 
 // tracing is the template.Env of a producer.
@@ -111,7 +111,7 @@ func (p *producer) lineage(output string) *lineage {
 	v, _ := p.Output(output) // as in properties
 	for _, text := range texts(value.Unhide(v)) {
 		for _, reference := range references(text) {
-			from := cmp.Or(p.traced[reference], &lineage{references: []string{reference}})
+			from := cmp.Or(p.traced[reference], &lineage{references: []string{inRegion(reference, p.Stack.Region)}})
 			line.stacks = append(line.stacks, from.stacks...)
 			line.references = append(line.references, from.references...)
 		}

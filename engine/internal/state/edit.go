@@ -17,6 +17,7 @@ const (
 	Leftovers  Part = "leftovers"
 	Pending    Part = "pending"
 	Orphans    Part = "orphans"
+	Detached   Part = "detached"
 	Outputs    Part = "outputs"
 	Reads      Part = "reads"
 	Self       Part = "identity"
@@ -33,7 +34,8 @@ type Edit struct {
 	Header   *Header   `json:"header,omitempty"`
 	Identity *Identity `json:"identity,omitempty"`
 	// Recreating says that the record goes only because its resource is being made again.
-	Recreating bool `json:"recreating,omitempty"`
+	Recreating bool        `json:"recreating,omitempty"`
+	Detachment *Detachment `json:"detachment,omitempty"`
 }
 
 // Header is what a stack gives to other stacks and takes from them.
@@ -120,6 +122,7 @@ func (t Tree) Apply(e Edit) {
 		t[e.Stack] = s
 	}
 	s.noteMissing(e)
+	s.noteDetached(e)
 	switch shelf := s.shelf(e.Part); {
 	case shelf != nil && e.Record == nil:
 		delete(*shelf, e.Key)

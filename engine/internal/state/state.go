@@ -86,6 +86,8 @@ type StackOwn struct {
 	// Missing are resources that were deleted in order to be made again and are not back yet,
 	// by logical id. Each has its generated name, or an empty one.
 	Missing map[string]string `json:"missing,omitempty"`
+	// Detached has the links from outside the stack that such resources are yet to get back, by logical id.
+	Detached map[string]*Detachment `json:"detached,omitempty"`
 	// Unfinished is the run that a rollback would undo.
 	Unfinished string            `json:"unfinished,omitempty"`
 	Folded     Position          `json:"folded,omitzero"`
@@ -206,7 +208,7 @@ func (s *Stack) Clone() *Stack {
 	out := *s
 	out.Resources, out.Orphans = maps.Clone(s.Resources), slices.Clone(s.Orphans)
 	out.Own.Leftovers, out.Own.Pending = maps.Clone(s.Own.Leftovers), maps.Clone(s.Own.Pending)
-	out.Own.Missing = maps.Clone(s.Own.Missing)
+	out.Own.Missing, out.Own.Detached = maps.Clone(s.Own.Missing), maps.Clone(s.Own.Detached)
 	return &out
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -52,6 +53,26 @@ func (s *Store) KeepTemplates(ctx context.Context, root state.ID, data []byte, a
 		_, err = s.Swap(ctx, key, aws.ToString(kept.ETag), data, func(in *s3.PutObjectInput) {
 			in.Metadata = map[string]string{"sha256": sum, "deployed": strconv.FormatInt(at.UnixMilli(), 10)}
 		})
+		return err
+	})
+}
+
+// OfferTemplates stores templates that the stack may not have been deployed from, unless usable ones of a deploy
+// are kept. They carry no metadata, so any later writer replaces them.
+func (s *Store) OfferTemplates(ctx context.Context, root state.ID, data []byte, isUsable func(kept []byte) bool) error {
+	key := s.TemplatesKey(root)
+	return retryOnConflict(ctx, func() error {
+		head, err := s.head(ctx, key)
+		if err != nil {
+			return err
+		}
+		kept, err := s.Templates(ctx, root)
+		ofFirstRelease := head.ETag == nil && kept.exists()
+		ofDeploy := ofFirstRelease || head.Metadata["deployed"] != ""
+		if err != nil || bytes.Equal(kept.Data, data) || ofDeploy && isUsable(kept.Data) {
+			return err
+		}
+		_, err = s.Swap(ctx, key, aws.ToString(head.ETag), data)
 		return err
 	})
 }

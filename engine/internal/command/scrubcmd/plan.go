@@ -15,8 +15,26 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// Command is `scrub`. It never asks.
-var Command = command.Command{Plan: planScrub, Slice: slice, SliceKind: events.NextScrub, Conclude: conclude}
+// Command is `scrub`.
+var Command = command.Command{
+	Plan:               planScrub,
+	ConfirmsAtTerminal: func(p *plan.Plan) bool { return p.Request.PurgeHistory },
+	OffersTemplates:    examined,
+	Slice:              slice,
+	SliceKind:          events.NextScrub,
+	Conclude:           conclude,
+}
+
+// examined lists the top-level stacks whose state could be judged by the assembly.
+func examined(p *plan.Plan) []state.ID {
+	var ids []state.ID
+	for _, r := range p.Review.Scrubbed {
+		if id := stackOf(r); id == id.Root() && r.Refusal == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
 
 // scrubbing is the action of a scrub's steps, each of which stands for one tree of stacks.
 const scrubbing plan.Action = "scrub"

@@ -63,11 +63,19 @@ func keysOf(ctx context.Context, api *iam.Client, user string) ([]types.AccessKe
 }
 
 func readKey(ctx context.Context, c *kit.Call[accessKey]) (resource.Result, error) {
-	keys, err := keysOf(ctx, client(c.Cloud), c.New.UserName)
+	api, user := client(c.Cloud), c.New.UserName
+	if user == "" { // an import does not know it, and IAM would list the caller's keys
+		out, err := api.GetAccessKeyLastUsed(ctx, &iam.GetAccessKeyLastUsedInput{AccessKeyId: &c.ID})
+		if err != nil {
+			return resource.Result{}, err
+		}
+		user = aws.ToString(out.UserName)
+	}
+	keys, err := keysOf(ctx, api, user)
 	for _, key := range keys {
 		if aws.ToString(key.AccessKeyId) == c.ID {
 			result := keyResult(&c.ID)
-			result.Properties = kit.Unbind(accessKey{c.New.UserName, key.Status, c.New.Serial})
+			result.Properties = kit.Unbind(accessKey{user, key.Status, c.New.Serial})
 			return result, nil
 		}
 	}

@@ -97,10 +97,7 @@ func unlinkRole(ctx context.Context, c *kit.Call[role]) (result resource.Result,
 	var profiles []string
 	var both errgroup.Group
 	both.Go(func() (err error) {
-		profiles, err = kit.AllPages(ctx, iam.NewListInstanceProfilesForRolePaginator(api, &iam.ListInstanceProfilesForRoleInput{RoleName: &c.ID}),
-			func(page *iam.ListInstanceProfilesForRoleOutput) []string {
-				return pluck(page.InstanceProfiles, func(p types.InstanceProfile) *string { return p.InstanceProfileName })
-			})
+		profiles, err = profilesOf(ctx, api, c.ID)
 		return err
 	})
 	both.Go(func() (err error) {
