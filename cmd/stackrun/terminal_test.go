@@ -102,7 +102,7 @@ func TestAPurgeAsksOnlyAtATerminal(t *testing.T) {
 		p.exits(2).neverSays(password)
 	}
 	p, _ := u.atTerminal("scrub")
-	p.exits(0).says("1 value scrubbed").neverSays("Continue?")
+	p.exits(0).says("2 values scrubbed").neverSays("Continue?")
 	p, keyboard := u.atTerminal("scrub", "--purge-history")
 	p.says("Continue? (y/N): ")
 	must(keyboard.WriteString("y\n"))
@@ -110,5 +110,5 @@ func TestAPurgeAsksOnlyAtATerminal(t *testing.T) {
 }
 
 func TestAPurgeGoesAheadWithoutATerminal(t *testing.T) {
-	exposedUser(t).run(0, "scrub", "--purge-history").says("1 value scrubbed, 1 earlier version deleted")
+	exposedUser(t).run(0, "scrub", "--purge-history").says("2 values scrubbed, 1 earlier version deleted")
 }
