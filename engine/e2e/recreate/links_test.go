@@ -89,6 +89,15 @@ func TestOutsideLinksOutlastARecreateThatFails(t *testing.T) {
 	}
 }
 
+func TestASecondTryKeepsTheLinksThatAFailedDeleteTook(t *testing.T) {
+	s := audited(New(t))
+	s.Deny("", func(c sandbox.Call) bool { return c.Operation == "DeleteRole" })
+	s.Failed(s.Try(events.Request{RecreateViaCcAPI: []string{"Role"}, NoRollback: true}, Role("Role")), "RESOURCE_FAILED")
+	s.Intercept(nil)
+	s.With(ToCC("Role"), Role("Role"))
+	stillAudited(s)
+}
+
 func TestALaterResourceInheritsNoLinksFromItsLogicalID(t *testing.T) {
 	s := audited(New(t))
 	s.Deny("", Match("CreateResource"))

@@ -12,6 +12,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/events"
 )
 
 // A resource that is deleted in order to be made again loses the links that others made to it. They
@@ -33,6 +34,10 @@ func (t *turn) noteLinks(now *state.Record) error {
 	if err != nil {
 		return plan.LinksUnlisted(err)
 	}
+	if earlier := t.detachment(t.Stack, t.LogicalID); earlier != nil && earlier.Type == now.Type { // a delete that failed took these
+		links = slices.DeleteFunc(links, func(link state.Link) bool { return slices.Contains(earlier.Links, link) })
+		links = append(links, earlier.Links...)
+	}
 	if links = slices.DeleteFunc(links, func(link state.Link) bool { return !link.Restorable }); len(links) > 0 {
 		owed := &state.Detachment{Type: now.Type, Links: links}
 		t.write(t.Stack, Entry{Edits: []state.Edit{state.SetDetached(t.Stack, t.LogicalID, owed)}})
@@ -52,7 +57,8 @@ func (l *lane) detachment(id state.ID, logicalID string) *state.Detachment {
 
 // owesLinks reports whether the resource is there, and is yet to get its links back.
 func (t *turn) owesLinks(now *state.Record) bool {
-	return now != nil && t.detachment(t.Stack, t.LogicalID) != nil
+	aboutToGo := t.Action == plan.Ensure && t.Replacement == events.Recreated && len(t.history) == 0
+	return now != nil && !aboutToGo && t.detachment(t.Stack, t.LogicalID) != nil
 }
 
 // relink makes the links again, or asks for a pause. It is safe to repeat.
