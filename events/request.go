@@ -45,6 +45,7 @@ type Request struct {
 	AllowUnsupportedTypes   List  `json:"allowUnsupportedTypes,omitempty"`
 	AllowSharedResources    bool  `json:"allowSharedResources,omitempty"`
 	AllowUnaddressed        bool  `json:"allowUnaddressed,omitempty"`
+	AllowOutdatedOutputs    bool  `json:"allowOutdatedOutputs,omitempty"`
 
 	// IgnoreCloudformationStack allows the first deploy of a stack that CloudFormation runs under the same name.
 	IgnoreCloudformationStack bool `json:"ignoreCloudformationStack,omitempty"`
@@ -73,6 +74,8 @@ type Request struct {
 	RevertFailed      bool   `json:"revertFailed,omitempty"`
 	Accept            bool   `json:"accept,omitempty"`
 	Revert            bool   `json:"revert,omitempty"`
+
+	IgnoreProtectedDependents bool `json:"ignoreProtectedDependents,omitempty"`
 
 	ImportOptions
 	ScrubOptions

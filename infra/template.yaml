@@ -893,6 +893,7 @@ Resources:
     Properties:
       PolicyName: read-state
       Roles:
+        - !Ref FinishRole
         - !Ref PlanRole
         - !Ref LockRole
         - !Ref ApplyRole
@@ -961,6 +962,18 @@ Resources:
           - Effect: Allow
             Action: [s3:PutObject, s3:DeleteObject]
             Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/${StatePrefix}/*
+
+  WriteIndexPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: write-index
+      Roles: [!Ref FinishRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:PutObject
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/${StatePrefix}/_index/*
 
   WriteJournalsPolicy:
     Type: AWS::IAM::Policy
@@ -1141,6 +1154,34 @@ Resources:
             Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Bucket.Value}-locks
             Condition:
               ForAllValues:StringLike: {dynamodb:LeadingKeys: ["stack#*"]}
+
+  ReadExportClaimsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: read-export-claims
+      Roles: [!Ref PlanRole, !Ref LockRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: dynamodb:GetItem
+            Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Bucket.Value}-locks
+            Condition:
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["export#*"]}
+
+  ClaimExportsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: claim-exports
+      Roles: [!Ref LockRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: dynamodb:UpdateItem
+            Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Bucket.Value}-locks
+            Condition:
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["export#*"]}
 
   StartRunsPolicy:
     Type: AWS::IAM::Policy

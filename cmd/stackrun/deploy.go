@@ -42,6 +42,7 @@ id where AWS assigns one, and whatever the resource held.`,
 	f.BoolVar(&r.Strict, "strict", false, "refuse a stack with warning annotations too")
 	f.BoolVar(&r.IgnoreErrors, "ignore-errors", false, "deploy a stack despite its error annotations")
 	f.BoolVar(&r.StrictGetatt, "strict-getatt", false, "fail on an Fn::GetAtt that cannot be resolved exactly")
+	f.BoolVar(&r.AllowOutdatedOutputs, "allow-outdated-outputs", false, "read a stack whose unfinished deploy has replaced a resource")
 	f.BoolVar(&r.AllowUnaddressed, "allow-unaddressed", false, "exit 0 even if a resource is left for the next deploy")
 	f.BoolVar(&r.Replace, "replace", false, "replace a resource that cannot be updated in place")
 	f.StringArrayVar((*[]string)(&r.RecreateViaCcAPI), "recreate-via-cc-api", nil, "delete this logical `id`, then create it through Cloud Control; repeatable")

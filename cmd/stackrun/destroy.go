@@ -28,6 +28,7 @@ func (j *job) addDestroyFlags(f *pflag.FlagSet) {
 	f.BoolVarP(&r.Force, "force", "f", false, "do not ask; the same as --yes")
 	f.BoolVar(&r.DryRun, "dry-run", false, "print what would be deleted, and change nothing")
 	f.BoolVar(&r.RemoveProtection, "remove-protection", false, "lift the termination and deletion protection of stacks and resources")
+	f.BoolVar(&r.IgnoreProtectedDependents, "ignore-protected-dependents", false, "also delete stacks that a protected stack depends on")
 	f.BoolVar(&r.PurgeEvents, "purge-events", false, "also delete the stacks' journals")
 	j.addChangeFlags(f)
 }

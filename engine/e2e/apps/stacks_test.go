@@ -159,7 +159,7 @@ func TestProtectionHoldsOneStackAndOrphaningKeepsResources(t *testing.T) {
 	holds(r, map[string]string{"Guarded": absent})
 
 	r.Deploy(app)
-	r.Succeeded(r.Direct(nil, events.Request{Command: events.StateDestroy, Stacks: events.List{"Guarded"}}))
+	r.Succeeded(r.Direct(nil, events.Request{Command: events.StateDestroy, Stacks: events.List{"Guarded"}, RemoveProtection: true}))
 	r.Succeeded(r.Direct(nil, events.Request{Command: events.StateOrphan, Stacks: events.List{"Open"}}))
 	if holds(r, map[string]string{"Guarded": absent, "Open": "gone"}); len(stateNames(r)) > 0 {
 		t.Errorf("state has %v", stateNames(r))

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -75,7 +76,7 @@ func (s *survey) refuseClaimed() error {
 // standingClaims are the records in any state that this import neither drops nor overwrites.
 func (s *survey) standingClaims() (claims, error) {
 	states, err := s.world.States()
-	if err != nil {
+	if err := errors.Join(err, s.world.DamageIn(s.root.Region)); err != nil { // a damaged file may record what is imported
 		return nil, err
 	}
 	surveyed, taken := map[state.ID]*stack{}, claims{}

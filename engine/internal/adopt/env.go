@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
@@ -96,8 +97,8 @@ type readRecorder struct {
 func (n readRecorder) note(found plan.Found, read state.Read) {
 	n.stack.mu.Lock()
 	defer n.stack.mu.Unlock()
-	read.SourceStack, read.SourceRegion = found.Source.Name, found.Source.Region
-	if read.SourceStack != "" && !slices.ContainsFunc(n.stack.reads, read.Same) {
+	read.SourceStack, read.SourceRegion = cmp.Or(read.SourceStack, found.Source.Name), found.Source.Region
+	if found.Source.Name != "" && !slices.ContainsFunc(n.stack.reads, read.Same) {
 		n.stack.reads = append(n.stack.reads, read)
 	}
 }
@@ -110,6 +111,6 @@ func (n readRecorder) Export(region, name string) (plan.Found, error) {
 
 func (n readRecorder) StackOutput(o template.StackOutput) (plan.Found, error) {
 	found, err := n.Outside.StackOutput(o)
-	n.note(found, state.Read{OutputName: o.Output})
+	n.note(found, state.Read{SourceStack: o.Stack, OutputName: o.Output})
 	return found, err
 }

@@ -68,8 +68,27 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 	review.Stacks = []events.StackPlan{s.stacks[0].reviewed(found)}
 	review.Warnings = append(review.Warnings, s.warnings...)
 	out := plan.Assemble(in, lanes, review)
-	out.Refused = refused
+	out.Refused, out.Ties = refused, s.ties()
 	return out, nil
+}
+
+// ties has the reads and exports that the stacks without state will be recorded with.
+func (s *survey) ties() plan.Ties {
+	var ties plan.Ties
+	for _, stack := range s.stacks {
+		if s.tree[stack.id] != nil {
+			continue
+		}
+		for _, read := range stack.reads {
+			if !value.HasReference(read.SourceStack) {
+				ties.AddRead(stack.id, read.Source())
+			}
+		}
+		for _, name := range value.Keys(stack.published().Exported) {
+			ties.Exports = append(ties.Exports, plan.Export{Stack: s.root, Name: name})
+		}
+	}
+	return ties
 }
 
 // failsImport reports whether the miss is an error. That of a resource which nobody asked for by id may be none.

@@ -110,6 +110,9 @@ func (s *stack) edits() []state.Edit {
 		slices.SortFunc(s.reads, func(a, b state.Read) int { return strings.Compare(value.JSON(a), value.JSON(b)) })
 		edits = append(edits,
 			s.published().Edit(s.id), state.SetReads(s.id, s.reads), state.SetIdentity(s.id, s.unit.Identity))
+		if s.id == s.id.Root() {
+			edits = append(edits, state.SetProtection(s.id, s.app.Protection(s.app.Stack(s.id))))
+		}
 	}
 	for _, logicalID := range s.dropped() {
 		drop(state.Resources, logicalID)

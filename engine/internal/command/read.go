@@ -73,6 +73,9 @@ func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
 		}
 		s.warn(id, fault.New(fault.StateUnsettled, "", "another run holds it or was cut short, so its state may be behind"))
 	}
+	if err := s.readClaims(id, item.Readers); err != nil {
+		return nil, err
+	}
 	if cdkdJournal.ETag != "" {
 		s.warn(id, fault.New(fault.ForeignJournal, "Finish that with cdkd, or check the stack with `stackrun drift`.",
 			"cdkd left a rollback journal, which is not replayed"))

@@ -33,6 +33,8 @@ type Survey struct {
 	Run *events.Run
 	// Preview turns what a deploy would refuse into warnings.
 	Preview bool
+	// Again says that the run has made a plan before.
+	Again bool
 	// Leases has the lease of each stack that has been read, as it was then.
 	Leases map[state.ID]store.Lease
 
@@ -42,13 +44,15 @@ type Survey struct {
 	busy     []state.ID // stacks whose state cannot be trusted yet
 	unowned  []state.ID // stacks that have state, and belong to no app
 	warnings []events.Problem
+	// claimants has, for each stack that has been read, the readers whose claims on it count.
+	claimants map[state.ID][]state.ID
 }
 
 // NewSurvey makes no call.
 func NewSurvey(ctx context.Context, inst *installation.Installation, app *plan.App) *Survey {
 	return &Survey{
 		Ctx: ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(ctx, app.Request),
-		Run: &events.Run{}, Leases: map[state.ID]store.Lease{},
+		Run: &events.Run{}, Leases: map[state.ID]store.Lease{}, claimants: map[state.ID][]state.ID{},
 	}
 }
 
@@ -59,7 +63,8 @@ func (s *Survey) Plan(commands Table) (*plan.Plan, error) {
 	if !known {
 		return nil, fault.New(fault.UsageError, "", "there is no command %q", s.App.Request.Command)
 	}
-	p, err := s.command.Plan(s)
+	s.World.WatchProducers = s.command.Deploys
+	p, err := s.heedNeighbours(s.command.Plan(s))
 	switch {
 	case errors.Is(err, errBusy):
 		p = s.provisionalPlan()

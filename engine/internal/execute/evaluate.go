@@ -102,8 +102,12 @@ func (o laneOutside) find(match func(*state.Stack) (any, bool)) (plan.Found, boo
 
 func (o laneOutside) Export(region, name string) (plan.Found, error) {
 	exporter := o.l.Plan.Frozen.Exporter(region, name)
+	plain, err := o.l.World.Reveal(region, name)
+	if err != nil {
+		return plan.Found{}, err
+	}
 	if found, ok := o.find(func(s *state.Stack) (any, bool) {
-		v, ok := s.Export(name)
+		v, ok := s.Export(plain)
 		return v, ok && s.Region == region && (exporter.Name == "" || exporter == s.ID())
 	}); ok {
 		return found, nil
@@ -111,14 +115,18 @@ func (o laneOutside) Export(region, name string) (plan.Found, error) {
 	return o.Outside.Export(region, name)
 }
 
-func (o laneOutside) StackOutput(want template.StackOutput) (plan.Found, error) {
+func (o laneOutside) StackOutput(written template.StackOutput) (plan.Found, error) {
+	want, err := plan.RevealOutput(o.l.World, written)
+	if err != nil {
+		return plan.Found{}, err
+	}
 	if found, ok := o.find(func(s *state.Stack) (any, bool) {
 		v, ok := s.Outputs[want.Output]
 		return v, ok && s.Name == want.Stack && s.Region == want.Region && (want.RoleARN == "" || o.l.World.Leniency().AnyAccount)
 	}); ok {
 		return found, nil
 	}
-	return o.Outside.StackOutput(want)
+	return o.Outside.StackOutput(written)
 }
 
 // row is the edit that records this nested stack in its parent. Until its resources are
@@ -160,7 +168,6 @@ func (t *turn) outputs() error {
 		published.Exported[name], _ = now.Export(name)
 	}
 	edits := []state.Edit{published.Edit(t.Stack)}
-	t.World.MendIndex(slices.DeleteFunc(slices.Clone(now.Imports), func(r state.Read) bool { return slices.Contains(t.stacks, r.Source().Root()) }), t.Clock.Now())
 	if t.Stack != t.Stack.Root() {
 		row, err := t.row(true)
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
@@ -19,28 +18,7 @@ func (l *lane) fold(ctx context.Context, j *journalState) error {
 		return err
 	}
 	ctx = l.guarded(ctx, j)
-	exporters := map[state.ID]*state.Stack{}
-	for id := range j.reindex {
-		exporters[id] = nil // its exports are gone with its file
-		if j.tree[id] != nil {
-			exporters[id] = j.tree[id].Clone()
-		}
-	}
-	return store.All(
-		func() error {
-			return store.Each(slices.Collect(maps.Keys(j.dirty)), func(_ int, id state.ID) error { return l.save(ctx, j, id, batches) })
-		},
-		func() error {
-			if len(exporters) == 0 {
-				return nil
-			}
-			if err := l.Store.Reindex(ctx, j.root.Region, exporters, l.Clock.Now()); err != nil {
-				l.mu.Lock()
-				defer l.mu.Unlock()
-				j.warnings = append(j.warnings, *fault.New(fault.IndexStale, "", "the exports index was not updated, so imports will scan state: %v", err))
-			}
-			return nil
-		})
+	return store.Each(slices.Collect(maps.Keys(j.dirty)), func(_ int, id state.ID) error { return l.save(ctx, j, id, batches) })
 }
 
 func (l *lane) save(ctx context.Context, j *journalState, id state.ID, batches int) error {

@@ -23,10 +23,9 @@ type journalState struct {
 	awaitBegun func() error
 	resumed    bool // an earlier slice has written the journal
 
-	tree    state.Tree
-	stored  map[state.ID]state.Stored
-	dirty   map[state.ID]bool // differs from its file
-	reindex map[state.ID]bool
+	tree   state.Tree
+	stored map[state.ID]state.Stored
+	dirty  map[state.ID]bool // differs from its file
 
 	open     map[string]*openOperation // by step
 	ended    map[string][]End
@@ -77,7 +76,7 @@ func (op *openOperation) awaitsItsTurn() bool {
 func newJournalState(s *store.Store, root state.ID, run string) *journalState {
 	return &journalState{
 		root: root, run: run, journal: store.NewJournal[Entry](s, root, run), awaitBegun: func() error { return nil },
-		stored: map[state.ID]state.Stored{}, dirty: map[state.ID]bool{}, reindex: map[state.ID]bool{},
+		stored: map[state.ID]state.Stored{}, dirty: map[state.ID]bool{},
 		open: map[string]*openOperation{}, ended: map[string][]End{}, results: map[string]Result{}, touched: map[place]bool{},
 		history: plan.History{Recreated: map[state.ID]map[string]bool{}}, tree: state.Tree{}, writes: newWrites(),
 	}
@@ -279,18 +278,10 @@ func (j *journalState) apply(e Entry, folded func(state.ID) bool) {
 }
 
 func (j *journalState) edit(e state.Edit) {
-	exports := func() bool {
-		s := j.tree[e.Stack]
-		return (e.Part == state.Outputs || e.Part == state.File) && s != nil && len(s.Exports()) > 0
-	}
-	had := exports()
 	j.tree.Apply(e)
 	j.dirty[e.Stack] = true
 	j.things.add(place{e.Stack, e.Part, e.Key}, e.Record)
 	if j.aliases != nil && e.Part == state.Resources && e.Record != nil {
 		j.addAliases(place{e.Stack, e.Part, e.Key}, e.Record)
-	}
-	if had || exports() {
-		j.reindex[e.Stack] = true
 	}
 }

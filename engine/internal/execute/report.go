@@ -25,6 +25,8 @@ type Report struct {
 	Scrubbed    []events.ScrubResult `json:"scrubbed,omitempty"`
 	// Gone are the top-level stacks that have no state any more.
 	Gone []state.ID `json:"gone,omitempty"`
+	// Exporters are the top-level stacks whose trees export something.
+	Exporters []state.ID `json:"exporters,omitempty"`
 	// Stamps has the stamp of each top-level stack's state, once the lane is done.
 	Stamps map[string]string `json:"stamps,omitempty"`
 }
@@ -41,6 +43,9 @@ func (l *lane) report(done bool) Report {
 		r.Operations, r.Warnings = append(r.Operations, j.all...), append(r.Warnings, j.warnings...)
 		if j.tree[root] == nil {
 			r.Gone = append(r.Gone, root)
+		}
+		if slices.ContainsFunc(j.tree.IDs(), func(id state.ID) bool { return len(j.tree[id].Exports()) > 0 }) {
+			r.Exporters = append(r.Exporters, root)
 		}
 		if done {
 			r.Stamps[root.String()] = j.tree.Stamp()

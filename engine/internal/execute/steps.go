@@ -132,7 +132,9 @@ func (t *turn) edits() []state.Edit {
 	j := t.journalOf(t.Stack)
 	var all []state.Edit
 	for _, e := range t.Edits {
-		if e.Part != state.Unfinished || !t.Undo || !t.undoFailed(j) { // a rollback that failed can be repeated
+		// A rollback that failed can be repeated, and what it left may still hold what the stack read.
+		needsSuccess := t.Undo && (e.Part == state.Unfinished || e.Part == state.Reads)
+		if !needsSuccess || !t.undoFailed(j) {
 			all = append(all, j.vault.OpenEdit(e))
 		}
 	}

@@ -64,6 +64,15 @@ var (
 	PropertyNotReset = define(planningArea, "PROPERTY_NOT_RESET",
 		"A property was removed, and AWS may keep its old value.",
 		"Reset it yourself, or recreate the resource.")
+	OutputStillRead = define(planningArea, "OUTPUT_STILL_READ",
+		"An output goes that other stacks read with `Fn::GetStackOutput`.",
+		"Change or destroy them first.")
+	OutputsOutdated = define(planningArea, "OUTPUTS_OUTDATED",
+		"A stack that is read has an unfinished deploy, which replaced or removed a resource.",
+		"Deploy it or roll it back first, or pass `--allow-outdated-outputs`.")
+	ProtectionLifted = define(planningArea, "PROTECTION_LIFTED",
+		"The deploy switches a stack's termination protection off.",
+		"Nothing.")
 	PropertyWithheld = define(planningArea, "PROPERTY_WITHHELD",
 		"A waived property is not sent.",
 		"Deploy without `--prefer-sdk-route` to send it.")
@@ -106,6 +115,12 @@ var (
 	StackInCloudFormation = define(planningArea, "STACK_IN_CLOUDFORMATION",
 		"CloudFormation runs a stack with the name of a new one.",
 		"Run `stackrun import --migrate-from-cloudformation`, or pass `--ignore-cloudformation-stack` for a second copy.")
+	StackHasProtectedDependents = define(planningArea, "STACK_HAS_PROTECTED_DEPENDENTS",
+		"A stack with termination protection depends on a stack that is to be destroyed.",
+		"Destroy both with `--remove-protection`, or pass `--ignore-protected-dependents`.")
+	StateSkipped = define(planningArea, "STATE_SKIPPED",
+		"Another stack's state file is damaged, and the plan was made without it.",
+		"Restore an earlier version of the file.")
 	StackTerminationProtection = define(planningArea, "STACK_TERMINATION_PROTECTION",
 		"The stack has termination protection.",
 		"Pass `--remove-protection`.")

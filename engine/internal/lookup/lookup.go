@@ -34,6 +34,8 @@ type World struct {
 	Cloud *cloud.Session
 	// NoCloudFormation keeps exports and outputs from being looked for in CloudFormation.
 	NoCloudFormation bool
+	// WatchProducers has the lease of each stack that is asked for a value read beside its state.
+	WatchProducers bool
 
 	ctx     context.Context // of the handler call; templates ask without one
 	answers sync.Map
@@ -43,13 +45,14 @@ type World struct {
 	// namesakesAsked counts the stacks that were looked for in CloudFormation.
 	namesakesAsked atomic.Int64
 
-	mu       sync.Mutex
-	warnings []events.Problem
+	mu        sync.Mutex
+	warnings  []events.Problem
+	producers map[state.ID]Producer
 }
 
 // New reads resources through session. It is the one place where a sandbox's simulation is applied.
 func New(ctx context.Context, s *store.Store, session *cloud.Session, sandbox provider.Sandbox) *World {
-	w := &World{Store: s, Cloud: session, ctx: ctx}
+	w := &World{Store: s, Cloud: session, ctx: ctx, producers: map[state.ID]Producer{}}
 	w.Set = provider.NewSet(store.Scratch{Store: s}, func(_ context.Context, in *cloud.Session, name string) *catalog.Type {
 		if t := catalog.Lookup(name); t.Known {
 			return t
@@ -150,9 +153,4 @@ func (w *World) describe(region, name string) ([]byte, error) {
 		}
 		return nil, backoff.Permanent(err)
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(describePatience))
-}
-
-// States implements plan.Facts.
-func (w *World) States() ([]*state.Stack, error) {
-	return once(w, "states", func() ([]*state.Stack, error) { return w.Store.States(w.ctx, w.Cloud.Region) })
 }

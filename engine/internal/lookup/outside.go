@@ -2,7 +2,6 @@ package lookup
 
 import (
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -19,88 +18,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/template"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
-
-// producer reads a stack's state with its vault open. It is nil if there is none.
-func (w *World) producer(id state.ID) (*state.Stack, error) {
-	return once(w, "state "+id.String(), func() (*state.Stack, error) {
-		s, err := w.Store.State(w.ctx, id)
-		if s == nil {
-			return nil, err
-		}
-		if err := s.Writable(); err != nil {
-			w.warn(fault.New(fault.StateTooNew, "Upgrade stackrun.", "the state of %s has version %d, and may be misread", id.Name, s.Version))
-		}
-		return s, w.Store.Unmask(w.ctx, state.Tree{id: s})
-	})
-}
-
-// Export implements plan.Outside. The index only says where to look first.
-func (w *World) Export(region, name string) (plan.Found, error) {
-	from := func(id state.ID) (plan.Found, error) {
-		s, err := w.producer(id)
-		if s != nil {
-			if v, ok := s.Export(name); ok {
-				return plan.Found{Value: v, Source: id}, err
-			}
-		}
-		return plan.Found{}, err
-	}
-	if entry, ok := w.index(region).Exports[name]; ok {
-		if found, err := from(state.ID{Name: entry.ProducerStack, Region: region}); found.Value != nil || err != nil {
-			return found, err
-		}
-	}
-	all, err := w.States()
-	if err != nil {
-		return plan.Found{}, err
-	}
-	for _, s := range all {
-		if _, ok := s.Export(name); ok && s.Region == region {
-			return from(s.ID())
-		}
-	}
-	return w.UnmanagedExport(region, name)
-}
-
-// index is empty if it cannot be read.
-func (w *World) index(region string) store.Index {
-	index, _ := once(w, "index "+region, func() (store.Index, error) {
-		index, _, err := w.Store.Index(w.ctx, region)
-		return index, err
-	})
-	return index
-}
-
-// MendIndex enters the producers of imports that the index does not lead to. If that fails,
-// the next reader scans state as this one did.
-func (w *World) MendIndex(imports []state.Read, now time.Time) {
-	mended := map[state.ID]bool{}
-	for _, read := range imports {
-		id := read.Source()
-		if mended[id] || w.index(id.Region).Exports[read.ExportName].ProducerStack == id.Name {
-			continue
-		}
-		mended[id] = true
-		if s, err := w.Store.State(w.ctx, id); err == nil {
-			_ = w.Store.Reindex(w.ctx, id.Region, map[state.ID]*state.Stack{id: s}, now)
-		}
-	}
-}
-
-// StackOutput implements plan.Outside.
-func (w *World) StackOutput(o template.StackOutput) (plan.Found, error) {
-	id := state.ID{Name: o.Stack, Region: o.Region}
-	if o.RoleARN != "" && !w.Leniency().AnyAccount {
-		return w.foreignOutput(id, o)
-	}
-	s, err := w.producer(id)
-	if err != nil {
-		return plan.Found{}, err
-	} else if s != nil && s.Outputs[o.Output] != nil {
-		return plan.Found{Value: s.Outputs[o.Output], Source: id}, nil
-	}
-	return w.UnmanagedOutput(o)
-}
 
 // readState bounds a role that a template names, since it is assumed before any approval.
 const readState = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":["s3:GetObject","s3:ListBucket","s3:GetBucketLocation","kms:Decrypt"],"Resource":"*"}]}`

@@ -194,7 +194,8 @@ func (p *planner) dismantle(id state.ID, after *Node) (events.StackPlan, *Node) 
 		for i := range rows.OutputChanges {
 			rows.OutputChanges[i].Old = rawJSON(value.JSON(value.Mask)) // without a template, nothing says which are secret
 		}
-		headers := []state.Edit{state.SetOutputs(id, nil, nil), state.SetReads(id, nil), {Stack: id, Part: state.Unfinished}}
+		// Its outputs go first, so that nothing new is wired to what is being deleted. Its reads go last, with the file.
+		headers := []state.Edit{state.SetOutputs(id, nil, nil), {Stack: id, Part: state.Unfinished}}
 		after = p.Add(Step{Action: Edit, Stack: id, Edits: headers}, "clear").Follows(after)
 		for _, shelf := range []struct {
 			part    state.Part

@@ -120,8 +120,8 @@ func (d *deployment) planRoot(r *root, contents *assembly.Contents) {
 func (d *deployment) skipEmpty() {
 	read := map[state.ID]bool{}
 	for _, s := range d.stacks {
-		for _, r := range s.reads {
-			read[r.Source()] = true
+		for _, source := range s.readFrom {
+			read[source] = true
 		}
 	}
 	for _, r := range d.roots {
@@ -165,13 +165,7 @@ func (r *root) sources(ids []state.ID) []*root {
 func (d *deployment) planDeletes() {
 	before, now := map[*root][]*root{}, map[*root][]*root{}
 	for _, r := range d.roots {
-		var read []state.ID
-		for _, id := range d.States[r.id].IDs() {
-			for _, old := range d.old(id).Reads() {
-				read = append(read, old.Source())
-			}
-		}
-		before[r], now[r] = r.sources(read), r.sources(r.producers)
+		before[r], now[r] = r.sources(d.recordedSources(r.id)), r.sources(r.producers)
 	}
 	barriers := map[state.ID]*Node{}
 	for _, r := range d.roots {
@@ -185,11 +179,16 @@ func (d *deployment) planDeletes() {
 	consumers := map[*root][]*Node{}
 	for _, r := range slices.Backward(order) {
 		last := r.deletes(d.gate(r.id, "deletes", barriers[d.leader(r.id)]).Follows(consumers[r]...))
+		last = r.releaseReads(last)
 		for _, producer := range slices.Concat(before[r], now[r]) {
 			consumers[producer] = append(consumers[producer], last)
 		}
 		r.addStateWrites()
 		r.recordIdentities()
+		r.recordProtection()
+		if r.hasWork {
+			r.tieReads()
+		}
 	}
 	for _, r := range d.roots {
 		d.review.Stacks = append(d.review.Stacks, r.reviewed())

@@ -10,10 +10,10 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// Destroy plans the deletion of stacks. Protected are those with termination protection,
-// and producers has the stacks that each needs according to the assembly, if there is one.
-func Destroy(in Input, protected []state.ID, producers map[state.ID][]state.ID) (*Plan, error) {
-	return destroy(in, in.Stacks, protected, producers)
+// Destroy plans the deletion of stacks. declared has the assembly's stacks with termination protection,
+// and producers the stacks that each selected one needs according to the assembly.
+func Destroy(in Input, declared map[state.ID]*state.Protection, producers map[state.ID][]state.ID) (*Plan, error) {
+	return destroy(in, in.Stacks, declared, producers)
 }
 
 // DestroyState plans the deletion of stacks by their state alone. They may be nested ones.
@@ -28,77 +28,117 @@ func within(id, outer state.ID) bool {
 	return id == outer || id.Region == outer.Region && strings.HasPrefix(id.Name, outer.Name+"~")
 }
 
-func destroy(in Input, ids, protected []state.ID, producers map[state.ID][]state.ID) (*Plan, error) {
-	p := &planner{Input: in}
+// destruction plans a destroy.
+type destruction struct {
+	planner
+	protected foundations
+	// going are the stacks that are deleted or have yet to be decided on, consumers first.
+	going []state.ID
+}
+
+func destroy(in Input, ids []state.ID, declared map[state.ID]*state.Protection, producers map[state.ID][]state.ID) (*Plan, error) {
+	d := &destruction{planner: planner{Input: in}}
 	var present []state.ID
 	for _, id := range ids {
-		if p.old(id) == nil {
-			p.warn(fault.New(fault.StackNotFound, "", "it has no state in %s, so there is nothing to destroy", id.Region), id, "")
+		if d.old(id) == nil {
+			d.warn(fault.New(fault.StackNotFound, "", "it has no state in %s, so there is nothing to destroy", id.Region), id, "")
 		} else {
 			present = append(present, id)
 		}
 	}
+	var err error
+	if d.protected, err = d.foundations(declared); err != nil {
+		return nil, err
+	}
 	needs := map[state.ID][]state.ID{}
 	for _, id := range present {
-		all := slices.Clone(producers[id])
-		for _, nested := range p.States[id.Root()].IDs() {
-			for _, read := range p.old(nested).Reads() {
-				all = append(all, read.Source().Root())
-			}
-		}
+		all := slices.Concat(producers[id], d.recordedSources(id.Root()), d.protected[id])
 		needs[id] = slices.DeleteFunc(all, func(other state.ID) bool { return other == id || !slices.Contains(present, other) })
 	}
-	order, _ := sorted(present, func(id state.ID) []state.ID { return needs[id] })
-	slices.Reverse(order)
+	d.going, _ = sorted(present, func(id state.ID) []state.ID { return needs[id] })
+	slices.Reverse(d.going)
+	d.refuseAll()
 
-	var going []state.ID
 	consumers := map[state.ID][]*Node{}
-	for _, id := range order {
-		if refusal := p.destroyRefusal(id, protected, going); refusal != nil {
-			p.refused = append(p.refused, *at(refusal, id.Name, ""))
-			continue
+	d.Stacks = nil
+	for _, id := range d.going {
+		rows, last := d.dismantle(id, d.Add(Step{Action: Barrier, Stack: id}, "consumers").Follows(consumers[id]...))
+		d.ties.guard(id)
+		for _, inner := range d.tree(id) {
+			d.warnOfBrokenReaders(inner, value.Keys(d.old(inner).Outputs), d.goes, &rows)
 		}
-		rows, last := p.dismantle(id, p.Add(Step{Action: Barrier, Stack: id}, "consumers").Follows(consumers[id]...))
-		going = append(going, id)
-		p.review.Stacks = append(p.review.Stacks, rows)
+		d.review.Stacks = append(d.review.Stacks, rows)
 		for _, producer := range needs[id] {
-			p.Join(id, producer)
+			d.Join(id, producer)
 			consumers[producer] = append(consumers[producer], last)
 		}
-	}
-	p.Stacks = nil
-	for _, id := range going {
-		if !slices.Contains(p.Stacks, id.Root()) {
-			p.Stacks = append(p.Stacks, id.Root())
+		if !slices.Contains(d.Stacks, id.Root()) {
+			d.Stacks = append(d.Stacks, id.Root())
 		}
 	}
-	out, err := p.finish(p.Stacks)
+	out, err := d.finish(d.Stacks)
 	if err == nil {
-		out.Refused = p.refused
+		out.Refused = d.refused
 	}
 	return out, err
 }
 
-// destroyRefusal says why a stack must stay. The stacks that go before it do not count as consumers.
-func (p *planner) destroyRefusal(root state.ID, protected, going []state.ID) *events.Problem {
-	if slices.Contains(protected, root) && !p.Request.RemoveProtection {
+// tree lists a stack and those nested in it.
+func (d *destruction) tree(outer state.ID) []state.ID {
+	return slices.DeleteFunc(d.States[outer.Root()].IDs(), func(id state.ID) bool { return !within(id, outer) })
+}
+
+func (d *destruction) goes(id state.ID) bool {
+	return slices.ContainsFunc(d.going, func(outer state.ID) bool { return within(id, outer) })
+}
+
+// refuseAll takes the stacks that must stay out of going. Each that stays may hold back others.
+func (d *destruction) refuseAll() {
+	for before := -1; before != len(d.refused); {
+		before = len(d.refused)
+		for _, id := range slices.Clone(d.going) {
+			if refusal := d.refusal(id); refusal != nil {
+				d.refused = append(d.refused, *at(refusal, id.Name, ""))
+				d.going = slices.DeleteFunc(d.going, func(other state.ID) bool { return other == id })
+			}
+		}
+	}
+}
+
+// refusal says why a stack must stay, or is nil.
+func (d *destruction) refusal(id state.ID) *events.Problem {
+	if _, isProtected := d.protected[id.Root()]; isProtected && !d.Request.RemoveProtection {
 		return fault.New(fault.StackTerminationProtection, "Pass --remove-protection.", "it has termination protection")
 	}
+	if refusal := d.importRefusal(id); refusal != nil || d.Request.IgnoreProtectedDependents {
+		return refusal
+	}
+	return d.protected.refusal(id, func(protected state.ID) bool { return !d.goes(protected) })
+}
+
+// importRefusal keeps a stack whose exports are imported by one that does not go before it.
+func (d *destruction) importRefusal(outer state.ID) *events.Problem {
+	earlier := d.going[:slices.Index(d.going, outer)]
 	var importers []state.ID
-	for _, id := range p.States[root.Root()].IDs() {
-		if !within(id, root) || len(p.old(id).Exports()) == 0 {
+	exports := false
+	for _, id := range d.tree(outer) {
+		if len(d.old(id).Exports()) == 0 {
 			continue
 		}
-		found, err := p.consumers(id, func(r state.Read) bool { return r.ExportName != "" })
-		p.fail(err, id, "")
-		staying := slices.DeleteFunc(found, func(other state.ID) bool { return slices.Contains(going, other.Root()) })
+		exports = true
+		found, err := d.consumers(id, isImport)
+		d.fail(err, id, "")
+		staying := slices.DeleteFunc(found, func(other state.ID) bool { return slices.Contains(earlier, other.Root()) })
 		importers = append(importers, staying...)
 	}
-	if len(importers) == 0 {
-		return nil
+	switch {
+	case len(importers) > 0:
+		return fault.New(fault.StackHasActiveImports, "Destroy them first, or remove their imports.",
+			"its exports are imported by %s", strings.Join(stackNames(importers), ", "))
+	case exports:
+		return d.unknownImporter(outer)
 	}
-	return fault.New(fault.StackHasActiveImports, "Destroy them first, or remove their imports.",
-		"its exports are imported by %s", strings.Join(stackNames(importers), ", "))
+	return nil
 }
 
 // Orphan plans the removal of the state files of some stacks, and of nothing else.

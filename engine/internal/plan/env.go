@@ -85,6 +85,7 @@ func (e Env) ImportValue(name string) (any, error) {
 
 // StackOutput implements template.Env.
 func (e Env) StackOutput(o template.StackOutput) (any, error) {
+	o.ReaderRegion = e.Stack.Region
 	found, err := e.Outside.StackOutput(o)
 	if o.Region != e.Stack.Region {
 		found.Value = value.InRegion(found.Value, o.Region)

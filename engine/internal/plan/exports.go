@@ -14,19 +14,6 @@ func exportTaken(name string, by state.ID) *events.Problem {
 	return fault.New(fault.ExportNameTaken, "Choose another Export.Name.", "%s already exports %q", by.Name, name)
 }
 
-// consumers lists the stacks of other trees that have a matching read of a stack.
-func (p *planner) consumers(id state.ID, matches func(state.Read) bool) ([]state.ID, error) {
-	all, err := p.Facts.States()
-	var ids []state.ID
-	for _, other := range all {
-		reads := slices.ContainsFunc(other.Reads(), func(r state.Read) bool { return r.Source() == id && matches(r) })
-		if reads && other.ID().Root() != id.Root() {
-			ids = append(ids, other.ID())
-		}
-	}
-	return ids, err
-}
-
 func stackNames(ids []state.ID) []string {
 	all := make([]string, len(ids))
 	for i, id := range ids {
@@ -42,6 +29,7 @@ func (d *deployment) protectExports() {
 			for _, name := range d.old(id).Exports() {
 				d.protectExport(r, id, name)
 			}
+			d.protectOutputs(r, id)
 		}
 	}
 	for _, r := range d.roots {
@@ -58,13 +46,17 @@ func (d *deployment) protectExport(r *root, id state.ID, name string) {
 	if failed || keepsValue {
 		return
 	}
-	importers, err := d.consumers(id, func(read state.Read) bool { return read.ExportName == name })
+	imports := func(read state.Read) bool { return read.From(id) && d.importsName(read, id, name) }
+	importers, err := d.consumers(id, imports)
 	if err != nil && stays {
 		d.warn(fault.New(fault.ExportChanges, "Deploy them afterwards.",
 			"the export %q may change, and the stacks that import it could not be listed: %v", name, err), id, "")
 		return
 	}
 	d.fail(err, id, "")
+	if refusal := d.unknownImporter(id); refusal != nil && !stays {
+		d.refuse(refusal, id, "")
+	}
 	var behind []state.ID // those that will hold the old value after the run
 	for _, importer := range importers {
 		if !slices.Contains(d.Stacks, importer.Root()) {
@@ -73,10 +65,9 @@ func (d *deployment) protectExport(r *root, id state.ID, name string) {
 			s.keep = append(s.keep, name) // until the consumer has let go
 		}
 	}
-	read := state.Read{SourceStack: id.Name, SourceRegion: id.Region, ExportName: name}
 	for _, other := range d.stacks {
 		missesNewValue := !stays || other.root.place < r.place
-		if missesNewValue && slices.ContainsFunc(other.reads, read.Same) {
+		if missesNewValue && slices.ContainsFunc(other.reads, imports) {
 			behind = append(behind, other.id)
 		}
 	}
@@ -105,6 +96,12 @@ func (s *stack) claimExports() {
 		if err != nil {
 			s.fail(err, s.id, "")
 			return
+		}
+		s.ties.Exports = append(s.ties.Exports, Export{s.id.Root(), name})
+		for _, damaged := range s.Facts.Damaged() {
+			if owner, ok := s.Facts.IndexedExporter(s.id.Region, name); ok && owner == damaged.Stack {
+				s.refuse(exportTaken(name, owner), s.id, "")
+			}
 		}
 		for _, other := range others {
 			if _, has := other.Export(name); has && other.Region == s.id.Region && !slices.Contains(s.Stacks, other.ID().Root()) {

@@ -14,6 +14,7 @@ import (
 // Facts answers a plan's questions about the world. No answer changes anything.
 type Facts interface {
 	Outside
+	Revealer
 	// Type is a type's facts according to the registry, or else the bundle.
 	Type(region, name string) *catalog.Type
 	// Gaps names what the type's SDK provider would not send, and whether there is one.
@@ -37,8 +38,11 @@ type Facts interface {
 	// Resolves reports why a secret cannot be fetched.
 	Resolves(region string, ref value.Reference) error
 	HasImage(region, repository, tag string) (bool, error)
-	// States is every state file.
+	// States is every state file that can be read, and Damaged the others.
 	States() ([]*state.Stack, error)
+	Damaged() []state.Damage
+	// IndexedExporter is the stack that the exports index has for a name.
+	IndexedExporter(region, name string) (state.ID, bool)
 	// Simulated reports whether a sandbox will accept types that AWS would not.
 	Simulated() bool
 }
@@ -112,7 +116,8 @@ func (f *Freezer) Export(region, name string) (Found, error) {
 
 // StackOutput implements Outside.
 func (f *Freezer) StackOutput(o template.StackOutput) (Found, error) {
-	return f.ask(func() (Found, error) { return f.Live.StackOutput(o) }, "output", o.Region, o.RoleARN, o.Stack, o.Output)
+	names := value.InRegion(question(o.Stack, o.Output), o.ReaderRegion).(string) // a secret in them is the reader's
+	return f.ask(func() (Found, error) { return f.Live.StackOutput(o) }, "output", o.Region, o.RoleARN, names)
 }
 
 // AZs implements Outside.

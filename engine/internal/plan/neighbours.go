@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,20 +18,25 @@ type neighbours struct {
 	s *stack
 }
 
+// read notes a read under the names that the template gives, which have references in the place of secrets.
 func (n neighbours) read(found Found, read state.Read) {
 	if found.Source.Name == "" {
 		return
 	}
-	read.SourceStack, read.SourceRegion = found.Source.Name, found.Source.Region
+	read.SourceStack, read.SourceRegion = cmp.Or(read.SourceStack, found.Source.Name), found.Source.Region
 	if !slices.ContainsFunc(n.s.reads, read.Same) {
-		n.s.reads = append(n.s.reads, read)
+		n.s.reads, n.s.readFrom = append(n.s.reads, read), append(n.s.readFrom, found.Source)
 		n.s.root.producers = append(n.s.root.producers, found.Source)
 	}
 }
 
 func (n neighbours) Export(region, name string) (found Found, err error) {
-	if producer := n.s.exports[[2]string{region, name}]; producer != nil {
-		found = Found{Value: producer.exported[name], Source: producer.id}
+	plain, err := n.s.Facts.Reveal(region, name)
+	if err != nil {
+		return found, err
+	}
+	if producer := n.s.exports[[2]string{region, plain}]; producer != nil {
+		found = Found{Value: producer.exported[plain], Source: producer.id}
 		n.s.outside.Frozen.setExporter(region, name, producer.id)
 		n.await(producer, producer.last)
 	} else if found, err = n.Outside.Export(region, name); err != nil {
@@ -44,19 +50,23 @@ func (n neighbours) Export(region, name string) (found Found, err error) {
 }
 
 func (n neighbours) StackOutput(o template.StackOutput) (found Found, err error) {
-	switch producer := n.s.stacks[state.ID{Name: o.Stack, Region: o.Region}]; {
+	plain, err := RevealOutput(n.s.Facts, o)
+	if err != nil {
+		return found, err
+	}
+	switch producer := n.s.stacks[state.ID{Name: plain.Stack, Region: o.Region}]; {
 	case producer == nil || o.RoleARN != "" && !n.s.app.AnyAccount:
 		found, err = n.Outside.StackOutput(o)
 	case producer.failed:
 		return Found{Value: value.Unknown{}}, nil
-	case producer.outputs[o.Output] == nil:
+	case producer.outputs[plain.Output] == nil:
 		return found, MissingOutput(o)
 	default:
-		found = Found{Value: producer.outputs[o.Output], Source: producer.id}
+		found = Found{Value: producer.outputs[plain.Output], Source: producer.id}
 		n.await(producer, producer.last)
 	}
 	if err == nil {
-		n.read(found, state.Read{OutputName: o.Output})
+		n.read(found, state.Read{SourceStack: o.Stack, OutputName: o.Output})
 	}
 	return found, err
 }

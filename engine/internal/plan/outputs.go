@@ -71,9 +71,9 @@ func (s *stack) planOutputs() {
 		}
 		s.exports[[2]string{s.id.Region, name}] = s
 	}
-	stored := p.Edit(s.id).Header.Outputs
-	changed := value.ChangedKeys(s.was.Outputs, stored)
-	s.rows.OutputChanges = Differences(s.was.Outputs, stored, changed, nil)
+	s.stored = p.Edit(s.id).Header.Outputs
+	changed := value.ChangedKeys(s.was.Outputs, s.stored)
+	s.rows.OutputChanges = Differences(s.was.Outputs, s.stored, changed, nil)
 	exportsChange := !slices.Equal(s.was.Exports(), s.exportNames)
 	hasUnknownExport := slices.ContainsFunc(outputs, func(o template.Output) bool { return !value.Known(o.Export) })
 	exportsMayChange := hasUnknownExport && s.changed

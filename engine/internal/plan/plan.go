@@ -44,6 +44,8 @@ type Plan struct {
 	// Incidental are those of the review's warnings that tell how AWS answered this time, as
 	// when it was too busy to describe a type. The digest leaves them out too.
 	Incidental []events.Problem `json:"incidental,omitempty"`
+	// Ties are checked as Inputs are, and are not in the digest either.
+	Ties Ties `json:"ties,omitzero"`
 }
 
 // Seen is a state file as the plan read it.
@@ -163,6 +165,7 @@ func (p *Plan) Stacks() []state.ID {
 func (p *Plan) Sum() string {
 	covered := *p
 	covered.Inputs, covered.Incidental, covered.Review.Digest = nil, nil, ""
+	covered.Ties = Ties{}
 	// The findings say nothing that the rest does not, and a plan from before they existed must keep its digest.
 	covered.Review.Findings = nil
 	covered.Review.Warnings = slices.DeleteFunc(slices.Clone(p.Review.Warnings), func(warning events.Problem) bool {

@@ -30,6 +30,7 @@ type planner struct {
 	refused  []events.Problem
 	checks   []check
 	ledger   ledger // of a deploy
+	ties     Ties
 }
 
 // check is a question for AWS. Checks run side by side and change nothing; what they return
@@ -98,6 +99,7 @@ func (p *planner) finish(order []state.ID) (*Plan, error) {
 		conclude()
 	}
 	out := Assemble(p.Input, p.Lanes(order), p.review)
+	out.Ties = p.ties
 	for _, id := range out.Stacks() {
 		for _, stack := range p.States[id] {
 			if err := stack.Writable(); err != nil && !p.Preview {

@@ -40,8 +40,10 @@ type stack struct {
 
 	outputs     value.Object // by logical name
 	exported    value.Object // also by export name
+	stored      value.Object // both, as state will have them
 	exportNames []string
 	reads       []state.Read
+	readFrom    []state.ID // the source of each read
 	keep        []string
 }
 
@@ -248,15 +250,8 @@ func (s *stack) addStateWrites() {
 		return
 	}
 	// Reads are recorded first, so that a producer stays protected if the deploy stops midway.
-	reads := s.was.Reads()
-	for _, r := range s.reads {
-		if !slices.ContainsFunc(reads, r.Same) {
-			reads = append(reads, r)
-		}
-	}
-	s.begin.Action, s.begin.Edits = Enter, []state.Edit{state.SetReads(s.id, reads)}
-	final := slices.DeleteFunc(slices.Clone(reads), func(r state.Read) bool { return !slices.ContainsFunc(s.reads, r.Same) })
-	s.last.Action, s.last.Edits, s.last.Keep = Outputs, []state.Edit{state.SetReads(s.id, final)}, s.keep
+	s.begin.Action, s.begin.Edits = Enter, []state.Edit{state.SetReads(s.id, s.readsMeanwhile())}
+	s.last.Action, s.last.Keep = Outputs, s.keep
 	if top {
 		s.begin.Action, s.begin.Edits = Edit, append(s.begin.Edits, state.Edit{Stack: s.id, Part: state.Unfinished, Key: s.Run})
 		s.last.Edits = append(s.last.Edits, state.Edit{Stack: s.id, Part: state.Unfinished})

@@ -74,6 +74,7 @@ func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]boo
 		case slices.ContainsFunc(h.Before, moved):
 			p.fail(fault.New(fault.StateMoved, next, "its state has changed since run %s", s.Own.Unfinished), id, "")
 		default:
+			p.protectFromRollback(h)
 			p.review.Stacks = append(p.review.Stacks, p.undo(id, h, false))
 			for _, stack := range p.States[id] {
 				for _, logicalID := range value.Keys(stack.Resources, stack.Own.Pending) {
@@ -147,8 +148,13 @@ func (u *undo) stack(id state.ID, restored, deleting *Node) (events.StackPlan, *
 	if r.fresh {
 		r.headers = []state.Edit{state.SetOutputs(id, nil, nil), state.SetReads(id, nil)}
 	}
-	if len(r.headers) > 0 {
-		restored.Follows(u.add(Step{Action: Edit, Stack: id, Edits: r.headers}, "headers"))
+	for _, e := range r.headers {
+		step := u.add(Step{Action: Edit, Stack: id, Edits: []state.Edit{e}}, string(e.Part))
+		if e.Part == state.Reads { // what is undone holds those values until it is gone
+			last = u.gate(id, "undo released", step.Follows(last))
+		} else {
+			restored.Follows(step)
+		}
 	}
 	if r.fresh {
 		return r.rows, u.add(Step{Action: Drop, Stack: id}, "").Follows(last)

@@ -108,6 +108,10 @@ func (w *world) States() ([]*state.Stack, error) {
 	return all, nil
 }
 
+func (w *world) Damaged() []state.Damage                      { return nil }
+func (w *world) IndexedExporter(_, _ string) (state.ID, bool) { return state.ID{}, false }
+func (w *world) Reveal(_, name string) (string, error)        { return name, nil }
+
 func (w *world) Export(region, name string) (Found, error) {
 	for id, s := range w.states {
 		if v, ok := s.Export(name); ok {

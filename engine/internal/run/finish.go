@@ -38,7 +38,7 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 		return in, err
 	}
 	end.command = s.commands[end.plan.Request.Command]
-	if in.Outcome == events.Superseded {
+	if in.Outcome == events.Superseded && !end.plan.Ties.Awaited {
 		if err := s.warnOfDropped(ctx, h, end.plan.Stacks()); err != nil {
 			return in, err
 		}
@@ -46,10 +46,14 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 
 	waitForTemplates := s.keepTemplates(ctx, h, end)
 	defer waitForTemplates()
+	var staleIndex *events.Problem
 	conclude := func(run *events.Run) {
 		approval.Note(run, said.verdict)
 		run.Ended, run.Waiting = s.inst.Now(), ""
 		end.conclude(run)
+		if staleIndex != nil { // only a host that releases first knows by now
+			run.Warnings = append(run.Warnings, *staleIndex)
+		}
 		if lastWord := s.commands[run.Command].Conclude; lastWord != nil {
 			lastWord(run, in, end.plan)
 		}
@@ -60,7 +64,14 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 		}
 		return s.releaseAndPurge(ctx, h, end)
 	}
-	run, err := h.end(ctx, conclude, release)
+	tidy := func() error {
+		if staleIndex = s.reindex(ctx, end.toReindex()); staleIndex != nil {
+			h.warnLate(ctx, staleIndex)
+		}
+		return nil
+	}
+	releaseClaims := func() error { s.releaseClaims(ctx, end); return nil }
+	run, err := h.end(ctx, conclude, func() error { return store.All(release, releaseClaims, tidy) })
 	if err != nil {
 		return in, err
 	}

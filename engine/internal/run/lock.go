@@ -107,13 +107,17 @@ func (l *locking) takeLeases() (events.Payload, error) {
 	if slices.ContainsFunc(l.attempt.Leases, hasAbandonedJournal) {
 		return l.goTo(events.NextSettle), nil
 	}
-	foreignHolder, moved, err := l.verify(early)
+	var foreignHolder string
+	var moved, tiesHold bool
+	err = store.All(
+		func() (err error) { foreignHolder, moved, err = l.verify(early); return },
+		func() (err error) { tiesHold, err = l.secureTies(); return })
 	switch {
 	case err != nil:
 		return events.Payload{}, err
 	case foreignHolder != "":
 		return l.queue(foreignHolder)
-	case moved || l.plan.Provisional:
+	case moved || !tiesHold || l.plan.Provisional:
 		return l.goTo(events.NextPlan), nil
 	}
 	return l.startLanes()

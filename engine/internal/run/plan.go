@@ -43,6 +43,7 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 	if err != nil {
 		return out, err
 	}
+	survey.Again = in.Round > 0
 	p, err := survey.Plan(s.commands)
 	if err == nil {
 		err = s.takePlace(ctx, h, survey, p)
@@ -159,7 +160,7 @@ func (s *Service) Preview(ctx context.Context, j job.Job) (*events.Plan, error) 
 // superseder names the newer run that has superseded an upload, or is empty.
 func (s *Service) superseder(run *events.Run, p *plan.Plan, leases []store.Lease) string {
 	mark := s.commands[p.Request.Command].Mark(run, p.Request)
-	if run.Upload == nil || mark == "" {
+	if run.Upload == nil || mark == "" || p.Ties.Awaited {
 		return ""
 	}
 	return lease.Newer(mark, leases)

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/command"
@@ -70,6 +71,8 @@ func (s *Service) settle(ctx context.Context, h host, in events.Payload) (events
 		out.Next, out.WaitSeconds = events.NextSettle, waitSeconds(outcome.Wait)
 		return out, err
 	}
+	settled := slices.Collect(maps.Keys(abandoned))
+	_ = s.reindex(ctx, store.Reindexing{All: settled, Exporters: settled}) // the next deploy of each mends it, or warns
 	for _, dead := range abandoned {
 		if err := s.closeRecord(ctx, dead.Run, in.Run); err != nil {
 			return out, err

@@ -21,6 +21,7 @@ const (
 	Outputs    Part = "outputs"
 	Reads      Part = "reads"
 	Self       Part = "identity"
+	Protected  Part = "protection"
 	Unfinished Part = "unfinished" // Key is the run, or empty
 	File       Part = "file"       // the file is removed
 )
@@ -33,6 +34,8 @@ type Edit struct {
 	Record   *Record   `json:"record,omitempty"` // nil drops the key
 	Header   *Header   `json:"header,omitempty"`
 	Identity *Identity `json:"identity,omitempty"`
+	// Protection is nil to lift it.
+	Protection *Protection `json:"protection,omitempty"`
 	// Recreating says that the record goes only because its resource is being made again.
 	Recreating bool        `json:"recreating,omitempty"`
 	Detachment *Detachment `json:"detachment,omitempty"`
@@ -147,6 +150,8 @@ func (t Tree) Apply(e Edit) {
 		}
 	case e.Identity != nil:
 		s.setIdentity(*e.Identity)
+	case e.Part == Protected:
+		s.Own.Protection = e.Protection
 	case e.Part == Unfinished:
 		s.Own.Unfinished = e.Key
 	}

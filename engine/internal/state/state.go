@@ -97,6 +97,8 @@ type StackOwn struct {
 	// StackName and StackID are the Name and ARN of the stack's Identity.
 	StackName string `json:"stackName,omitempty"`
 	StackID   string `json:"stackId,omitempty"`
+	// Protection is set on a top-level stack with termination protection.
+	Protection *Protection `json:"terminationProtection,omitempty"`
 
 	extra extra
 }

@@ -19,4 +19,7 @@
 // holder. It names the open journal, which is one that state may not hold in full yet, and has the
 // stack's mark: a text that orders uploads and only rises, so that an older upload never overwrites
 // a newer one. A run's control item has what people have asked of the run: a verdict, or to stop.
+//
+// A claim stands in for a read or an export that a stack's state does not have yet. Those of readers are in the
+// producer's item, and each export's name has an item of its own.
 package store

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -47,46 +49,91 @@ func (s *Store) Index(ctx context.Context, region string) (index Index, etag str
 	return index, o.ETag, err
 }
 
-// Reindex replaces the entries of some stacks of one region. A nil stack has none.
-func (s *Store) Reindex(ctx context.Context, region string, stacks map[state.ID]*state.Stack, now time.Time) error {
-	return retryOnConflict(ctx, func() error {
-		index, etag, err := s.Index(ctx, region)
-		if err != nil {
-			return err
+// Reindexing names top-level stacks whose entries in the index are to be replaced, with those of their nested stacks.
+type Reindexing struct {
+	All []state.ID
+	// Exporters are those among them that may export something. The others are read only if the index names them.
+	Exporters []state.ID
+}
+
+// Reindex has the index of each region say what the stacks' state says now. It writes only one that differs.
+func (s *Store) Reindex(ctx context.Context, stacks Reindexing, now time.Time) error {
+	byRegion := map[string]*Reindexing{}
+	for _, id := range stacks.All {
+		if byRegion[id.Region] == nil {
+			byRegion[id.Region] = new(Reindexing)
 		}
-		var others []*state.Stack
-		if index.Exports == nil {
-			index = Index{Version: indexVersion, Region: region, Exports: map[string]IndexEntry{}}
-			if others, err = s.States(ctx, region); err != nil {
-				return err
-			}
-		}
-		for _, stack := range others {
-			index.add(stack)
-		}
-		for name, entry := range index.Exports {
-			if _, replaced := stacks[state.ID{Name: entry.ProducerStack, Region: region}]; replaced {
-				delete(index.Exports, name)
-			}
-		}
-		for _, stack := range stacks {
-			index.add(stack)
-		}
-		index.LastModified = now.UnixMilli()
-		data, err := json.MarshalIndent(index, "", "  ")
-		if err == nil {
-			_, err = s.Swap(ctx, s.IndexKey(region), etag, data)
-		}
-		return err
+		byRegion[id.Region].All = append(byRegion[id.Region].All, id)
+	}
+	for _, id := range stacks.Exporters {
+		byRegion[id.Region].Exporters = append(byRegion[id.Region].Exporters, id)
+	}
+	return Each(value.Keys(byRegion), func(_ int, region string) error {
+		return retryOnConflict(ctx, func() error { return s.reindexRegion(ctx, region, *byRegion[region], now) })
 	})
 }
 
-func (i Index) add(stack *state.Stack) {
-	if stack == nil || stack.Region != i.Region {
-		return
+func (s *Store) reindexRegion(ctx context.Context, region string, stacks Reindexing, now time.Time) error {
+	var stored Index
+	var etag string
+	trees := make([]state.Tree, len(stacks.Exporters))
+	err := All(
+		func() (err error) { stored, etag, err = s.Index(ctx, region); return },
+		func() error {
+			return Each(stacks.Exporters, func(i int, id state.ID) (err error) { trees[i], err = s.Tree(ctx, id); return })
+		})
+	if err != nil {
+		return err
 	}
-	for _, name := range stack.Exports() {
-		i.Exports[name] = IndexEntry{stack.Outputs[stack.ExportKey(name)], stack.Name, stack.Region}
+	read := state.Tree{}
+	for _, tree := range trees {
+		maps.Copy(read, tree)
+	}
+	index := Index{Version: indexVersion, Region: region, Exports: map[string]IndexEntry{}, LastModified: now.UnixMilli()}
+	var unread []state.ID
+	for name, entry := range stored.Exports {
+		switch producer := (state.ID{Name: entry.ProducerStack, Region: region}); {
+		case !slices.Contains(stacks.All, producer.Root()):
+			index.Exports[name] = entry
+		case read[producer] == nil && !slices.Contains(unread, producer):
+			unread = append(unread, producer)
+		}
+	}
+	named := make([]*state.Stack, len(unread))
+	if err := Each(unread, func(i int, id state.ID) (err error) { named[i], err = s.State(ctx, id); return }); err != nil {
+		return err
+	}
+	index.add(named...)
+	for _, id := range read.IDs() {
+		index.add(read[id])
+	}
+	if maps.EqualFunc(index.Exports, stored.Exports, IndexEntry.equal) {
+		return nil
+	}
+	if stored.Exports == nil {
+		scan, err := s.Scan(ctx, region)
+		if err != nil {
+			return err
+		}
+		index.add(scan.Stacks...)
+	}
+	data, err := json.MarshalIndent(index, "", "  ")
+	if err == nil {
+		_, err = s.Swap(ctx, s.IndexKey(region), etag, data)
+	}
+	return err
+}
+
+func (e IndexEntry) equal(other IndexEntry) bool { return value.JSON(e) == value.JSON(other) }
+
+func (i Index) add(stacks ...*state.Stack) {
+	for _, stack := range stacks {
+		if stack == nil || stack.Region != i.Region {
+			continue
+		}
+		for _, name := range stack.Exports() {
+			i.Exports[name] = IndexEntry{stack.Outputs[stack.ExportKey(name)], stack.Name, stack.Region}
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ type Lease struct {
 	App     string `dynamodbav:"app"` // the app that the stack belongs to
 	// Left is the stamp of the state that the last holder left, if it said so.
 	Left string `dynamodbav:"left"`
+	Readers
 }
 
 // Vouches reports whether state that was read beside the lease, and not after it, is up to date.

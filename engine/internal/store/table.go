@@ -34,6 +34,7 @@ var errCondition = errors.New("the item's condition does not hold")
 // condition is put in parentheses, so it must have none around the whole of it: DynamoDB refuses ((…)).
 type change struct {
 	set, remove, condition string
+	add, subtract          string // members of a set
 	values                 map[string]any
 	returnOld              bool // answer with the item as it was
 }
@@ -52,6 +53,12 @@ func (s *Store) update(ctx context.Context, pk string, c change, item any) error
 	}
 	if c.remove != "" {
 		expression += " REMOVE " + c.remove
+	}
+	if c.add != "" {
+		expression += " ADD " + c.add
+	}
+	if c.subtract != "" {
+		expression += " DELETE " + c.subtract
 	}
 	condition := "(attribute_not_exists(#version) OR #version <= :version)"
 	if c.condition != "" {

@@ -17,7 +17,11 @@ type Identity struct {
 }
 
 // StackOutput is what Fn::GetStackOutput asks for. Region is the reader's unless the call names one.
-type StackOutput struct{ Stack, Output, Region, RoleARN string }
+type StackOutput struct {
+	Stack, Output, Region, RoleARN string
+	// ReaderRegion is where a secret in the names is looked up. The Env fills it in.
+	ReaderRegion string
+}
 
 // Env answers what a template cannot. Any value it gives may be Unknown or Hidden.
 type Env interface {

@@ -18,25 +18,23 @@ func planFromAssembly(s *command.Survey) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	var protected []state.ID
 	producers := map[state.ID][]state.ID{}
 	for stack, all := range s.App.Producers(stacks) {
 		id := s.App.ID(stack)
-		if stack.TerminationProtection {
-			protected = append(protected, id)
-		}
 		for _, producer := range all {
 			producers[id] = append(producers[id], s.App.ID(producer))
 		}
 	}
+	go s.World.ScanEarly() // any stack may be protected, and depend on these
 	in, err := s.Input(ids, nil)
 	if err != nil {
 		return nil, err
 	}
-	return plan.Destroy(in, protected, producers)
+	return plan.Destroy(in, s.App.Protections(), producers)
 }
 
 func planFromState(s *command.Survey) (*plan.Plan, error) {
+	go s.World.ScanEarly()
 	ids, in, err := s.Stored()
 	if err != nil {
 		return nil, err

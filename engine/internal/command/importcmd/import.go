@@ -24,6 +24,7 @@ var Command = command.Command{
 }
 
 func planImport(s *command.Survey) (*plan.Plan, error) {
+	s.World.WatchProducers = true // what it records as read must hold, as for a deploy
 	_, ids, err := s.Selected(false)
 	if err != nil {
 		return nil, err
