@@ -134,7 +134,7 @@ func TestAnImportedExportIsProtected(t *testing.T) {
 	}
 
 	changed := rig.App(stack("Producer", queue("Queue"), export("Arn", "queue-arn", quoted("changed"))))
-	if p := preview(r, changed, events.Request{}); !hasCode(p.Warnings, "EXPORT_CHANGES") || !slices.Equal(p.Stacks[0].Consumers, []string{"Consumer"}) {
+	if p := preview(r, changed, events.Request{}); !hasCode(p.Warnings, "EXPORT_CHANGES") || !slices.Equal(p.Stacks[0].Consumers, []string{"Audit", "Consumer"}) {
 		t.Errorf("the plan is %s", value.JSON(p))
 	}
 	r.Deploy(changed)

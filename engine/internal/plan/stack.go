@@ -250,8 +250,9 @@ func (s *stack) addStateWrites() {
 		return
 	}
 	// Reads are recorded first, so that a producer stays protected if the deploy stops midway.
-	s.begin.Action, s.begin.Edits = Enter, []state.Edit{state.SetReads(s.id, s.readsMeanwhile())}
-	s.last.Action, s.last.Keep = Outputs, s.keep
+	reads := state.SetReads(s.id, s.readsMeanwhile())
+	s.begin.Action, s.begin.Edits = Enter, []state.Edit{reads}
+	s.last.Action, s.last.Edits, s.last.Keep = Outputs, []state.Edit{reads}, s.keep // releaseReads narrows them later
 	if top {
 		s.begin.Action, s.begin.Edits = Edit, append(s.begin.Edits, state.Edit{Stack: s.id, Part: state.Unfinished, Key: s.Run})
 		s.last.Edits = append(s.last.Edits, state.Edit{Stack: s.id, Part: state.Unfinished})
