@@ -40,6 +40,7 @@ type Payload struct {
 type Lane struct {
 	Run         string  `json:"run,omitempty"`
 	Digest      string  `json:"digest,omitempty"`
+	Part        string  `json:"part,omitempty"` // the hash of the lane's part of the plan, if that is stored apart
 	Round       int     `json:"round,omitempty"`
 	Lane        int     `json:"lane"`
 	Slice       int     `json:"slice,omitempty"`

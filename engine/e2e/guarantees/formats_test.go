@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -78,7 +79,7 @@ func TestALeaseOfEachStoredVersionOpensWhole(t *testing.T) {
 			var want store.Lease // JSON matches the attributes to the fields by name, without the store's tags
 			rig.Must(0, json.Unmarshal(rig.Must(os.ReadFile(filepath.Join(folder, "lease.json"))), &want))
 			got := rig.Must(w.Store.Lease(w.ctx, state.ID{Name: producer, Region: rig.Region}))
-			if got != want || got.Mark == "" {
+			if !reflect.DeepEqual(got, want) || got.Mark == "" {
 				t.Errorf("it is read as %+v, want %+v", got, want)
 			}
 		})

@@ -13,6 +13,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 	"github.com/stackrun/stackrun/infra/local"
@@ -34,6 +35,7 @@ func tourEverything(in *installation) {
 	tourScrubs(in)
 	in.carryOut(shop(), events.Request{Command: events.Destroy, PurgeEvents: true})
 	in.carryOut(shop(), events.Request{Command: events.StateDestroy})
+	tourClaims(in)
 	tourManyLanes(in, events.Request{})
 }
 
@@ -98,6 +100,18 @@ func tourInterruptions(in *installation) {
 	in.Clock.Advance(3 * time.Minute)
 	in.night()
 	in.carryOut(shop(), request)
+}
+
+// tourClaims takes over the name that Shop exported, and clears away a claim that a dead run left.
+func tourClaims(in *installation) {
+	app := rig.App(rig.Stack{Name: "Heir", Template: `{"Resources": {` + extra + `},
+		"Outputs": {"Jobs": {"Value": {"Ref": "Extra"}, "Export": {"Name": "jobs"}}}}`})
+	ctx, heir := in.T.Context(), state.ID{Name: "Heir", Region: rig.Region}
+	_, _, err := in.Store.ClaimReads(ctx, heir, "dead", []store.Claim{{Stack: shopStack, Run: "dead"}})
+	rig.Must(0, err)
+	in.carryOut(app, events.Request{})
+	equal(in.T, "the claims that are left", len(rig.Must(in.Store.Lease(ctx, heir)).Claims), 0)
+	in.carryOut(app, events.Request{Command: events.Destroy})
 }
 
 func tourImport(in *installation) {

@@ -77,8 +77,8 @@ func head(ctx context.Context, session *cloud.Session, upload events.Upload) (*O
 func sameETag(a, b string) bool { return strings.Trim(a, `"`) == strings.Trim(b, `"`) }
 
 // Open opens an upload's assembly and its request.
-func Open(ctx context.Context, inst *installation.Installation, upload events.Upload) (*plan.App, error) {
-	opened, err := assembly.OpenZip(&objectReader{ctx, inst, upload}, upload.Size)
+func Open(ctx context.Context, inst *installation.Installation, upload events.Upload, recent *Recent) (*plan.App, error) {
+	opened, err := assembly.OpenZip(recallingReader{&objectReader{ctx, inst, upload}, upload, recent}, upload.Size)
 	if err != nil {
 		return nil, err
 	}

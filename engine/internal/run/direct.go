@@ -160,6 +160,9 @@ func (d *Direct) plan(context.Context, string) (*plan.Plan, error) {
 	return d.latestPlan, nil
 }
 
+// parts gives none, as the lanes share the plan in memory.
+func (*Direct) parts(*plan.Plan) ([]runfiles.EncodedPart, error) { return nil, nil }
+
 func (d *Direct) saveReport(_ context.Context, lane int, report execute.Report) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()

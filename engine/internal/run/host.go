@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/runfiles"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
@@ -32,6 +33,8 @@ type files interface {
 	app(ctx context.Context, run *events.Run) (*plan.App, error)
 	savePlan(ctx context.Context, p *plan.Plan) error
 	plan(ctx context.Context, digest string) (*plan.Plan, error)
+	// parts are those that savePlan has stored, by lane. Without any, each lane reads the whole plan.
+	parts(p *plan.Plan) ([]runfiles.EncodedPart, error)
 	saveReport(ctx context.Context, lane int, report execute.Report) error
 	report(ctx context.Context, lane int) (execute.Report, error)
 }

@@ -163,6 +163,13 @@ func (l *locking) startLanes() (events.Payload, error) {
 	for i, lane := range l.plan.Lanes {
 		out.Lanes = append(out.Lanes, events.Lane{Run: l.in.Run, Digest: l.in.Digest, Lane: i, Next: firstKind(lane)})
 	}
+	parts, err := l.host.parts(l.plan)
+	if err != nil {
+		return out, err
+	}
+	for i, part := range parts {
+		out.Lanes[i].Part = part.Hash
+	}
 	if err := l.claimStacks(); err != nil {
 		return out, err
 	}

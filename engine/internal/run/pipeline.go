@@ -53,7 +53,7 @@ func (h pipeline) app(ctx context.Context, run *events.Run) (*plan.App, error) {
 	case run.App == "":
 		return nil, fault.New(fault.UploadKeyInvalid, "Upload to <app>/<anything>.zip.", "the key %q names no app", run.Upload.Key)
 	}
-	return inbox.Open(ctx, h.service.inst, *run.Upload)
+	return inbox.Open(ctx, h.service.inst, *run.Upload, &h.service.uploads)
 }
 
 func (h pipeline) savePlan(ctx context.Context, p *plan.Plan) error {
@@ -61,8 +61,12 @@ func (h pipeline) savePlan(ctx context.Context, p *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	return encoded.Save(ctx, h.store())
+	return store.All(
+		func() error { return encoded.Save(ctx, h.store()) },
+		func() error { return runfiles.SaveParts(ctx, h.store(), p) })
 }
+
+func (pipeline) parts(p *plan.Plan) ([]runfiles.EncodedPart, error) { return runfiles.Parts(p) }
 
 func (h pipeline) plan(ctx context.Context, digest string) (*plan.Plan, error) {
 	return runfiles.Plan(ctx, h.store(), h.id, digest)

@@ -9,6 +9,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/approval"
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/inbox"
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/notify"
@@ -26,6 +27,7 @@ type Service struct {
 	gate     *approval.Gate
 	notifier *notify.Notifier
 
+	uploads inbox.Recent
 	directs sync.Map // run id -> *Direct
 }
 

@@ -29,7 +29,7 @@ func (s *Service) Settle(ctx context.Context, in events.Payload) (events.Payload
 
 func (s *Service) settle(ctx context.Context, h host, in events.Payload) (events.Payload, error) {
 	out := events.Payload{Run: in.Run, Digest: in.Digest, Round: in.Round, Tries: in.Tries, Next: events.NextPlan}
-	env, err := s.sliceEnv(ctx, h, in.Digest, func(p *plan.Plan) sliceWork { return sliceWork{stacks: p.Stacks()} })
+	env, err := s.sliceEnv(ctx, h, events.Lane{Digest: in.Digest}, func(p *plan.Plan) sliceWork { return sliceWork{stacks: p.Stacks()} })
 	if err != nil {
 		return out, err
 	}

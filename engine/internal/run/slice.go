@@ -11,6 +11,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/retry"
+	"github.com/stackrun/stackrun/engine/internal/runfiles"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
 )
@@ -21,7 +22,7 @@ func (s *Service) Slice(ctx context.Context, in events.Lane) (events.Lane, error
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	outcome, err := s.runSlice(ctx, in)
-	next := events.Lane{Run: in.Run, Digest: in.Digest, Lane: in.Lane, Slice: in.Slice + 1}
+	next := events.Lane{Run: in.Run, Digest: in.Digest, Part: in.Part, Lane: in.Lane, Slice: in.Slice + 1}
 	last := events.Lane{Lane: in.Lane, Next: events.NextFinish} // small, as the answers of all lanes share one payload
 	switch {
 	case retry.MayHelp(err):
@@ -38,7 +39,7 @@ func (s *Service) Slice(ctx context.Context, in events.Lane) (events.Lane, error
 
 func (s *Service) runSlice(ctx context.Context, in events.Lane) (execute.Outcome, error) {
 	h := s.host(in.Run)
-	env, err := s.sliceEnv(ctx, h, in.Digest, func(p *plan.Plan) sliceWork {
+	env, err := s.sliceEnv(ctx, h, in, func(p *plan.Plan) sliceWork {
 		if in.Lane < 0 || in.Lane >= len(p.Lanes) {
 			return sliceWork{}
 		}
@@ -58,14 +59,24 @@ func (s *Service) runSlice(ctx context.Context, in events.Lane) (execute.Outcome
 // waitSeconds is a pause for a Wait state. Less than a second is left to the next slice.
 func waitSeconds(d time.Duration) int { return int(math.Floor(d.Seconds())) }
 
+// lanePlan reads the lane's part of the plan. If there is none, as for a plan that an earlier version stored, it reads the whole.
+func (s *Service) lanePlan(ctx context.Context, h host, in events.Lane) (*plan.Plan, error) {
+	if in.Part != "" {
+		if p, err := runfiles.Part(ctx, s.inst.Store, in.Run, in.Part); p != nil || err != nil {
+			return p, err
+		}
+	}
+	return h.plan(ctx, in.Digest)
+}
+
 // sliceEnv gathers what a slice works with. share picks the slice's part of the plan.
-func (s *Service) sliceEnv(ctx context.Context, h host, digest string, share func(*plan.Plan) sliceWork) (execute.Env, error) {
+func (s *Service) sliceEnv(ctx context.Context, h host, in events.Lane, share func(*plan.Plan) sliceWork) (execute.Env, error) {
 	env := execute.Env{Store: s.inst.Store, Cloud: s.inst.Changing, Clock: s.inst.Clock, Budget: s.inst.Slice}
 	var run *events.Run
 	var said signals
 	err := store.All(
 		func() (err error) { run, err = h.record(ctx); return },
-		func() (err error) { env.Plan, err = h.plan(ctx, digest); return },
+		func() (err error) { env.Plan, err = s.lanePlan(ctx, h, in); return },
 		func() (err error) { said, err = h.signals(ctx); return })
 	if err != nil {
 		return env, err
