@@ -166,5 +166,6 @@ func TestConsumersOutsideTheRunAreNamedAndKeepTheOldValue(t *testing.T) {
 		Bucket: &s.Store.Bucket, Key: new("cdkd/Stranger/us-east-1/state.json"), Body: strings.NewReader("{damaged"),
 	}))
 	run = s.Succeeded(s.Send(events.Request{Stacks: []string{"App"}, RecreateViaCcAPI: []string{"Bucket"}}, app))
-	s.Warned(run, "RECREATE_HAS_CONSUMERS", "could not be listed")
+	s.Warned(run, "RECREATE_HAS_CONSUMERS", "Importer, Reader")
+	s.Warned(run, "STATE_SKIPPED", "cannot be read")
 }
