@@ -192,7 +192,10 @@ func (w *world) withinPlans(runs ...*events.Run) {
 				// A custom resource's handler decides for itself whether an update replaces it.
 				going := c.ChangeType == events.Delete || c.Replacement != "" || c.ResourceType == thingType
 				// A row has the new type if that changes, and a policy has its queue's id.
-				maps.DeleteFunc(w.watch.deployed, func(id identity, _ bool) bool { return going && id.id == c.PhysicalID && c.ResourceType != policyType })
+				maps.DeleteFunc(w.watch.deployed, func(id identity, _ bool) bool {
+					isItsQueue := c.ResourceType == policyType && id.typ == queueType
+					return going && id.id == c.PhysicalID && !isItsQueue
+				})
 				if c.Replacement != "" { // the old side goes by UpdateReplacePolicy, which no part has
 					maps.DeleteFunc(w.watch.retained, func(id identity, _ bool) bool { return id.id == c.PhysicalID })
 				}
