@@ -65,12 +65,13 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/store", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/liveaccount", desc: imports point down}
         planning:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,plan,permission}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,policy,plan,permission}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/plan", desc: imports point down}
+            - {pkg: "github.com/stackrun/stackrun/engine/internal/policy", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/permission", desc: imports point down}
         formats:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,plan,permission,assembly,template,catalog,state}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,policy,plan,permission,assembly,template,catalog,state}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/assembly", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/template", desc: imports point down}

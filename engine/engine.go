@@ -24,6 +24,8 @@ const (
 	ApproveAlways      Approval = "always"
 	ApproveNever       Approval = "never"
 	ApproveDestructive Approval = "destructive"
+	// ApproveByFile refuses every upload unless a policy file is installed. Such a file outranks the others too.
+	ApproveByFile Approval = "file"
 )
 
 // Clock is a source of time.

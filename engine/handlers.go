@@ -6,7 +6,6 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/job"
 	"github.com/stackrun/stackrun/engine/internal/run"
-	"github.com/stackrun/stackrun/engine/internal/slack"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -39,9 +38,7 @@ func (e *Engine) PromptWait(ctx context.Context, prompt events.Prompt) error {
 //
 // Deprecated: It is exported only for stackrun's own handlers. Use package client.
 func (e *Engine) SlackCallback(ctx context.Context, header http.Header, body []byte) int {
-	return e.notifier.Callback(ctx, header, body, func(ctx context.Context, click slack.Click) error {
-		return e.gate.Decide(ctx, click.Run, events.Decision{Approved: click.Approved, By: click.By()}, click.Matches)
-	})
+	return e.notifier.Callback(ctx, header, body, e.gate.Click)
 }
 
 // Lock takes the lease of every stack that the plan changes, and checks that the plan still holds.

@@ -23,9 +23,9 @@ func (e *Engine) Review(ctx context.Context, run *events.Run) (*events.Plan, err
 }
 
 // Decide answers a run that waits for approval. Only the first answer counts. An empty
-// Digest stands for the plan that waits, and an empty By for the caller.
+// Digest stands for the plan that waits, and By is ignored: AWS says who the caller is.
 func (e *Engine) Decide(ctx context.Context, id string, decision events.Decision) error {
-	return e.gate.Decide(ctx, id, decision, func(digest string) bool { return decision.Digest == "" || decision.Digest == digest })
+	return e.gate.Decide(ctx, id, decision)
 }
 
 // Cancel asks a run to stop. It finishes the operations that it has begun, and undoes nothing.

@@ -1,12 +1,18 @@
 package events
 
-import "slices"
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
 
-// PlanFinding is one reason for which the default policy asks for approval of a plan.
+// PlanFinding is one thing about a plan that an approval policy can match on.
 type PlanFinding struct {
 	Kind     PlanFindingKind `json:"kind"`
 	Stack    string          `json:"stack,omitempty"`    // empty if it is about the whole run
 	Resource string          `json:"resource,omitempty"` // a logical id; empty if it is about a whole stack
+	// Type is the resource's, where the rows of its logical id would not tell.
+	Type string `json:"resourceType,omitempty"`
 }
 
 // PlanFindingKind is what a finding says. Later versions may add kinds.
@@ -24,25 +30,52 @@ const (
 	ClaimsStack                PlanFindingKind = "claims-stack"
 	DeletesCloudFormationStack PlanFindingKind = "deletes-cloudformation-stack"
 	RunsCommand                PlanFindingKind = "runs-command" // the plan's Command is not a deploy
+	OpensToWorld               PlanFindingKind = "opens-to-world"
+	// Housekeeping is a deploy's delete or replacement of what each release makes anew, such as a function's version.
+	Housekeeping PlanFindingKind = "housekeeping"
+)
+
+// These kinds follow from a plan's rows, and are not listed among its findings.
+const (
+	ChangesStack    PlanFindingKind = "changes-stack"
+	CreatesResource PlanFindingKind = "creates-resource"
+	UpdatesResource PlanFindingKind = "updates-resource"
+	ImportsResource PlanFindingKind = "imports-resource"
+	LosesData       PlanFindingKind = "loses-data"
 )
 
 var findingSentences = map[PlanFindingKind]string{
-	DeletesResource:      "deletes a resource",
-	ReplacesResource:     "replaces a resource",
-	RecreatesResource:    "recreates a resource",
-	MayReplaceResource:   "may replace a resource",
-	ChangesAccess:        "changes IAM, a resource policy or a security group rule",
-	UsesOutsideReference: "uses an outside role, handler or secret for the first time",
-	PublishesElsewhere:   "publishes to a custom asset destination",
-	ClaimsStack:          "claims a stack that has state already",
+	DeletesResource:            "deletes a resource",
+	ReplacesResource:           "replaces a resource",
+	RecreatesResource:          "recreates a resource",
+	MayReplaceResource:         "may replace a resource",
+	ChangesAccess:              "changes IAM, a resource policy or a security group rule",
+	UsesOutsideReference:       "uses an outside role, handler or secret for the first time",
+	PublishesElsewhere:         "publishes to a custom asset destination",
+	ClaimsStack:                "claims a stack that has state already",
+	DeletesCloudFormationStack: "deletes a CloudFormation stack",
+	RunsCommand:                "runs a command other than deploy",
+	OpensToWorld:               "opens a port to the world",
+	Housekeeping:               "drops what an earlier release made",
+	ChangesStack:               "changes the stack",
+	CreatesResource:            "creates a resource",
+	UpdatesResource:            "updates a resource",
+	ImportsResource:            "imports a resource",
+	LosesData:                  "loses data",
 }
+
+// PlanFindingKinds lists the kinds, sorted.
+func PlanFindingKinds() []PlanFindingKind { return slices.Sorted(maps.Keys(findingSentences)) }
+
+// Sentence says what a plan with such a finding does.
+func (k PlanFindingKind) Sentence() string { return cmp.Or(findingSentences[k], string(k)) }
 
 // AddFinding adds a finding, unless it repeats the last, and its sentence to Destructive, unless that has it.
 func (p *Plan) AddFinding(f PlanFinding) {
 	if n := len(p.Findings); n == 0 || p.Findings[n-1] != f {
 		p.Findings = append(p.Findings, f)
 	}
-	if sentence := p.sentence(f); !slices.Contains(p.Destructive, sentence) {
+	if sentence := p.sentence(f); f.Kind != Housekeeping && !slices.Contains(p.Destructive, sentence) {
 		p.Destructive = append(p.Destructive, sentence)
 	}
 }
@@ -54,8 +87,5 @@ func (p *Plan) sentence(f PlanFinding) string {
 	case DeletesCloudFormationStack:
 		return "deletes the CloudFormation stack " + f.Stack
 	}
-	if sentence, known := findingSentences[f.Kind]; known {
-		return sentence
-	}
-	return string(f.Kind)
+	return f.Kind.Sentence()
 }

@@ -15,7 +15,9 @@ type Plan struct {
 	// Findings are the same reasons for a program to match on, one for each place. A plan that an
 	// older version stored has none.
 	Findings []PlanFinding `json:"findings,omitempty"`
-	Warnings []Problem     `json:"warnings,omitempty"`
+	// Gate is what a pipeline's approval policy makes of it.
+	Gate     *Gate     `json:"gate,omitempty"`
+	Warnings []Problem `json:"warnings,omitempty"`
 }
 
 // StackPlan is one stack's part of a plan. Resources that do not change have no row.

@@ -44,9 +44,11 @@ type Run struct {
 	Upload    *Upload   `json:"upload,omitempty"`
 	Execution string    `json:"execution,omitempty"`
 	Digest    string    `json:"digest,omitempty"`
-	// Waiting says who holds the lease for which a queued run waits.
-	Waiting   string     `json:"waiting,omitempty"`
-	Expires   time.Time  `json:"expires,omitzero"` // of the wait for approval
+	// Waiting says what a queued run waits for: the holder of a lease, or a freeze.
+	Waiting string    `json:"waiting,omitempty"`
+	Expires time.Time `json:"expires,omitzero"` // of the wait for approval
+	// Gate says why the plan needs approval, and whose.
+	Gate      *Gate      `json:"gate,omitempty"`
 	Decisions []Decision `json:"decisions,omitempty"`
 
 	Stacks     []StackResult `json:"stacks,omitempty"`
@@ -67,6 +69,10 @@ type Decision struct {
 	Digest   string    `json:"digest"`
 	At       time.Time `json:"at"`
 	Reason   string    `json:"reason,omitempty"`
+	// As lists those of the policy's approvers that stand for the person.
+	As []string `json:"as,omitempty"`
+	// Round tells apart the waits of one run.
+	Round int `json:"round,omitempty"`
 }
 
 // StackResult sums up what a run did to one stack.

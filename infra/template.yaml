@@ -29,8 +29,8 @@ Parameters:
   ApprovalPolicy:
     Type: String
     Default: destructive
-    Description: Which runs wait for a person
-    AllowedValues: [always, never, destructive]
+    Description: Which runs wait for a person, unless a policy file is installed. With file, no run goes through without one
+    AllowedValues: [always, never, destructive, file]
   ApprovalTimeoutHours:
     Type: Number
     Default: 24
@@ -289,6 +289,7 @@ Resources:
         stackrun:inbox: !Ref InboxBucket
         stackrun:state-bucket: !GetAtt Bucket.Value
         stackrun:state-prefix: !Ref StatePrefix
+        stackrun:approval: !Ref ApprovalPolicy
 
   TriggerFunction:
     Type: AWS::Serverless::Function
@@ -938,6 +939,31 @@ Resources:
                   - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/stacks/*
                   - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value} # with S3 Bucket Keys
 
+  ReadRulesPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: read-rules
+      Roles: [!Ref PlanRole, !Ref LockRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/policy/*
+
+  # A receipt shows that an answer came from Slack, so nobody else may write one.
+  WriteReceiptsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: write-receipts
+      Roles: [!Ref SlackRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:PutObject
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/*/clicks/*
+
   ReadAssetMarkerPolicy:
     Type: AWS::IAM::Policy
     Properties:
@@ -1307,7 +1333,7 @@ Resources:
   ApproverPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Follow, approve, reject and cancel the runs of this stackrun pipeline
+      Description: Follow, approve, reject, cancel and freeze the runs of this stackrun pipeline
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -1320,6 +1346,9 @@ Resources:
           - Effect: Allow
             Action: states:SendTaskSuccess
             Resource: "*"
+          - Effect: Allow
+            Action: [s3:GetObject, s3:PutObject]
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/policy/*/freezes.json
           - Effect: Allow
             Action: states:ListTagsForResource
             Resource: !Ref StateMachine

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/stackrun/stackrun/engine"
@@ -53,7 +54,7 @@ type follower struct {
 	job      *job
 	progress *progress
 
-	planned, asked string // digests
+	planned, asked string // what was last shown
 	seen           map[operationKey]events.Outcome
 }
 
@@ -70,9 +71,13 @@ func (f *follower) show(ctx context.Context, run *events.Run) error {
 			f.progress.say(func() { f.showPlan(f.job, plan) })
 		}
 	}
-	if run.Status == events.AwaitingApproval && run.Digest != f.asked {
-		f.asked = run.Digest
+	wait := fmt.Sprint(run.Digest, len(run.Decisions)) // one plan may need several approvers
+	if run.Status == events.AwaitingApproval && wait != f.asked {
+		f.asked = wait
 		f.progress.say(func() {
+			for _, why := range run.Gate.Why() {
+				f.log.Linef("Needs approval for %s", why)
+			}
 			f.log.Linef("Waiting for approval until %s. To read the plan, and to answer:", stamp(run.Expires))
 			for _, command := range []string{"runs show", "approve", "reject"} {
 				f.log.Linef("  stackrun %s %s%s", command, run.ID, f.target.repeated())

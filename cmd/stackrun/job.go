@@ -124,9 +124,14 @@ func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (*events.Run
 	return local.Run(ctx, e, direct)
 }
 
-func (c *cli) submit(ctx context.Context, pipeline *engine.Pipeline, j *job) (*events.Run, error) {
+// uploadName is the app that the job is uploaded as.
+func (j *job) uploadName() string {
 	folder, _ := os.Getwd() // without one, the pipeline asks for a name
-	name := cmp.Or(j.appName, filepath.Base(folder))
+	return cmp.Or(j.appName, filepath.Base(folder))
+}
+
+func (c *cli) submit(ctx context.Context, pipeline *engine.Pipeline, j *job) (*events.Run, error) {
+	name := j.uploadName()
 	c.log.Linef("Uploading as the app %s", name)
 	// From here a run may start, so a signal must not leave it running unseen.
 	defer c.drain()()

@@ -29,11 +29,11 @@ s3://` + local.Inbox + `/<app>/<anything>.zip starts a run. Nothing is kept afte
 	f := cmd.Flags()
 	f.StringVar(&options.Sandbox.Listen, "listen", "127.0.0.1:4599", "the `address` to listen on")
 	f.StringVar(&options.Sandbox.Backend, "backend", "", "`URL` of moto or another emulator to use instead of the built-in one")
-	f.StringVar((*string)(&options.Engine.Approval), "approval", string(engine.ApproveDestructive), "`policy` for which uploads wait for approval: always, never or destructive")
+	f.StringVar((*string)(&options.Engine.Approval), "approval", string(engine.ApproveDestructive), "`policy` for which uploads wait for approval: always, never, destructive or file")
 	f.BoolVar(&options.Sandbox.Simulate, "simulate", false, "stand in for custom resources, and for parameters, secrets and exports that are absent")
 	realistic := f.Bool("realistic", false, "lag, throttle and refuse as AWS is reported to, in real time")
 	seed := f.Uint64("seed", 1, "the `number` that picks the lags and provisioning times of --realistic")
-	_ = cmd.RegisterFlagCompletionFunc("approval", cobra.FixedCompletions([]string{"always", "never", "destructive"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("approval", cobra.FixedCompletions([]string{"always", "never", "destructive", "file"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *realistic {
 			options.Sandbox.Realistic = &sandbox.Realism{Seed: *seed}

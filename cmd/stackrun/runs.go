@@ -39,7 +39,8 @@ func (c *cli) runsListCommand() *cobra.Command {
 			for _, s := range run.Stacks {
 				stacks = append(stacks, s.Stack)
 			}
-			rows = append(rows, []string{run.ID, cmp.Or(run.App, "-"), command, string(run.Status), stamp(run.Started), took, strings.Join(stacks, ", ")})
+			about := cmp.Or(whyItWaits(run), strings.Join(stacks, ", "))
+			rows = append(rows, []string{run.ID, cmp.Or(run.App, "-"), command, string(run.Status), stamp(run.Started), took, about})
 		}
 		switch {
 		case *asJSON:
@@ -52,6 +53,14 @@ func (c *cli) runsListCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
+}
+
+// whyItWaits says for which stacks a run waits, and why. It is empty for one that does not.
+func whyItWaits(run *events.Run) string {
+	if run.Status == events.AwaitingApproval {
+		return strings.Join(run.Gate.Why(), " | ")
+	}
+	return run.Waiting
 }
 
 func (c *cli) runsShowCommand() *cobra.Command {

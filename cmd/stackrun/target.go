@@ -39,6 +39,9 @@ func (t *target) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&t.statePrefix, "state-prefix", "", "`prefix` of the state files in that bucket (default cdkd)")
 }
 
+// namesAnApp annotates a command whose --app-name means something without --pipeline.
+const namesAnApp = "names-an-app"
+
 // checkTarget refuses flags that would otherwise be ignored.
 func (c *cli) checkTarget(cmd *cobra.Command, _ []string) error {
 	flags := cmd.Flags()
@@ -56,7 +59,7 @@ func (c *cli) checkTarget(cmd *cobra.Command, _ []string) error {
 			"--local starts an empty sandbox, in which `%s` has nothing to do", cmd.CommandPath())
 	case t.pipeline != "" && t.stateBucket+t.statePrefix != "":
 		return usage(cmd, "a pipeline has its own state: drop --state-bucket and --state-prefix")
-	case t.pipeline == "" && flags.Changed("app-name"):
+	case t.pipeline == "" && flags.Changed("app-name") && cmd.Annotations[namesAnApp] == "":
 		return usage(cmd, "--app-name needs --pipeline")
 	}
 	return nil

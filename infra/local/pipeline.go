@@ -110,6 +110,7 @@ func (p *Pipeline) install(ctx context.Context, options Options) error {
 	}
 	config.StateMachine = p.States.Register(Name, machine, map[string]string{
 		"stackrun:inbox": Inbox, "stackrun:state-bucket": made.StateBucket, "stackrun:state-prefix": cmp.Or(config.StatePrefix, "cdkd"),
+		"stackrun:approval": string(cmp.Or(config.Approval, engine.ApproveDestructive)),
 	})
 	if err := p.installNight(); err != nil {
 		return err

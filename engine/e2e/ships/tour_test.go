@@ -29,6 +29,7 @@ func (in *installation) ends(id string, want events.Status) {
 // tourEverything has each handler, and each kind of person, make every call that it can.
 func tourEverything(in *installation) {
 	tourApprovals(in)
+	tourFreeze(in)
 	tourLanes(in)
 	tourInterruptions(in)
 	tourImport(in)
@@ -37,6 +38,12 @@ func tourEverything(in *installation) {
 	in.carryOut(shop(), events.Request{Command: events.StateDestroy})
 	tourClaims(in)
 	tourManyLanes(in, events.Request{})
+}
+
+func tourFreeze(in *installation) {
+	approver := in.person("approver")
+	rig.Must(0, approver.Freeze(in.T.Context(), events.Freeze{Reason: "a tour"}))
+	rig.Must(approver.Unfreeze(in.T.Context(), nil))
 }
 
 // tourApprovals ends a wait in each way, and has each handler that shows a run in Slack be the first to.

@@ -1,4 +1,4 @@
-// Package approval is a pipeline run's wait for a person.
+// Package approval is a pipeline's gate: its policy file and freezes, and a run's wait for a person.
 //
 // The run's execution waits on a task token. The token, the first verdict and a request to cancel are kept in one
 // item of the lock table, the run's control. A verdict is bound to a plan's digest, and is a person's answer or
@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
@@ -16,8 +17,10 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
-	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/policy"
+	"github.com/stackrun/stackrun/engine/internal/slack"
 	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -27,17 +30,6 @@ type Gate struct{ inst *installation.Installation }
 // NewGate makes no call.
 func NewGate(inst *installation.Installation) *Gate { return &Gate{inst} }
 
-// Required reports whether the installation's policy has an upload's plan wait for a person.
-func (g *Gate) Required(p *plan.Plan) bool {
-	switch g.inst.Approval {
-	case installation.ApproveAlways:
-		return true
-	case installation.ApproveDestructive:
-		return len(p.Review.Destructive) > 0
-	}
-	return false
-}
-
 // Await stores the task token, and gives the control as it then is.
 func (g *Gate) Await(ctx context.Context, prompt events.Prompt) (store.Control, error) {
 	in := prompt.Payload
@@ -45,8 +37,53 @@ func (g *Gate) Await(ctx context.Context, prompt events.Prompt) (store.Control, 
 	return g.inst.Store.Await(ctx, in.Run, store.Control{Token: prompt.Token, Digest: in.Digest, Round: in.Round, Expires: expires.UnixMilli()})
 }
 
-// Decide answers a run that waits, if isShown accepts the digest of its plan. Only the first answer counts.
-func (g *Gate) Decide(ctx context.Context, id string, decision events.Decision, isShown func(digest string) bool) error {
+// Decide answers a run that waits, in the caller's name. An empty digest stands for the plan that waits.
+func (g *Gate) Decide(ctx context.Context, id string, decision events.Decision) error {
+	isShown := func(digest string) bool { return decision.Digest == "" || decision.Digest == digest }
+	return g.decide(ctx, id, decision, isShown, func(run *events.Run, v *store.Verdict) (err error) {
+		if v.Proof, err = g.sign(ctx, id, v.Decision); err != nil {
+			return err
+		}
+		v.Decision, err = g.Verify(ctx, run, *v) // the pipeline does that again; this tells the caller of a fault
+		if err != nil {
+			return err
+		}
+		return requireWanted(run, v.Decision)
+	})
+}
+
+// Click answers a run that waits, for a member whom Slack has vouched for.
+func (g *Gate) Click(ctx context.Context, click slack.Click) error {
+	decision := events.Decision{Approved: click.Approved, By: click.By()}
+	return g.decide(ctx, click.Run, decision, click.Matches, func(run *events.Run, v *store.Verdict) (err error) {
+		inSlack := slices.DeleteFunc(approversOf(run), func(approver string) bool { return !policy.IsSlackID(approver) })
+		if v.As, err = click.Among(ctx, inSlack); err != nil {
+			return err
+		}
+		if err := requireWanted(run, v.Decision); err != nil {
+			return err
+		}
+		_, err = g.inst.Store.Put(ctx, receiptKey(run.ID, v.Decision), []byte(value.JSON(v.Decision)))
+		return err
+	})
+}
+
+// requireWanted refuses an approval that would bring a run no further. Any approver may reject.
+func requireWanted(run *events.Run, d events.Decision) error {
+	outstanding := policy.Outstanding(run.Gate, approvals(run, d.Digest))
+	answersOne := slices.ContainsFunc(outstanding, func(reason events.GateReason) bool { return policy.Answers(d, reason) })
+	if !d.Approved || len(outstanding) == 0 || answersOne {
+		return nil
+	}
+	return fault.New(fault.NotAnApprover, "Ask one of them.", "%s may not approve this: %s", d.By, outstanding[0])
+}
+
+// decide stores a verdict, if isShown accepts the digest of the plan that waits. Only the first answer counts.
+// identify adds to the verdict who gives it.
+func (g *Gate) decide(
+	ctx context.Context, id string, decision events.Decision, isShown func(digest string) bool,
+	identify func(*events.Run, *store.Verdict) error,
+) error {
 	var run *events.Run
 	var control store.Control
 	err := store.All(
@@ -63,8 +100,12 @@ func (g *Gate) Decide(ctx context.Context, id string, decision events.Decision, 
 		return fault.New(fault.PlanChanged, "Review the new plan.", "the plan of run %s has changed since that one", id)
 	}
 
-	decision.By, decision.Digest, decision.At = cmp.Or(decision.By, g.inst.Caller), control.Digest, g.inst.Now()
-	control, first, err := g.inst.Store.Decide(ctx, id, Verdict(decision))
+	decision.Digest, decision.Round, decision.At = control.Digest, control.Round, g.inst.Now()
+	verdict := Verdict(decision)
+	if err := identify(run, &verdict); err != nil {
+		return err
+	}
+	control, first, err := g.inst.Store.Decide(ctx, id, verdict)
 	if err != nil {
 		return err
 	}

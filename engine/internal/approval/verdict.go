@@ -3,6 +3,7 @@ package approval
 import (
 	"slices"
 
+	"github.com/stackrun/stackrun/engine/internal/policy"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
 )
@@ -23,24 +24,33 @@ func Answer(run string, round int, v store.Verdict) events.Payload {
 	return events.Payload{Run: run, Digest: v.Digest, Round: round, Next: events.NextFinish, Outcome: v.Outcome}
 }
 
-// Note copies a person's answer into a run's record, once. The verdict may be nil.
-func Note(run *events.Run, v *store.Verdict) {
+// IsNews reports whether a verdict is a person's, and a run's record lacks it. The verdict may be nil.
+func IsNews(run *events.Run, v *store.Verdict) bool {
 	if v == nil {
-		return
+		return false
 	}
 	byPerson := v.Approved || v.Outcome == events.Rejected
-	noted := slices.ContainsFunc(run.Decisions, func(d events.Decision) bool { return d.At.Equal(v.At) })
-	if byPerson && !noted {
-		run.Decisions = append(run.Decisions, v.Decision)
+	return byPerson && !slices.ContainsFunc(run.Decisions, func(d events.Decision) bool { return d.At.Equal(v.At) })
+}
+
+// Note adds a decision to a run's record, once.
+func Note(run *events.Run, d events.Decision) {
+	if IsNews(run, new(Verdict(d))) {
+		run.Decisions = append(run.Decisions, d)
 	}
 }
 
-// Granted reports whether a run's record has an approval of the plan with a digest.
-func Granted(run *events.Run, digest string) bool {
-	return slices.ContainsFunc(run.Decisions, func(d events.Decision) bool { return d.Approved && d.Digest == digest })
+func approvals(run *events.Run, digest string) []events.Decision {
+	return slices.DeleteFunc(slices.Clone(run.Decisions), func(d events.Decision) bool { return !d.Approved || d.Digest != digest })
 }
 
-// Answered reports whether a run's record has any decision on the plan with a digest.
-func Answered(run *events.Run, digest string) bool {
-	return slices.ContainsFunc(run.Decisions, func(d events.Decision) bool { return d.Digest == digest })
+// Granted reports whether a run's record has all the approvals that a plan needs.
+func Granted(run *events.Run, review *events.Plan) bool {
+	given := approvals(run, review.Digest)
+	return len(given) > 0 && len(policy.Outstanding(review.Gate, given)) == 0
+}
+
+// Answered reports whether a run's record has a decision from a round.
+func Answered(run *events.Run, round int) bool {
+	return slices.ContainsFunc(run.Decisions, func(d events.Decision) bool { return d.Round == round })
 }

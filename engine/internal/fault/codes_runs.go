@@ -13,6 +13,24 @@ var (
 	ForeignJournal = define(runsArea, "FOREIGN_JOURNAL",
 		"cdkd left a rollback journal, which is not replayed.",
 		"Finish that with cdkd, or check with `stackrun drift`.")
+	FreezeNotFound = define(runsArea, "FREEZE_NOT_FOUND",
+		"No freeze has just the stacks and the app that `unfreeze` names.",
+		"See `stackrun policy show`.")
+	Frozen = define(runsArea, "FROZEN",
+		"A freeze held the run for longer than it waits.",
+		"Run again after `stackrun unfreeze`.")
+	NotAnApprover = define(runsArea, "NOT_AN_APPROVER",
+		"The policy names others to approve this plan.",
+		"Ask one of them.")
+	PolicyDenied = define(runsArea, "POLICY_DENIED",
+		"A rule of the approval policy denies something that the plan would do.",
+		"Change the app or the policy.")
+	PolicyInvalid = define(runsArea, "POLICY_INVALID",
+		"A policy file has a mistake.",
+		"Correct the line that the message names.")
+	PolicyUnreadable = define(runsArea, "POLICY_UNREADABLE",
+		"The installed policy, or the list of freezes, is missing or damaged, so no run goes through.",
+		"Install it again.")
 	IndexStale = define(runsArea, "INDEX_STALE",
 		"The exports index was not updated, so imports scan state.",
 		"Nothing.")
@@ -35,7 +53,7 @@ var (
 		"The run lost its lease, or gave up waiting for one.",
 		"Run again.")
 	NotApproved = define(runsArea, "NOT_APPROVED",
-		"The task token was answered with no approval on record.",
+		"The task token was answered with no approval on record, or with one whose name cannot be verified.",
 		"Approve with `stackrun approve` or in Slack.")
 	PipelineNotFound = define(runsArea, "PIPELINE_NOT_FOUND",
 		"There is no such pipeline, or it cannot be read.",

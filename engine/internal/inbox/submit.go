@@ -49,6 +49,7 @@ func Find(ctx context.Context, config installation.Config, name string) (inst *i
 	}
 	bucket = tags["stackrun:inbox"]
 	inst.StateMachine = machine
+	inst.Approval = cmp.Or(tags["stackrun:approval"], inst.Approval)
 	inst.StateBucket = tags["stackrun:state-bucket"]
 	inst.StatePrefix = cmp.Or(tags["stackrun:state-prefix"], installation.DefaultStatePrefix)
 	if bucket == "" || inst.StateBucket == "" {

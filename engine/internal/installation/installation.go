@@ -25,6 +25,8 @@ const (
 	ApproveAlways      = "always"
 	ApproveNever       = "never"
 	ApproveDestructive = "destructive"
+	// ApproveByFile refuses every run unless a policy file is installed. Such a file outranks the others too.
+	ApproveByFile = "file"
 )
 
 // DefaultStatePrefix is the folder of the state files, unless another is set.
@@ -95,8 +97,8 @@ func Open(ctx context.Context, config Config) (*Installation, error) {
 // Connect is Open without the store, which may not exist yet, or not be known.
 func Connect(ctx context.Context, config Config) (*Installation, error) {
 	config.Approval = cmp.Or(config.Approval, ApproveDestructive)
-	if !slices.Contains([]string{ApproveAlways, ApproveNever, ApproveDestructive}, config.Approval) {
-		return nil, fault.New(fault.UsageError, "", "the approval policy is always, never or destructive, not %q", config.Approval)
+	if !slices.Contains([]string{ApproveAlways, ApproveNever, ApproveDestructive, ApproveByFile}, config.Approval) {
+		return nil, fault.New(fault.UsageError, "", "the approval policy is always, never, destructive or file, not %q", config.Approval)
 	}
 	if config.AWS.Region == "" {
 		return nil, fault.New(fault.RegionMissing, "Pass --region, or set AWS_REGION.", "no AWS region is configured")

@@ -52,6 +52,9 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 	if row, shown := d.row(); shown {
 		before, after := d.sides()
 		s.show(&s.rows, row, before, after)
+		if old := d.subject.old; old != nil && old.Type != row.ResourceType {
+			s.review.AddFinding(events.PlanFinding{Kind: events.ReplacesResource, Stack: s.id.Name, Resource: r.LogicalID, Type: old.Type})
+		}
 		s.root.noteNewReferences(s.id, r.LogicalID, want.record)
 	}
 

@@ -41,15 +41,29 @@ func (p *planner) show(review *events.StackPlan, row events.Change, before, afte
 		row.Gained, row.Lost = permission.Diff(row.ResourceType, value.HideLike(before, after), value.HideLike(after, before))
 		p.found(events.ChangesAccess, review.Stack, row.LogicalID)
 	}
-	switch {
-	case row.ChangeType == events.Delete:
-		p.found(events.DeletesResource, review.Stack, row.LogicalID)
-	case row.Replacement == events.Recreated:
-		p.found(events.RecreatesResource, review.Stack, row.LogicalID)
-	case row.Replacement != "":
-		p.found(events.ReplacesResource, review.Stack, row.LogicalID)
+	if permission.OpensToWorld(row.ResourceType, before, after) {
+		p.found(events.OpensToWorld, review.Stack, row.LogicalID)
+	}
+	if kind := p.removalKind(row); kind != "" {
+		p.review.AddFinding(events.PlanFinding{Kind: kind, Stack: review.Stack, Resource: row.LogicalID, Type: row.ResourceType})
 	}
 	review.Changes = append(review.Changes, row)
+}
+
+// removalKind says how a row does away with a resource, or is empty if it does not.
+func (p *planner) removalKind(row events.Change) events.PlanFindingKind {
+	ofARelease := p.Request.Command == events.Deploy && row.DataLoss == "" && catalog.Lookup(row.ResourceType).IsReleaseSnapshot()
+	switch {
+	case row.Replacement == events.Recreated:
+		return events.RecreatesResource
+	case row.ChangeType != events.Delete && row.Replacement == "":
+		return ""
+	case ofARelease:
+		return events.Housekeeping
+	case row.ChangeType == events.Delete:
+		return events.DeletesResource
+	}
+	return events.ReplacesResource
 }
 
 // dataLoss says why deleting a resource could lose data, or is empty.

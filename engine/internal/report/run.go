@@ -142,7 +142,8 @@ func trail(run *events.Run, plan *events.Plan) []fact {
 	facts := []fact{{"Run", run.ID}, {"App", run.App}, {by, run.StartedBy}, {"Upload", upload}, {"Execution", run.Execution}, {"Started", stamp(run.Started)}}
 	if plan != nil {
 		digest = cmp.Or(digest, plan.Digest)
-		facts = append(facts, fact{"Plan", Counts(plan.All()...)}, fact{"Destructive", strings.Join(plan.Destructive, "; ")})
+		facts = append(facts, fact{"Plan", Counts(plan.All()...)}, fact{"Destructive", strings.Join(plan.Destructive, "; ")},
+			fact{"Needs approval for", strings.Join(plan.Gate.Why(), " | ")})
 	}
 	facts = append(facts, fact{"Digest", digest})
 	for _, d := range run.Decisions {

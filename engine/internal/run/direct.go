@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/approval"
 	"github.com/stackrun/stackrun/engine/internal/assembly"
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
@@ -176,11 +177,20 @@ func (d *Direct) report(_ context.Context, lane int) (execute.Report, error) {
 	return d.reports[lane], nil
 }
 
-func (d *Direct) needsApproval(p *plan.Plan) bool {
+func (d *Direct) judge(_ context.Context, _ *events.Run, p *plan.Plan) (bool, error) {
 	c := d.service.commands[p.Request.Command]
 	always := c.Confirms != nil && c.Confirms(p)
 	atTerminal := d.job.Confirm != nil && c.ConfirmsAtTerminal != nil && c.ConfirmsAtTerminal(p)
-	return !p.Request.Yes && (always || atTerminal)
+	return !p.Request.DryRun && !p.Request.Yes && (always || atTerminal), nil
+}
+
+// frozen goes on if the caller may not read the freezes. They are a courtesy here: the caller could call AWS itself.
+func (d *Direct) frozen(ctx context.Context, _ *events.Run, p *plan.Plan) (string, error) {
+	freeze, err := d.service.gate.Frozen(ctx, "", p)
+	if cloud.Code(err) == "AccessDenied" {
+		return "", nil
+	}
+	return freeze, err
 }
 
 // ask asks at the terminal.

@@ -37,6 +37,10 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 	if err != nil {
 		return in, err
 	}
+	answer, err := s.lastAnswer(ctx, h, said.verdict)
+	if err != nil {
+		return in, err
+	}
 	end.command = s.commands[end.plan.Request.Command]
 	if in.Outcome == events.Superseded && !end.plan.Ties.Awaited {
 		if err := s.warnOfDropped(ctx, h, end.plan.Stacks()); err != nil {
@@ -48,7 +52,9 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 	defer waitForTemplates()
 	var staleIndex *events.Problem
 	conclude := func(run *events.Run) {
-		approval.Note(run, said.verdict)
+		if answer != nil {
+			approval.Note(run, *answer)
+		}
 		run.Ended, run.Waiting = s.inst.Now(), ""
 		end.conclude(run)
 		if staleIndex != nil { // only a host that releases first knows by now
@@ -77,6 +83,26 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 	}
 	h.announce(ctx, run)
 	return events.Payload{Run: in.Run, Digest: in.Digest, Outcome: run.Status}, nil
+}
+
+// lastAnswer gives a person's verdict that the record lacks, as a rejection is, or nil.
+func (s *Service) lastAnswer(ctx context.Context, h host, verdict *store.Verdict) (*events.Decision, error) {
+	if verdict == nil {
+		return nil, nil
+	}
+	run, err := h.record(ctx)
+	if err != nil || !approval.IsNews(run, verdict) {
+		return nil, err
+	}
+	decision, err := s.gate.Verify(ctx, run, *verdict)
+	switch {
+	case !fault.Coded(err):
+		return &decision, err
+	case decision.Approved:
+		return nil, nil
+	}
+	decision.By, decision.As = "someone whom neither AWS nor Slack vouches for", nil
+	return &decision, nil
 }
 
 // lastPlan is empty if the run made none, or if it ends because its plan cannot be used.

@@ -41,7 +41,10 @@ type files interface {
 
 // people is how a run asks and tells those who care about it.
 type people interface {
-	needsApproval(p *plan.Plan) bool
+	// judge says whether a plan with steps needs approval, and may add to its review why. It refuses one that is denied.
+	judge(ctx context.Context, run *events.Run, p *plan.Plan) (needsApproval bool, err error)
+	// frozen says which freeze holds the plan back, or is empty.
+	frozen(ctx context.Context, run *events.Run, p *plan.Plan) (string, error)
 	// ask sees to it that the prompt's task is completed, now or later.
 	ask(ctx context.Context, prompt events.Prompt, p *plan.Plan) error
 	// signals reads what people have said to the run.

@@ -53,7 +53,7 @@ func (l *locking) endAs(outcome events.Status) events.Payload {
 func (l *locking) lock() (events.Payload, error) {
 	var said signals
 	err := store.All(
-		func() (err error) { l.run, err = l.host.lastRecord(l.ctx); return },
+		func() (err error) { l.run, err = l.host.record(l.ctx); return },
 		func() (err error) { l.plan, err = l.host.plan(l.ctx, l.in.Digest); return },
 		func() (err error) { said, err = l.host.signals(l.ctx); return })
 	if err != nil {
@@ -63,41 +63,60 @@ func (l *locking) lock() (events.Payload, error) {
 		return l.endAs(events.Cancelled), nil
 	}
 	if l.plan.Approval {
-		if err := l.requireApproval(said.verdict); err != nil {
+		if err := l.noteVerdict(said.verdict); err != nil {
 			return events.Payload{}, err
 		}
 		// A person may have taken hours. If the world has not moved, the digest will be the same.
-		if justAnswered := said.round == l.in.Round; justAnswered {
+		// That round also asks again if the plan needs another approver.
+		if justAnswered := said.round == l.in.Round && approval.Answered(l.run, said.round); justAnswered {
 			return l.goTo(events.NextPlan), l.showStatus(events.Planning, "")
+		}
+		if !approval.Granted(l.run, &l.plan.Review) {
+			return events.Payload{}, fault.New(fault.NotApproved, "Approve with `stackrun approve`, not by answering the task token.",
+				"no approval of this plan is recorded")
 		}
 	}
 	return l.takeLeases()
 }
 
-func (l *locking) requireApproval(verdict *store.Verdict) (err error) {
-	l.run, err = l.host.updateRecord(l.ctx, func(run *events.Run) { approval.Note(run, verdict) })
-	if err != nil || approval.Granted(l.run, l.in.Digest) {
+// noteVerdict enters a person's answer in the record, once AWS or Slack has vouched for who gave it.
+func (l *locking) noteVerdict(verdict *store.Verdict) error {
+	if !approval.IsNews(l.run, verdict) {
+		return nil
+	}
+	decision, err := l.gate.Verify(l.ctx, l.run, *verdict)
+	if err != nil {
 		return err
 	}
-	return fault.New(fault.NotApproved, "Approve with `stackrun approve`, not by answering the task token.",
-		"no approval of this plan is recorded")
+	if !decision.Approved { // the task was completed by hand, in the face of a rejection
+		return fault.New(fault.NotApproved, "Upload again.", "%s has rejected this plan", decision.By)
+	}
+	l.run, err = l.host.updateRecord(l.ctx, func(run *events.Run) { approval.Note(run, decision) })
+	return err
 }
 
 func (l *locking) takeLeases() (events.Payload, error) {
 	l.stacks = slices.SortedFunc(slices.Values(l.plan.Stacks()), state.ID.Compare)
 	holder, began := store.Holder{Run: l.in.Run, Execution: l.run.Execution}, l.inst.Now()
 	var early []reading
+	var freeze string
+	if wasFrozen := approval.IsFreeze(l.run.Waiting); wasFrozen {
+		return l.awaitThaw()
+	}
 	err := store.All(
 		func() (err error) {
 			l.attempt, err = l.leases.TakeAll(l.ctx, l.stacks, holder, l.host.leaseLife())
 			return
 		},
+		func() (err error) { freeze, err = l.host.frozen(l.ctx, l.run, l.plan); return },
 		func() error { early = l.readEarly(); return nil })
 	switch {
 	case err != nil:
 		return events.Payload{}, err
 	case l.superseder(l.run, l.plan, l.attempt.Leases) != "":
 		return l.endAs(events.Superseded), nil
+	case freeze != "":
+		return l.queue(freeze)
 	case l.attempt.Blocker != "":
 		return l.queue(l.attempt.Blocker)
 	}
@@ -123,6 +142,24 @@ func (l *locking) takeLeases() (events.Payload, error) {
 	return l.startLanes()
 }
 
+// awaitThaw takes no lease while a freeze lasts, and plans again after it, as that may have been hours.
+func (l *locking) awaitThaw() (events.Payload, error) {
+	freeze, err := l.host.frozen(l.ctx, l.run, l.plan)
+	if err != nil {
+		return events.Payload{}, err
+	}
+	leases, err := l.leases.Read(l.ctx, l.stacks)
+	switch {
+	case err != nil:
+		return events.Payload{}, err
+	case l.superseder(l.run, l.plan, leases) != "":
+		return l.endAs(events.Superseded), nil
+	case freeze != "":
+		return l.queue(freeze)
+	}
+	return l.goTo(events.NextPlan), l.showStatus(events.Planning, "")
+}
+
 // queue has the state machine wait, and try again.
 func (l *locking) queue(holder string) (events.Payload, error) {
 	out := l.goTo(events.NextLock)
@@ -134,6 +171,8 @@ func (l *locking) queue(holder string) (events.Payload, error) {
 		l.host.showWaiting(holder)
 	}
 	switch {
+	case giveUp && approval.IsFreeze(holder):
+		return out, fault.New(fault.Frozen, "Run again after `stackrun unfreeze`.", "gave up waiting for the end of %s", holder)
 	case giveUp:
 		return out, fault.New(fault.LockError,
 			"Run again later. If the holder is dead, its lease expires by itself; `stackrun force-unlock` does not wait for that.",
@@ -141,16 +180,23 @@ func (l *locking) queue(holder string) (events.Payload, error) {
 	case sameHolder && l.run.Status == events.Queued:
 		return out, nil
 	}
-	return out, l.showStatus(events.Queued, holder)
+	if err := l.showStatus(events.Queued, holder); err != nil {
+		return out, err
+	}
+	if approval.IsFreeze(holder) { // it may last, so people should hear of it
+		l.host.announce(l.ctx, l.run)
+	}
+	return out, nil
 }
 
 // showStatus records a status that comes before the lanes. A late duplicate changes nothing.
 func (l *locking) showStatus(status events.Status, holder string) error {
-	_, err := l.host.updateRecord(l.ctx, func(run *events.Run) {
+	run, err := l.host.updateRecord(l.ctx, func(run *events.Run) {
 		if run.Status != events.Running {
 			run.Status, run.Waiting = status, holder
 		}
 	})
+	l.run = cmp.Or(run, l.run)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -80,7 +81,25 @@ func (h pipeline) report(ctx context.Context, lane int) (execute.Report, error) 
 	return runfiles.Report(ctx, h.store(), h.id, lane)
 }
 
-func (h pipeline) needsApproval(p *plan.Plan) bool { return h.service.gate.Required(p) }
+func (h pipeline) judge(ctx context.Context, run *events.Run, p *plan.Plan) (bool, error) {
+	rules, err := h.service.gate.Policy(ctx)
+	if err != nil {
+		return false, err
+	}
+	gate := h.service.gate.Judge(rules, run.App, p)
+	// What is allowed needs no reason, and would only make an approval depend on more of the policy.
+	gate.Reasons = slices.DeleteFunc(gate.Reasons, func(r events.GateReason) bool { return r.Effect == events.Allow })
+	p.Review.Gate = gate
+	if p.Request.DryRun {
+		p.Review.Warnings = append(p.Review.Warnings, approval.Denials(gate)...)
+		return false, nil
+	}
+	return gate.Effect == events.Ask, fault.Join(approval.Denials(gate))
+}
+
+func (h pipeline) frozen(ctx context.Context, run *events.Run, p *plan.Plan) (string, error) {
+	return h.service.gate.Frozen(ctx, run.App, p)
+}
 
 // ask stores the task token that an approver's answer will complete, and asks for that answer.
 func (h pipeline) ask(ctx context.Context, prompt events.Prompt, p *plan.Plan) error {
@@ -90,7 +109,7 @@ func (h pipeline) ask(ctx context.Context, prompt events.Prompt, p *plan.Plan) e
 		return err
 	}
 	run, err := h.updateRecord(ctx, func(run *events.Run) {
-		if !approval.Answered(run, control.Digest) { // an answer may have moved the run on already
+		if !approval.Answered(run, control.Round) { // an answer may have moved the run on already
 			run.Status, run.Digest, run.Expires = events.AwaitingApproval, control.Digest, time.UnixMilli(control.Expires).UTC()
 		}
 	})

@@ -11,7 +11,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/approval"
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/fault"
-	"github.com/stackrun/stackrun/engine/internal/job"
 	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -45,6 +44,9 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 	}
 	survey.Again = in.Round > 0
 	p, err := survey.Plan(s.commands)
+	if err == nil && len(p.Lanes) > 0 && !p.Provisional {
+		p.Approval, err = h.judge(ctx, survey.Run, p)
+	}
 	if err == nil {
 		err = s.takePlace(ctx, h, survey, p)
 	}
@@ -59,7 +61,6 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 		return out, err
 	}
 	hasWork := len(p.Lanes) > 0 && !p.Request.DryRun
-	p.Approval = hasWork && !p.Provisional && h.needsApproval(p)
 	p.Review.Digest = p.Sum()
 	out.Digest = p.Review.Digest
 
@@ -72,7 +73,7 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 		h.showPlan(&p.Review)
 	}
 	switch {
-	case p.Approval && !approval.Granted(run, out.Digest):
+	case p.Approval && !approval.Granted(run, &p.Review):
 		out.Next, out.WaitSeconds = events.NextApprove, int(max(s.inst.ApprovalTimeout/time.Second, 1))
 	case hasWork:
 		out.Next = events.NextLock
@@ -115,7 +116,7 @@ func storePlan(ctx context.Context, h host, p *plan.Plan, simulated []string) (r
 	name := func(run *events.Run) {
 		run.Command, run.DryRun, run.Simulated = p.Request.Command, p.Request.DryRun, simulated
 		if !p.Provisional && run.Status != events.Running { // a late duplicate must not hide the plan that runs
-			run.Digest = p.Review.Digest
+			run.Digest, run.Gate = p.Review.Digest, p.Review.Gate
 		}
 	}
 	err = store.All(
@@ -132,29 +133,6 @@ func (s *Service) PromptWait(ctx context.Context, prompt events.Prompt) error {
 		return err
 	}
 	return h.ask(ctx, prompt, p)
-}
-
-// Preview plans a job without a run, and stores nothing.
-func (s *Service) Preview(ctx context.Context, j job.Job) (*events.Plan, error) {
-	j = j.WithDefaults()
-	j.Request.DryRun = true
-	if err := j.Check(); err != nil {
-		return nil, err
-	}
-	opened, err := j.Open()
-	if err != nil {
-		return nil, err
-	}
-	if opened != nil {
-		defer opened.Close() //nolint:errcheck // it is only read
-	}
-	survey := command.NewSurvey(ctx, s.inst, s.inst.App(opened, j.Request))
-	survey.Preview = true
-	p, err := survey.Plan(s.commands)
-	if err != nil {
-		return nil, err
-	}
-	return &p.Review, nil
 }
 
 // superseder names the newer run that has superseded an upload, or is empty.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	api "github.com/slack-go/slack"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/report"
@@ -32,6 +33,8 @@ type Click struct {
 	User     string // the member id
 	Name     string // the member's handle, which they can change
 	Message  Message
+	// Among gives those of some members' and groups' ids that stand for the member.
+	Among func(ctx context.Context, ids []string) ([]string, error)
 }
 
 // By names the approver for the audit trail.
@@ -74,6 +77,7 @@ func (c *Client) Callback(ctx context.Context, header http.Header, body []byte, 
 	if err != nil || !ok {
 		return http.StatusBadRequest, fault.New(fault.SlackRequestInvalid, "", "the request is not a click on Approve or Reject")
 	}
+	click.Among = func(ctx context.Context, ids []string) ([]string, error) { return c.among(ctx, click.User, ids) }
 	if err = c.authorize(ctx, payload.Team.ID, click.User); err == nil {
 		err = decide(ctx, click)
 	}
@@ -147,6 +151,35 @@ func (c *Client) authorize(ctx context.Context, workspace, user string) error {
 		}
 	}
 	return refusal
+}
+
+func (c *Client) among(ctx context.Context, user string, ids []string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTime)
+	defer cancel()
+	standsFor := make([]bool, len(ids))
+	var lookups errgroup.Group
+	for i, id := range ids {
+		if isGroup := strings.HasPrefix(id, "S"); !isGroup {
+			standsFor[i] = id == user
+			continue
+		}
+		lookups.Go(func() error {
+			members, err := c.api.GetUserGroupMembersContext(ctx, id)
+			standsFor[i] = slices.Contains(members, user)
+			return failure("read approver group "+id, err)
+		})
+	}
+	err := lookups.Wait()
+	var found []string
+	for i, id := range ids {
+		if standsFor[i] {
+			found = append(found, id)
+		}
+	}
+	if len(found) > 0 {
+		return found, nil // a group that could not be read only asks again
+	}
+	return nil, err
 }
 
 // tell gives the reason to the clicker alone.

@@ -120,7 +120,10 @@ func (v view) brief() []api.Block {
 
 func (v view) decision(d events.Decision) string {
 	who := report.Spaced(" ", "*"+report.Verdict(d)+"* by", code(d.By, 120), date(d.At))
-	if v.waiting() || d.Digest != "" && ShortDigest(d.Digest) != v.digest() {
+	switch onThisPlan := d.Digest != "" && ShortDigest(d.Digest) == v.digest(); {
+	case v.waiting() && onThisPlan:
+		return who + ", and it needs another approval"
+	case v.waiting() || d.Digest != "" && !onThisPlan:
 		return who + ", but the plan has changed since"
 	}
 	return report.Spaced(": ", who, prose(d.Reason, 200))
@@ -179,7 +182,7 @@ func (v view) review() []*list {
 	}
 	lists = append(lists, newList("Warnings", v.plan.Warnings, 3, 0, func(p events.Problem) string { return problem(p, 200) }))
 	if v.waiting() {
-		lists = append(lists, newList("Why approval is needed", v.plan.Destructive, 5, 0, func(why string) string { return prose(why, 120) }))
+		lists = append(lists, newList("Why approval is needed", report.Why(v.plan), 5, 1, func(why string) string { return prose(why, 300) }))
 	}
 	return lists
 }

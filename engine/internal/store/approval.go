@@ -25,6 +25,15 @@ type Verdict struct {
 	events.Decision
 	// Outcome ends the run. It is empty for an approval.
 	Outcome events.Status `json:"outcome,omitempty"`
+	// Proof is set for an answer that was given with AWS credentials.
+	Proof *Proof `json:"proof,omitempty"`
+}
+
+// Proof is the headers of a signed GetCallerIdentity request. They are good for that one request, for minutes.
+type Proof struct {
+	Authorization string `json:"authorization"`
+	Date          string `json:"date"`
+	Token         string `json:"token,omitempty"` // of a session, and useless without its secret key
 }
 
 // Answer is the stored verdict, or nil.

@@ -1,0 +1,92 @@
+package approval
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/installation"
+	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/policy"
+	"github.com/stackrun/stackrun/engine/internal/retry"
+	"github.com/stackrun/stackrun/events"
+)
+
+func (g *Gate) policyKey(name string) string {
+	return "stackrun/policy/@" + url.PathEscape(g.inst.StatePrefix) + "/" + name
+}
+
+const policyFile = "policy.yaml"
+
+// Installed gives the text of the installed policy file, or nil if there is none.
+func (g *Gate) Installed(ctx context.Context) ([]byte, error) {
+	file, err := g.inst.Store.Get(ctx, g.policyKey(policyFile))
+	if file.ETag == "" {
+		return nil, err
+	}
+	return append([]byte{}, file.Data...), nil
+}
+
+// Policy is the installed file, or without one the installation's preset. A file that cannot be read is an error.
+func (g *Gate) Policy(ctx context.Context) (policy.Policy, error) {
+	const next = "Install a good one with `stackrun policy install`."
+	text, err := g.Installed(ctx)
+	switch {
+	case retry.MayHelp(err):
+		return policy.Policy{}, err
+	case err != nil:
+		return policy.Policy{}, fault.New(fault.PolicyUnreadable, next, "the approval policy cannot be read: %v", err)
+	case text == nil && g.inst.Approval == installation.ApproveByFile:
+		return policy.Policy{}, fault.New(fault.PolicyUnreadable, next, "this pipeline needs a policy file, and none is installed")
+	case text == nil:
+		return policy.Policy{Preset: g.inst.Approval}, nil
+	}
+	installed, err := policy.Parse("the installed policy", text)
+	if err != nil {
+		return policy.Policy{}, fault.New(fault.PolicyUnreadable, next, "%s", fault.List(err, "")[0].Message)
+	}
+	return installed, nil
+}
+
+// Install checks a policy file, and puts it into effect for each run that plans from now on.
+func (g *Gate) Install(ctx context.Context, name string, text []byte) error {
+	if _, err := policy.Parse(name, text); err != nil {
+		return err
+	}
+	asText := func(in *s3.PutObjectInput) { in.ContentType = new("application/yaml") }
+	_, err := g.inst.Store.Put(ctx, g.policyKey(policyFile), text, asText)
+	return err
+}
+
+// Judge applies a policy to an app's plan.
+func (g *Gate) Judge(rules policy.Policy, app string, p *plan.Plan) *events.Gate {
+	return rules.Judge(policy.Target{App: app, Account: g.inst.Account}, &p.Review, stackNames(p))
+}
+
+func stackNames(p *plan.Plan) []string {
+	var names []string
+	for _, id := range p.Stacks() {
+		names = append(names, id.Name)
+	}
+	return names
+}
+
+// Denials has a problem for each rule of a gate that denies.
+func Denials(gate *events.Gate) []events.Problem {
+	var all []events.Problem
+	for _, reason := range gate.Reasons {
+		if reason.Effect != events.Deny {
+			continue
+		}
+		text := reason.String()
+		if len(reason.Examples) > 0 {
+			text += ": " + strings.Join(reason.Examples, ", ")
+		}
+		all = append(all, *fault.New(fault.PolicyDenied, "Change the app, or ask whoever keeps the pipeline's policy.",
+			"the approval policy denies this: %s", text))
+	}
+	return all
+}

@@ -1,0 +1,201 @@
+package policy
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/stackrun/stackrun/engine/internal/catalog"
+	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/template/jsonfile"
+	"github.com/stackrun/stackrun/events"
+)
+
+const (
+	// MaxBytes is the size of the largest policy file.
+	MaxBytes    = 64 << 10
+	fileVersion = "1"
+)
+
+// Parse reads a policy file in YAML or JSON. It reports every mistake, each with its line.
+func Parse(file string, data []byte) (Policy, error) {
+	p := &parser{file: file}
+	if len(data) > MaxBytes {
+		return Policy{}, p.problem(fmt.Sprintf("is larger than %d KiB", MaxBytes>>10))
+	}
+	text, err := jsonfile.UTF8(file, data)
+	if err != nil {
+		return Policy{}, err
+	}
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return Policy{}, p.problem("is empty")
+	} else if err != nil {
+		return Policy{}, p.problem(strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) {
+		return Policy{}, p.problem(fmt.Sprintf("has more after the policy that starts at line %d", document.Line))
+	}
+	policy := p.policy(document.Content[0])
+	return policy, errors.Join(p.errs...)
+}
+
+type parser struct {
+	file string
+	errs []error
+}
+
+func (p *parser) problem(text string) error {
+	return fault.New(fault.PolicyInvalid, "Correct the file; docs/approval.md describes it.", "%s: %s", p.file, text)
+}
+
+func (p *parser) refuse(at *yaml.Node, format string, args ...any) {
+	const maxListed = 20
+	if len(p.errs) < maxListed {
+		p.errs = append(p.errs, p.problem(fmt.Sprintf("line %d: ", at.Line)+fmt.Sprintf(format, args...)))
+	}
+}
+
+func (p *parser) policy(node *yaml.Node) Policy {
+	policy := Policy{Preset: Destructive}
+	p.fields(node, "a policy", map[string]func(*yaml.Node){
+		"$schema": func(*yaml.Node) {},
+		"version": func(n *yaml.Node) { p.oneOf(n, "version", fileVersion) },
+		"preset":  func(n *yaml.Node) { policy.Preset = p.oneOf(n, "preset", Always, Destructive, Never) },
+		"rules": func(n *yaml.Node) {
+			if n.Kind != yaml.SequenceNode {
+				p.refuse(n, "rules must be a list")
+				return
+			}
+			for i, item := range n.Content {
+				policy.Rules = append(policy.Rules, p.rule(item, i+1))
+			}
+		},
+	})
+	return policy
+}
+
+var (
+	accountPattern = regexp.MustCompile(`^(\d{12}|[\d*]*\*[\d*]*)$`)
+	stackPattern   = regexp.MustCompile(`^[A-Za-z0-9*_.-]+$`)
+	appPattern     = regexp.MustCompile(`^[^/?\[\]\\]+$`)
+	typePattern    = regexp.MustCompile(`^[\w:*@-]+$`)
+)
+
+func (p *parser) rule(node *yaml.Node, number int) Rule {
+	rule := Rule{Name: fmt.Sprintf("rule %d", number)}
+	isApprover := func(text string) bool { return IsSlackID(text) || iamARN.MatchString(text) }
+	isKind := func(text string) bool {
+		return slices.Contains(events.PlanFindingKinds(), events.PlanFindingKind(text))
+	}
+	hasThen := false
+	p.fields(node, "a rule", map[string]func(*yaml.Node){
+		"name": func(n *yaml.Node) { rule.Name = p.text(n, "name") },
+		"apps": func(n *yaml.Node) { rule.Apps = p.list(n, "an app's name, with * for any text", IsAppPattern) },
+		"stacks": func(n *yaml.Node) {
+			rule.Stacks = p.list(n, "a stack's name such as Prod-*, not its path", IsStackPattern)
+		},
+		"accounts": func(n *yaml.Node) { rule.Accounts = p.list(n, "an account's 12 digits", accountPattern.MatchString) },
+		"types":    func(n *yaml.Node) { rule.Types = p.list(n, "a resource type such as AWS::IAM::*", isTypePattern) },
+		"approvers": func(n *yaml.Node) {
+			rule.Approvers = p.list(n, "the id of a Slack member or group, or the ARN of an IAM user or role", isApprover)
+		},
+		"findings": func(n *yaml.Node) {
+			for _, kind := range p.list(n, "a kind of finding", isKind) {
+				rule.Findings = append(rule.Findings, events.PlanFindingKind(kind))
+			}
+		},
+		"then": func(n *yaml.Node) {
+			rule.Then, hasThen = events.Effect(p.oneOf(n, "then", "allow", "ask", "deny")), true
+		},
+	})
+	switch {
+	case node.Kind != yaml.MappingNode:
+	case !hasThen:
+		p.refuse(node, "the rule lacks then: allow, ask or deny")
+	case len(rule.Approvers) > 0 && rule.Then != events.Ask:
+		p.refuse(node, "only a rule that asks can have approvers")
+	}
+	return rule
+}
+
+// IsStackPattern reports whether a text is a top-level stack's name, with * for any text.
+func IsStackPattern(text string) bool { return stackPattern.MatchString(text) }
+
+// IsAppPattern reports whether a text is an app's name, with * for any text.
+func IsAppPattern(text string) bool { return appPattern.MatchString(text) }
+
+// isTypePattern refuses a misspelt type of AWS's, as a rule with it would never apply.
+func isTypePattern(text string) bool {
+	if strings.HasPrefix(strings.ToUpper(text), "AWS::") && !strings.Contains(text, "*") {
+		t := catalog.Lookup(text)
+		return t.Known || t.Custom || t.Nested
+	}
+	hasNamespace := strings.HasPrefix(text, "*") || strings.Contains(text, "::") && !strings.HasPrefix(text, "aws::")
+	return hasNamespace && typePattern.MatchString(text)
+}
+
+// fields gives each value of a mapping to the reader of its key.
+func (p *parser) fields(node *yaml.Node, what string, readers map[string]func(*yaml.Node)) {
+	if node.Kind != yaml.MappingNode {
+		p.refuse(node, "%s must be a mapping of keys to values", what)
+		return
+	}
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, given := pair[0], cmp.Or(pair[1].Alias, pair[1])
+		switch read := readers[key.Value]; {
+		case read == nil:
+			p.refuse(key, "%s has no key %q; it has %s", what, key.Value, strings.Join(slices.Sorted(maps.Keys(readers)), ", "))
+		case seen[key.Value]:
+			p.refuse(key, "%s is given twice", key.Value)
+		default:
+			read(given)
+		}
+		seen[key.Value] = true
+	}
+}
+
+func (p *parser) text(node *yaml.Node, key string) string {
+	text := strings.TrimSpace(node.Value)
+	if node.Kind != yaml.ScalarNode || node.Tag == "!!null" || text == "" {
+		p.refuse(node, "%s must be some text", key)
+	}
+	return text
+}
+
+func (p *parser) oneOf(node *yaml.Node, key string, choices ...string) string {
+	if node.Kind != yaml.ScalarNode || !slices.Contains(choices, node.Value) {
+		p.refuse(node, "%s must be %s", key, strings.Join(choices, " or "))
+	}
+	return node.Value
+}
+
+// list also takes one item alone. An empty one is refused, as it would silently match everything.
+func (p *parser) list(node *yaml.Node, want string, valid func(string) bool) []string {
+	items := node.Content
+	if node.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{node}
+	}
+	if len(items) == 0 {
+		p.refuse(node, "the list is empty; leave its key out to match everything")
+	}
+	var texts []string
+	for _, item := range items {
+		text := strings.TrimSpace(item.Value)
+		if item.Kind != yaml.ScalarNode || item.Tag == "!!null" || !valid(text) {
+			p.refuse(item, "%q is not %s", text, want)
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}
