@@ -69,8 +69,8 @@ type Decision struct {
 	Digest   string    `json:"digest"`
 	At       time.Time `json:"at"`
 	Reason   string    `json:"reason,omitempty"`
-	// As lists those of the policy's approvers that stand for the person.
-	As []string `json:"as,omitempty"`
+	// As lists those of the policy's approvers that stand for the person, with spaces between. A Decision must stay comparable.
+	As string `json:"as,omitempty"`
 	// Round tells apart the waits of one run.
 	Round int `json:"round,omitempty"`
 }

@@ -153,7 +153,7 @@ func TestNoRunChangesWhatItsRulesDenyOrNobodyApproved(t *testing.T) {
 		return story{drawParts(t), drawParts(t), drawRules(t), rapid.SliceOfDistinct(rapid.SampledFrom(partApprovers), rapid.ID).Draw(t, "willing")}
 	})
 	count, outcomes := 30, map[string]int{}
-	if rig.Soak() {
+	if rig.Soak {
 		count = 600
 	}
 	for seed := range count {

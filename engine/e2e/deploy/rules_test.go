@@ -67,7 +67,7 @@ func TestOnePolicyLetsDevThroughAsksForProdAndDeniesAnOpenPort(t *testing.T) {
 
 	run := waiting(s.Rig, s.Upload(stacksOf(map[string]string{"Prod-App": mail}), events.Request{}))
 	s.Says(events.Problem{Message: strings.Join(run.Gate.Why(), "")}, "Prod-App: creates a resource (Prod asks the platform group)")
-	yes := events.Decision{Approved: true, By: roleARN("Platform"), As: []string{roleARN("Platform")}}
+	yes := events.Decision{Approved: true, By: roleARN("Platform"), As: roleARN("Platform")}
 	if err := asRole(s.Rig, "Developer").Decide(t.Context(), run.ID, yes); !fault.Is(err, fault.NotAnApprover) {
 		t.Errorf("a developer's approval gives %v", err)
 	}

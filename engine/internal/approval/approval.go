@@ -10,6 +10,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
@@ -53,13 +54,15 @@ func (g *Gate) Decide(ctx context.Context, id string, decision events.Decision) 
 }
 
 // Click answers a run that waits, for a member whom Slack has vouched for.
-func (g *Gate) Click(ctx context.Context, click slack.Click) error {
+func (g *Gate) Click(ctx context.Context, workspace *slack.Client, click slack.Click) error {
 	decision := events.Decision{Approved: click.Approved, By: click.By()}
 	return g.decide(ctx, click.Run, decision, click.Matches, func(run *events.Run, v *store.Verdict) (err error) {
 		inSlack := slices.DeleteFunc(approversOf(run), func(approver string) bool { return !policy.IsSlackID(approver) })
-		if v.As, err = click.Among(ctx, inSlack); err != nil {
+		standing, err := workspace.Among(ctx, click.User, inSlack)
+		if err != nil {
 			return err
 		}
+		v.As = strings.Join(standing, " ")
 		if err := requireWanted(run, v.Decision); err != nil {
 			return err
 		}

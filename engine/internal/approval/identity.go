@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -82,13 +83,13 @@ func (g *Gate) signer(ctx context.Context, run string, v store.Verdict) (string,
 	if v.Proof.Token != "" {
 		headers = append(headers, smithyhttp.SetHeaderValue("X-Amz-Security-Token", v.Proof.Token))
 	}
-	unsigned := func(o *sts.Options) { o.Credentials = aws.AnonymousCredentials{} }
+	unsigned := func(o *sts.Options) { o.Credentials = nil }
 	out, err := g.sts().GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{}, unsigned, sts.WithAPIOptions(headers...))
 	switch {
 	case retry.MayHelp(err):
 		return "", err
 	case err != nil:
-		return "", unverified("STS answers " + cloud.Code(err))
+		return "", unverified("STS answers " + cmp.Or(cloud.Code(err), err.Error()))
 	}
 	return aws.ToString(out.Arn), nil
 }
@@ -113,8 +114,8 @@ func (g *Gate) Verify(ctx context.Context, run *events.Run, v store.Verdict) (ev
 		return decision, err
 	}
 	caller, err := g.signer(ctx, run.ID, v)
-	decision.By = caller
-	decision.As = slices.DeleteFunc(approversOf(run), func(approver string) bool { return !policy.NamesCaller(approver, caller) })
+	standing := slices.DeleteFunc(approversOf(run), func(approver string) bool { return !policy.NamesCaller(approver, caller) })
+	decision.By, decision.As = caller, strings.Join(standing, " ")
 	return decision, err
 }
 

@@ -144,15 +144,20 @@ func (n *Notifier) Digest(ctx context.Context, run *events.Run) error {
 	return err
 }
 
+// Decide records a click. It may ask the workspace about the member.
+type Decide func(ctx context.Context, workspace *slack.Client, click slack.Click) error
+
 // Callback checks a request from Slack, gives its click to decide, and answers with an HTTP status.
-func (n *Notifier) Callback(ctx context.Context, header http.Header, body []byte, decide func(context.Context, slack.Click) error) int {
+func (n *Notifier) Callback(ctx context.Context, header http.Header, body []byte, decide Decide) int {
 	if !n.HasSlack() {
 		return http.StatusNotFound
 	}
 	status := http.StatusServiceUnavailable
 	client, err := n.slackClient(ctx)
 	if err == nil {
-		status, err = client.Callback(ctx, header, body, decide)
+		status, err = client.Callback(ctx, header, body, func(ctx context.Context, click slack.Click) error {
+			return decide(ctx, client, click)
+		})
 	}
 	if err != nil {
 		slog.WarnContext(ctx, "a click changed nothing", "status", status, "error", err)

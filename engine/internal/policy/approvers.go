@@ -53,5 +53,5 @@ func Outstanding(gate *events.Gate, approvals []events.Decision) []events.GateRe
 // Answers reports whether a decision is by someone whom a reason accepts.
 func Answers(d events.Decision, reason events.GateReason) bool {
 	isListed := func(name string) bool { return slices.Contains(reason.Approvers, name) }
-	return len(reason.Approvers) == 0 || slices.ContainsFunc(d.As, isListed)
+	return len(reason.Approvers) == 0 || slices.ContainsFunc(strings.Fields(d.As), isListed)
 }

@@ -101,7 +101,7 @@ func (s *Service) lastAnswer(ctx context.Context, h host, verdict *store.Verdict
 	case decision.Approved:
 		return nil, nil
 	}
-	decision.By, decision.As = "someone whom neither AWS nor Slack vouches for", nil
+	decision.By, decision.As = "someone whom neither AWS nor Slack vouches for", ""
 	return &decision, nil
 }
 

@@ -91,7 +91,12 @@ func (l *locking) noteVerdict(verdict *store.Verdict) error {
 	if !decision.Approved { // the task was completed by hand, in the face of a rejection
 		return fault.New(fault.NotApproved, "Upload again.", "%s has rejected this plan", decision.By)
 	}
-	l.run, err = l.host.updateRecord(l.ctx, func(run *events.Run) { approval.Note(run, decision) })
+	l.run, err = l.host.updateRecord(l.ctx, func(run *events.Run) {
+		approval.Note(run, decision)
+		if run.Status == events.AwaitingApproval {
+			run.Status = events.Planning
+		}
+	})
 	return err
 }
 

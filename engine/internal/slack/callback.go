@@ -33,8 +33,6 @@ type Click struct {
 	User     string // the member id
 	Name     string // the member's handle, which they can change
 	Message  Message
-	// Among gives those of some members' and groups' ids that stand for the member.
-	Among func(ctx context.Context, ids []string) ([]string, error)
 }
 
 // By names the approver for the audit trail.
@@ -77,7 +75,6 @@ func (c *Client) Callback(ctx context.Context, header http.Header, body []byte, 
 	if err != nil || !ok {
 		return http.StatusBadRequest, fault.New(fault.SlackRequestInvalid, "", "the request is not a click on Approve or Reject")
 	}
-	click.Among = func(ctx context.Context, ids []string) ([]string, error) { return c.among(ctx, click.User, ids) }
 	if err = c.authorize(ctx, payload.Team.ID, click.User); err == nil {
 		err = decide(ctx, click)
 	}
@@ -153,7 +150,8 @@ func (c *Client) authorize(ctx context.Context, workspace, user string) error {
 	return refusal
 }
 
-func (c *Client) among(ctx context.Context, user string, ids []string) ([]string, error) {
+// Among gives those of some members' and groups' ids that stand for a member.
+func (c *Client) Among(ctx context.Context, user string, ids []string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	standsFor := make([]bool, len(ids))
