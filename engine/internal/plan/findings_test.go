@@ -15,9 +15,9 @@ func TestFindingsSayWhereAndLeaveTheDigestAlone(t *testing.T) {
 
 	want := []events.PlanFinding{
 		{Kind: events.ChangesAccess, Stack: "App", Resource: "R"},
-		{Kind: events.ReplacesResource, Stack: "App", Resource: "R"},
-		{Kind: events.DeletesResource, Stack: "App", Resource: "Old"},
-		{Kind: events.DeletesResource, Stack: "App", Resource: "Other"},
+		{Kind: events.ReplacesResource, Stack: "App", Resource: "R", Type: "AWS::IAM::Role"},
+		{Kind: events.DeletesResource, Stack: "App", Resource: "Old", Type: "AWS::SNS::Topic"},
+		{Kind: events.DeletesResource, Stack: "App", Resource: "Other", Type: "AWS::SNS::Topic"},
 	}
 	if !slices.Equal(p.Review.Findings, want) {
 		t.Errorf("got %v, want %v", p.Review.Findings, want)
