@@ -180,7 +180,7 @@ func (t *turn) outputs() error {
 	return nil
 }
 
-// sameRecord reports whether storing j in place of a would change nothing.
-func sameRecord(a, j *state.Record) bool {
-	return value.JSON(a) == value.JSON(j) && value.Equal(a.Properties, j.Properties)
+// sameRecord reports whether storing b in place of a would change nothing.
+func sameRecord(a, b *state.Record) bool {
+	return value.JSON(a) == value.JSON(b) && value.Equal(a.Properties, b.Properties)
 }

@@ -61,16 +61,16 @@ func (w *writes) born(id state.ID, logicalID string) time.Time {
 	return w.stored[id]
 }
 
-func longer(a, j operation.Write) operation.Write {
-	if j.Until.After(a.Until) {
-		return j
+func longer(a, b operation.Write) operation.Write {
+	if b.Until.After(a.Until) {
+		return b
 	}
 	return a
 }
 
-func newer(a, j operation.Write) operation.Write {
-	if j.At.After(a.At) {
-		return j
+func newer(a, b operation.Write) operation.Write {
+	if b.At.After(a.At) {
+		return b
 	}
 	return a
 }
