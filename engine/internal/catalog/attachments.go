@@ -28,8 +28,9 @@ type attachment struct {
 	typ  string
 	form Form
 	list string // the property that has an item for each thing, unless the form is Whole
-	// key says where each part of the thing's key is, the parent first. "P" is a property, "." the item, ".F" a
-	// field of the item, "@" the record's id and "=x" the text x. Of "a|b", the first that is set counts.
+	// key says where each part of the thing's key is. Without the first, the row does not apply.
+	// "P" is a property, "." the item, ".F" a field of the item,
+	// "@" the record's id and "=x" the text x. Of "a|b", the first that is set counts.
 	key  []string
 	bare bool // it can set nothing on the thing
 }
@@ -131,7 +132,13 @@ var thingKinds = []thingKind{
 		bare(whole("EC2::VolumeAttachment", "InstanceId VolumeId")),
 		bare(inline("EC2::Instance", "Volumes", "@ .VolumeId")),
 	}},
+	{name: "hosted zone", Traits: ownID, global: true, spellings: []spelling{asIs, dnsName}, writtenAs: []attachment{
+		whole("Route53::HostedZone", "DelegationSetId|VPCs Name"), // others can have one name
+	}},
 
+	single("subnet", ownID, "EC2::Subnet", "CidrBlock|Ipv6CidrBlock VpcId", network),
+	single("CIDR block", ownID, "EC2::VPCCidrBlock", "CidrBlock|Ipv6CidrBlock VpcId", network),
+	single("NAT gateway", ownID, "EC2::NatGateway", "AllocationId"),
 	single("route", Traits{}, "EC2::Route", "RouteTableId DestinationCidrBlock|DestinationIpv6CidrBlock|DestinationPrefixListId", asIs, network),
 	single("network ACL entry", Traits{}, "EC2::NetworkAclEntry", "NetworkAclId RuleNumber Egress|=false"),
 	single("route table association", ownID, "EC2::SubnetRouteTableAssociation", "SubnetId"),
@@ -156,11 +163,15 @@ var thingKinds = []thingKind{
 	single("identity pool's roles", overwritten, "Cognito::IdentityPoolRoleAttachment", "IdentityPoolId"),
 	single("scaling policy", overwritten, "ApplicationAutoScaling::ScalingPolicy", "ScalingTargetId|ResourceId PolicyName ScalableDimension"),
 	single("proxy's target group", Traits{}, "RDS::DBProxyTargetGroup", "DBProxyName TargetGroupName|=default"),
+	single("Glue table", ownID, "Glue::Table", "Name DatabaseName CatalogId", caseless...),
+	single("Glue database", ownID, "Glue::Database", "DatabaseName CatalogId", caseless...),
 	single("anomaly detector", overwritten, "CloudWatch::AnomalyDetector",
 		"SingleMetricAnomalyDetector|MetricMathAnomalyDetector|MetricName Namespace Stat Dimensions"),
 
 	single("API Gateway logging role", Traits{Overwritten: true, Sharing: Anywhere}, "ApiGateway::Account", ""),
 	single("API resource", ownID, "ApiGateway::Resource", "RestApiId ParentId PathPart"),
+	single("REST API's authorizer", ownID, "ApiGateway::Authorizer", "Name RestApiId"),
+	single("API's authorizer", ownID, "ApiGatewayV2::Authorizer", "Name ApiId"),
 	single("gateway response", overwritten, "ApiGateway::GatewayResponse", "RestApiId ResponseType"),
 	single("usage plan key", Traits{}, "ApiGateway::UsagePlanKey", "UsagePlanId KeyId"),
 	single("base path mapping", Traits{}, "ApiGateway::BasePathMapping", "DomainName BasePath", dnsName),

@@ -63,13 +63,16 @@ func (t *Type) Things(region string, in Instance) []Thing {
 		return nil
 	}
 	var all []Thing
-	rows := attachmentsOf()[t.key]
-	isOnlyAttachments := slices.ContainsFunc(rows, func(row attachment) bool { return row.form != Inline })
-	if !isOnlyAttachments {
-		all = t.itself(region, in)
+	needsItsOwn := true
+	for _, row := range attachmentsOf()[t.key] {
+		things := t.attached(row, region, in)
+		all = append(all, things...)
+		if row.form == Listed || row.form == Whole && len(things) > 0 {
+			needsItsOwn = false
+		}
 	}
-	for _, row := range rows {
-		all = append(all, t.attached(row, region, in)...)
+	if needsItsOwn {
+		return append(t.itself(region, in), all...)
 	}
 	return all
 }
@@ -119,8 +122,8 @@ func (t *Type) attached(row attachment, region string, in Instance) []Thing {
 			row.kind.tidy(parts)
 		}
 		texts, known := spelled(parts, row.kind.spelling)
-		lacksParent := len(texts) > 0 && texts[0] == ""
-		if known && !lacksParent {
+		doesNotApply := len(texts) > 0 && texts[0] == ""
+		if known && !doesNotApply {
 			all = append(all, Thing{
 				Key: joinKey(row.kind.name, region, texts), Kind: row.kind.name, Form: row.form, Traits: row.kind.Traits,
 				Content: t.content(row, in.Properties, item), key: row.key, list: row.list, item: item,

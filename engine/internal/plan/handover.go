@@ -128,9 +128,12 @@ func (l *ledger) givers(thing catalog.Thing, taker Owner) []Holding {
 		if held.Leftover {
 			return !thing.Overwritten
 		}
+		if held.Owner == taker { // its replacement can take only what a create overwrites
+			return !thing.Overwritten
+		}
 		// A resource that only moves elsewhere keeps its place until it is deleted, which comes too late for a create.
 		onlyMoves := held.Thing.Form == catalog.Whole && !l.removed[held.Owner] && !thing.Overwritten
-		return held.Owner == taker && !thing.Overwritten || onlyMoves || l.wanted.has(thing.Key, held.Owner)
+		return onlyMoves || l.wanted.has(thing.Key, held.Owner)
 	})
 }
 

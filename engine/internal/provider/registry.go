@@ -35,7 +35,8 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
-var services = []map[string]resource.Provider{
+// Services has the providers of each service.
+var Services = []map[string]resource.Provider{
 	agentcore.Providers,
 	apigateway.Providers,
 	apigatewayv2.Providers,
@@ -66,7 +67,7 @@ var services = []map[string]resource.Provider{
 }
 
 // SDK gives the provider of each type that has one.
-func SDK() map[string]resource.Provider { return merged(services...) }
+func SDK() map[string]resource.Provider { return merged(Services...) }
 
 // Readers has the types that can be imported although neither route manages them.
 var Readers = merged(readonly.Readers, servicediscovery.Readers)

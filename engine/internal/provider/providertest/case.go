@@ -41,6 +41,8 @@
 //     resource must end up right, and only what repeats.go lists may be sent twice.
 //   - unseen: the same for a create whose resource AWS does not find yet. A delete
 //     that finds nothing must say so.
+//   - rename: the engine deploys it, and then under another logical id, first with a failure
+//     and its rollback. AWS must hold the same each time.
 //
 // Without moto, the cases are still held against the type's schema: each property is
 // exercised by some case, or is a declared gap.
@@ -153,6 +155,7 @@ func Run(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
 					}
 					endpoint(t)
 					ran = true
+					t.Run("rename", s.rename)
 					if t.Run("lifecycle", s.lifecycle) {
 						s.loseEachResponse(t)
 						s.refuseEachCall(t)
