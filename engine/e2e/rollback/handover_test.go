@@ -167,18 +167,21 @@ func failing(resources []string) []string {
 			After(logicalIDs(resources)...)))
 }
 
-// movesOfRules parts the moves. Those of a security group's rules need moto, as the sandbox does not tie a rule to its group.
-func movesOfRules(rules bool) []move {
-	return slices.DeleteFunc(moves(), func(m move) bool { return strings.HasPrefix(m.name, "a rule") != rules })
+// movesFor parts the moves. The sandbox has only stand-ins for rules and a queue's inline policy, which it does not tie to their parents.
+func movesFor(moto bool) []move {
+	return slices.DeleteFunc(moves(), func(m move) bool {
+		needsMoto := strings.HasPrefix(m.name, "a rule") || m.name == "a policy changes its type"
+		return needsMoto != moto
+	})
 }
 
 // G3, G6
 func TestAThingOutlastsItsMoveAndTheRollbackOfThat(t *testing.T) {
-	outlastsEach(t, movesOfRules(false))
+	outlastsEach(t, movesFor(false))
 }
 
-func TestOnMotoARuleOutlastsItsMoveAndTheRollbackOfThat(t *testing.T) {
-	outlastsEach(t, movesOfRules(true), rig.OnMoto)
+func TestOnMotoAThingOutlastsItsMoveAndTheRollbackOfThat(t *testing.T) {
+	outlastsEach(t, movesFor(true), rig.OnMoto)
 }
 
 func start(t *testing.T, backend ...func(testing.TB) rig.Option) Scene {
@@ -218,11 +221,11 @@ func outlastsEach(t *testing.T, all []move, backend ...func(testing.TB) rig.Opti
 
 // G1, G6
 func TestAMoveThatStoppedHalfwayCanBeFinishedOrTakenBack(t *testing.T) {
-	stopsEachHalfway(t, movesOfRules(false))
+	stopsEachHalfway(t, movesFor(false))
 }
 
-func TestOnMotoARulesMoveThatStoppedHalfwayCanBeFinishedOrTakenBack(t *testing.T) {
-	stopsEachHalfway(t, movesOfRules(true), rig.OnMoto)
+func TestOnMotoAMoveThatStoppedHalfwayCanBeFinishedOrTakenBack(t *testing.T) {
+	stopsEachHalfway(t, movesFor(true), rig.OnMoto)
 }
 
 func stopsEachHalfway(t *testing.T, all []move, backend ...func(testing.TB) rig.Option) {
