@@ -47,6 +47,8 @@ type Request struct {
 	AllowUnaddressed        bool  `json:"allowUnaddressed,omitempty"`
 	AllowOutdatedOutputs    bool  `json:"allowOutdatedOutputs,omitempty"`
 
+	// TakeOver lets a resource overwrite a policy, or adopt a subscription or membership, that someone else made.
+	TakeOver bool `json:"takeOver,omitempty"`
 	// IgnoreCloudformationStack allows the first deploy of a stack that CloudFormation runs under the same name.
 	IgnoreCloudformationStack bool `json:"ignoreCloudformationStack,omitempty"`
 

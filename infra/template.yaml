@@ -1209,6 +1209,20 @@ Resources:
             Condition:
               ForAllValues:StringLike: {dynamodb:LeadingKeys: ["export#*"]}
 
+  ReserveNamesPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: reserve-names
+      Roles: [!Ref ApplyRole, !Ref RecreateRole, !Ref ChildrenRole, !Ref RollbackRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [dynamodb:GetItem, dynamodb:UpdateItem]
+            Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Bucket.Value}-locks
+            Condition:
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thing#*", "stack#*"]}
+
   StartRunsPolicy:
     Type: AWS::IAM::Policy
     Properties:

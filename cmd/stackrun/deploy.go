@@ -93,6 +93,7 @@ func (j *job) addPlanFlags(f *pflag.FlagSet) {
 	f.StringArrayVar((*[]string)(&r.PinCcAPI), "pin-cc-api", nil, "keep this logical `id` on Cloud Control; repeatable")
 	f.BoolVar(&r.AllowSharedResources, "allow-shared-resources", false, "let two resources stand for one thing in AWS")
 	f.BoolVar(&r.NoCfnFallback, "no-cfn-fallback", false, "do not look in CloudFormation for exports and outputs")
+	f.BoolVar(&r.TakeOver, "take-over", false, "overwrite policies, and adopt subscriptions and memberships, that someone else made")
 	f.BoolVar(&r.IgnoreCloudformationStack, "ignore-cloudformation-stack", false,
 		"deploy a new stack although CloudFormation runs one of the same name")
 	f.BoolVar(&r.UseCdkBootstrapAssets, "use-cdk-bootstrap-assets", false, "keep assets in the CDK's own bootstrap bucket")

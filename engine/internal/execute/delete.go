@@ -22,8 +22,7 @@ func (t *turn) delete() error {
 		found := halfMade(t.LogicalID, t.Token)
 		switch {
 		case r != nil && r.Own.Unconfirmed == "" && len(t.history) == 0:
-			t.ask(r, found)
-			return nil
+			return t.askOrDrop(r, found)
 		case r != nil:
 			t.finish("", state.Put(t.Stack, part, slot, nil))
 			return nil
@@ -51,7 +50,7 @@ func (t *turn) delete() error {
 		t.finish("")
 	case part != state.Resources && t.inUse(r):
 		t.finish("", gone)
-	case t.Undo && r.DeletionPolicy == state.Retain:
+	case t.Undo && r.OutlivesRollback():
 		t.caution(fault.New(fault.ResourceRetained, "",
 			"its DeletionPolicy is Retain, so %s stays in AWS, and the next deploy takes it back", r.PhysicalID))
 		t.note(retain, "", r, gone, state.Put(t.Stack, state.Orphans, t.LogicalID, r.AsLeftover("", state.Retain)))

@@ -27,5 +27,6 @@
 //	entry.go, journal.go      the journal's format, and what follows from it
 //	inherit.go, release.go    a thing passes from one record to another; holders.go finds who has it
 //	recent.go, writers.go     what was just written; one write at a time for each parent
+//	foreign.go, reserve.go    what someone else has, or is creating
 //	fold.go, settle.go        writing state; closing another run's journal
 package execute

@@ -29,8 +29,7 @@ func (t *turn) ensure() error {
 		t.write(t.Stack, Entry{Edits: t.edits()})
 	}
 	if pending := t.pendingCreate(); firstTurn && pending != nil {
-		t.ask(pending, "")
-		return nil
+		return t.askOrDrop(pending, "")
 	}
 	now := t.current(t.Stack, t.LogicalID)
 	if t.owesLinks(now) {
@@ -78,6 +77,9 @@ func (t *turn) ensure() error {
 	switch {
 	case move == plan.MoveUpdate:
 		next.Own.StackTags = u.Tags
+		if next, err = t.vetUpdate(next); err != nil {
+			return err
+		}
 		t.update(next, t.UpdateRoute(now))
 	case t.TakesOver != nil:
 		t.note(record, updated, next, state.Put(t.Stack, state.Resources, t.LogicalID, next))
@@ -202,14 +204,9 @@ func (t *turn) beginCreate(want *state.Record) error {
 		_, reuse = s.Own.Missing[t.LogicalID]
 	}
 	t.mu.Unlock()
-	// Many creates succeed on a name that is taken, so one from the template is checked first.
-	hasGivenName := want.Own.GeneratedName == "" && want.Facts().Collides(want.Properties, want.Properties)
-	if unheld := t.unheld(want); hasGivenName && !justDeleted && unheld != nil {
-		if taken, err := t.World.Taken(t.Stack, t.LogicalID, unheld); err != nil {
-			return err
-		} else if taken {
-			return plan.NameTaken(want)
-		}
+	want, err := t.vetCreate(want, justDeleted)
+	if err != nil {
+		return err
 	}
 	intent, progress := Intent{Action: create, Record: want, Slot: t.Slot, Reuse: reuse}, (*Progress)(nil)
 	if pending := t.pendingCreate(); pending != nil {

@@ -175,6 +175,8 @@ func (t *turn) outputs() error {
 		}
 		row.Record.Attributes = plan.RowAttributes(published.Named)
 		edits = append(edits, row)
+	} else {
+		edits = append(edits, t.forgetDisplaced()...)
 	}
 	t.finish("", append(edits, t.edits()...)...)
 	return nil

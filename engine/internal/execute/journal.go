@@ -37,6 +37,7 @@ type journalState struct {
 	writes   writes
 	aliases  map[string]place
 	things   thingIndex
+	made     madeIndex
 	stop     *Stop
 	undo     *[]plan.Step
 	wake     map[string]time.Time
@@ -78,7 +79,7 @@ func newJournalState(s *store.Store, root state.ID, run string) *journalState {
 		root: root, run: run, journal: store.NewJournal[Entry](s, root, run), awaitBegun: func() error { return nil },
 		stored: map[state.ID]state.Stored{}, dirty: map[state.ID]bool{},
 		open: map[string]*openOperation{}, ended: map[string][]End{}, results: map[string]Result{}, touched: map[place]bool{},
-		history: plan.History{Recreated: map[state.ID]map[string]bool{}}, tree: state.Tree{}, writes: newWrites(),
+		history: plan.History{Recreated: map[state.ID]map[string]bool{}}, tree: state.Tree{}, writes: newWrites(), made: madeIndex{},
 	}
 }
 
@@ -250,6 +251,7 @@ func (j *journalState) apply(e Entry, folded func(state.ID) bool) {
 	if e.End != nil {
 		if op != nil {
 			j.writes.note(op, e.End)
+			j.made.note(op, e)
 		}
 		delete(j.open, e.Step)
 		j.ended[e.Step] = append(j.ended[e.Step], *e.End)

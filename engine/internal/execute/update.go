@@ -124,6 +124,7 @@ func unknownToCloudControl(cause error) bool {
 // partlyUpdated is the record of a resource that may hold any mix of the update's two sides.
 func (c *call) partlyUpdated() *state.Record {
 	r := c.was.HiddenLike(c.op.Record).AsIncomplete()
+	r.Own.Displaced = c.op.Record.Own.Displaced
 	if r.Own.Attempted == nil || !value.Equal(c.op.Record.Properties, r.Properties) {
 		r.Own.Attempted = merged(r.Own.Attempted, c.op.Record.Properties)
 	}

@@ -4,6 +4,9 @@ const planningArea = "Planning"
 
 // The codes of this area. Each is defined with what it means, and what to do.
 var (
+	AlreadyAttached = define(planningArea, "ALREADY_ATTACHED",
+		"A parent already has the policy, subscription or link that a resource is to create.",
+		"Remove it, adopt it with `stackrun import`, or pass `--take-over`.")
 	AttributeUnavailable = define(planningArea, "ATTRIBUTE_UNAVAILABLE",
 		"State lacks an attribute, and reading the resource did not give it.",
 		"Check the resource with `stackrun drift`.")
@@ -49,6 +52,15 @@ var (
 	NameTaken = define(planningArea, "NAME_TAKEN",
 		"Someone else's resource has the name.",
 		"Choose another, or adopt it with `stackrun import`.")
+	OccupantUnread = define(planningArea, "OCCUPANT_UNREAD",
+		"What a resource would overwrite cannot be read.",
+		"Allow that read, or pass `--take-over`.")
+	Overwrites = define(planningArea, "OVERWRITES",
+		"A resource takes over something that is not the stack's. A rollback puts that back.",
+		"Check that the template has all that others need of it.")
+	OwnedElsewhere = define(planningArea, "OWNED_ELSEWHERE",
+		"Another stack has the thing in its state, or is creating it.",
+		"Choose another name or parent, or move it by deploying both stacks together.")
 	OutputNotFound = define(planningArea, "OUTPUT_NOT_FOUND",
 		"Another stack's output cannot be read.",
 		"Deploy that stack first, and check access to its state.")

@@ -21,6 +21,7 @@ func (w *World) Request(id state.ID, logicalID string, r *state.Record, waived .
 	return resource.Request{
 		Cloud: w.Cloud.In(id.Region), Stack: id.Name, LogicalID: logicalID, Type: r.Type, ID: r.PhysicalID,
 		Attributes: r.Attributes, Properties: w.Sent(r, r.Properties, waived), Generated: r.Own.GeneratedName != "",
+		Displaced: r.Displaced(),
 	}
 }
 
@@ -136,15 +137,7 @@ func (a onAWS) Attribute(id state.ID, logicalID string, r *state.Record, name st
 // Taken implements plan.Facts.
 func (w *World) Taken(id state.ID, logicalID string, r *state.Record) (bool, error) {
 	p, _ := w.Provider(r)
-	request := w.Request(id, logicalID, r)
-	request.Now = time.Now()
-	request.Properties = value.MapObject(request.Properties, func(leaf any) any {
-		if !value.Known(leaf) {
-			return nil
-		}
-		return leaf
-	})
-	found, err := w.Call(w.ctx, p.Probe, request, false)
+	found, err := w.Call(w.ctx, p.Probe, w.probeRequest(id, logicalID, r), false)
 	if cause := Cause(err); cloud.Missing(cause) || errors.Is(cause, resource.ErrUnconfirmed) {
 		return false, nil
 	}

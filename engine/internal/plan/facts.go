@@ -29,6 +29,10 @@ type Facts interface {
 	Exists(id state.ID, logicalID string, r *state.Record) (bool, error)
 	// Taken reports whether something holds the name that a new resource is to have.
 	Taken(id state.ID, logicalID string, r *state.Record) (bool, error)
+	// Upserts reports whether a type's create succeeds on what exists. Only such a type has Occupants.
+	Upserts(typ string) bool
+	// Occupants reads what is in the places that a new resource is to have: "" for each that is vacant.
+	Occupants(id state.ID, logicalID string, r *state.Record) (map[string]string, error)
 	// CloudFormationStatus is that of the CloudFormation stack with the same name, or empty if none is known.
 	CloudFormationStatus(id state.ID) string
 	// HoldsData looks inside a resource whose statefulness must be probed.

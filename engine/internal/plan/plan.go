@@ -115,6 +115,8 @@ type Step struct {
 	// Its intent is written up front, so that the create does not wait for the journal.
 	Early *state.Record `json:"early,omitempty"`
 
+	// Overwrites has the places, hashed, where the review shows that the step overwrites what is not ours.
+	Overwrites []string `json:"overwrites,omitempty"`
 	// TakesOver is the resource that was renamed to this one. The step starts from a copy of its record.
 	TakesOver *Owner `json:"takesOver,omitempty"`
 	// Leaves has the indices of those of the record's things that an update drops and leaves to

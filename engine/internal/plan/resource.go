@@ -60,6 +60,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 
 	out.node = s.Add(step, r.LogicalID).Follows(ready)
 	claims.node = out.node
+	s.checkPlaces(d, out.node)
 	if s.root.needsAssets(props) {
 		out.node.Follows(s.root.assets)
 	}

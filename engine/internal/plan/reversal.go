@@ -306,7 +306,10 @@ func (r *reversal) discard(part state.Part, slot string, record *state.Record) d
 	logicalID := cmp.Or(record.Own.LogicalID, slot)
 	row := events.Change{
 		LogicalID: logicalID, ResourceType: record.Type, ChangeType: events.Delete, PhysicalID: record.PhysicalID,
-		Route: record.ProvisionedBy, Retained: record.DeletionPolicy == state.Retain, Conditional: part == state.Pending,
+		Route: record.ProvisionedBy, Retained: record.OutlivesRollback(), Conditional: part == state.Pending,
+	}
+	if record.Own.Displaced != nil {
+		row.Note = "puts back what it took over"
 	}
 	if !row.Retained {
 		row.DataLoss = dataLoss(record)

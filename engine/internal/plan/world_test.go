@@ -90,6 +90,12 @@ func (w *world) Taken(_ state.ID, logicalID string, r *state.Record) (bool, erro
 func (w *world) CloudFormationStatus(state.ID) string                  { return "" }
 func (*world) OutsideLinks(*state.Stack, string) ([]state.Link, error) { return nil, nil }
 
+func (w *world) Upserts(string) bool { return false }
+
+func (w *world) Occupants(state.ID, string, *state.Record) (map[string]string, error) {
+	return nil, nil
+}
+
 func (w *world) HoldsData(_ state.ID, r *state.Record) (bool, error) {
 	return w.look(w.holdsData, "holds", r.PhysicalID)
 }

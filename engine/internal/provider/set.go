@@ -44,6 +44,12 @@ func (s *Set) Searcher(typ string) (resource.Searcher, bool) {
 	return searcher, ok
 }
 
+// Upserter gives a type's SDK provider if its create succeeds on what exists, or else nil.
+func (s *Set) Upserter(typ string) resource.Upserter {
+	upserter, _ := s.Router.Route(&state.Record{Type: typ, ProvisionedBy: events.SDK}).(resource.Upserter)
+	return upserter
+}
+
 // Gaps names what a type's SDK provider would not send, and whether it has one.
 func (s *Set) Gaps(typ string, props value.Object) (gaps []string, provided bool) {
 	if p := s.sdk[typ]; p != nil {

@@ -25,6 +25,13 @@ func Recovery(p Provider) func(context.Context, Request) (Result, error) {
 	return p.Find
 }
 
+// Upserter is a Provider whose Create succeeds on a thing that exists, as a policy overwrites another.
+type Upserter interface {
+	// Occupants reads each place that Properties names, and changes nothing. What it gives comes
+	// back as Request.Displaced.
+	Occupants(context.Context, Request) (Result, error)
+}
+
 // Checker is a Provider that can refuse properties before anything is sent.
 type Checker interface {
 	// Check lets Unknown and Hidden leaves pass.

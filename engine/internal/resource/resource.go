@@ -89,6 +89,9 @@ type Request struct {
 	Resend bool
 	// Handle is set when the same method returned it last time: go on from there.
 	Handle string
+	// Displaced is for an Upserter: what the resource overwrote, by place. Where Delete or Update
+	// leaves such a place, it puts that back.
+	Displaced map[string]string
 	// StaleFunctions are for UserCode: our own functions that an earlier attempt may have run before IAM had caught up.
 	StaleFunctions []string
 
@@ -112,6 +115,9 @@ type Result struct {
 	Properties value.Object // Read only
 	Foreign    bool         // Probe, Find and Replay only
 	Warnings   []string
+	// Occupants is an Upserter's answer: the content of each place, or "" if it is vacant. A place
+	// is named for people, as in "the policy of" a bucket.
+	Occupants map[string]string
 	// Handle says that the operation goes on. It is journaled, so it holds no secret.
 	Handle string
 	// RetryAfter is the least time to wait before calling again, if AWS names one.

@@ -43,6 +43,8 @@ type RecordOwn struct {
 	// Incomplete says that AWS may hold only part of the properties, or part of Attempted.
 	Incomplete bool         `json:"incomplete,omitempty"`
 	Attempted  value.Object `json:"attempted,omitzero"`
+	// Displaced is what an unfinished deploy overwrote. See Record.Displaced.
+	Displaced value.Object `json:"displaced,omitzero"`
 	// Vault maps the JSON pointer of each masked value to its entry in the vault.
 	Vault map[string]string `json:"vault,omitempty"`
 

@@ -124,6 +124,7 @@ func (v *Vault) open(o value.Object, root string, pointers map[string]string) va
 func (r *Record) values() map[string]*value.Object {
 	return map[string]*value.Object{
 		"/properties": &r.Properties, "/attributes": &r.Attributes, "/observedProperties": &r.Observed, "/stackrun/attempted": &r.Own.Attempted,
+		"/stackrun/displaced": &r.Own.Displaced,
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 const (
 	// accountID is the id of the one account that a region has.
 	accountID = "ApiGatewayAccount"
+	rolePlace = "the logging role of API Gateway"
 	// roleReadyWithin bounds how long API Gateway may refuse a role that IAM has just made.
 	roleReadyWithin = time.Minute
 )
@@ -38,6 +39,11 @@ func liveRole(ctx context.Context, s *cloud.Session) (string, error) {
 		return "", err
 	}
 	return aws.ToString(out.CloudwatchRoleArn), nil
+}
+
+func accountOccupant(ctx context.Context, c *kit.Call[account]) (resource.Result, error) {
+	role, err := liveRole(ctx, c.Cloud)
+	return kit.Occupant(rolePlace, role), err
 }
 
 func putAccount(ctx context.Context, c *kit.Call[account]) (resource.Result, error) {
@@ -63,7 +69,12 @@ func deleteAccount(ctx context.Context, c *kit.Call[account]) (resource.Result, 
 	case role != c.New.CloudWatchRoleArn:
 		return resource.Result{Warnings: []string{"API Gateway keeps logging through " + role + ", which this stack did not set"}}, nil
 	}
-	return resource.Result{}, setRole(ctx, c.Cloud, "")
+	earlier := c.Displaced[rolePlace]
+	err = setRole(ctx, c.Cloud, earlier)
+	if earlier != "" && cloud.Code(err) == "BadRequestException" { // as when that role has been deleted
+		return resource.Result{Warnings: []string{"API Gateway no longer accepts its earlier logging role " + earlier}}, setRole(ctx, c.Cloud, "")
+	}
+	return resource.Result{}, err
 }
 
 func readAccount(ctx context.Context, c *kit.Call[account]) (resource.Result, error) {

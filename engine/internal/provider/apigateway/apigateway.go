@@ -18,7 +18,7 @@ import (
 
 // Providers holds the service's providers by type.
 var Providers = map[string]resource.Provider{
-	"AWS::ApiGateway::Account":    kit.Spec[account]{Create: putAccount, Update: putAccount, Delete: deleteAccount, Read: readAccount, Find: kit.Repeat[account]}.Provider(),
+	"AWS::ApiGateway::Account":    kit.Spec[account]{Create: putAccount, Update: putAccount, Delete: deleteAccount, Read: readAccount, Find: kit.Repeat[account]}.Upserting(accountOccupant),
 	"AWS::ApiGateway::Authorizer": kit.Spec[authorizer]{Create: createAuthorizer, Update: inAPI(updateAuthorizer), Delete: inAPI(deleteAuthorizer), Read: inAPI(readAuthorizer), Find: findAuthorizer}.Provider(),
 	"AWS::ApiGateway::Deployment": kit.Spec[deployment]{Create: createDeployment, Update: inAPI(updateDeployment), Delete: inAPI(deleteDeployment), Read: inAPI(readDeployment), Find: findDeployment}.Provider(),
 	"AWS::ApiGateway::Method":     kit.Spec[method]{Create: createMethod, Update: updateMethod, Delete: deleteMethod, Read: readMethod, Find: findMethod}.Provider(),

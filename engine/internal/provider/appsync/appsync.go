@@ -13,8 +13,8 @@ import (
 var Providers = map[string]resource.Provider{
 	// AppSync cannot delete a schema, and gives it back only rewritten.
 	"AWS::AppSync::GraphQLSchema": kit.Spec[schema]{
-		Create: putSchema, Update: putSchema, Delete: kit.Nothing[schema], Find: kit.Repeat[schema],
-	}.Provider(),
+		Create: putSchema, Update: putSchema, Delete: restoreSchema, Find: kit.Repeat[schema],
+	}.Upserting(schemaOccupant),
 	"AWS::AppSync::ApiKey": kit.Spec[apiKey]{
 		Create: createKey, Update: updateKey, Delete: deleteKey, Read: readKey, Find: findKey,
 	}.Tidying(unmarkKey),

@@ -50,7 +50,7 @@ func TestConformance(t *testing.T) {
 	inDays := func(days int) string { return fmt.Sprint(time.Now().AddDate(0, 0, days).Unix()) }
 	schema := func(setup func(*env), name, a, b string) providertest.Case {
 		return providertest.Case{
-			Type: schemaType, Variant: name, Setup: setup, Repeatable: true, Base: `{"ApiId": "${api}"}`, Unread: []string{"ApiId"}, ID: "${api}",
+			Type: schemaType, OccupantsUnread: true, Variant: name, Setup: setup, Repeatable: true, Base: `{"ApiId": "${api}"}`, Unread: []string{"ApiId"}, ID: "${api}",
 			Props: []prop{{Name: name, A: `"` + a + `"`, B: `"` + b + `"`, Required: true, Wire: &providertest.Wire{A: started(query("a")), B: started(query("b"))}}},
 		}
 	}
@@ -102,4 +102,17 @@ func TestTidyTakesTheMarkOffTheKey(t *testing.T) {
 	if got := *out.ApiKeys[0].Description; got != "for the app" {
 		t.Errorf("the description is %q", got)
 	}
+}
+
+func TestDeletingASchemaPutsBackTheOneThatItOverwrote(t *testing.T) {
+	e := providertest.New(t)
+	withAPI(e)
+	ours := e.Create(Providers, schemaType, `{"ApiId": "${api}", "Definition": "`+query("ours")+`"}`)
+	e.Stub("GetIntrospectionSchema", &appsync.GetIntrospectionSchemaOutput{Schema: []byte(query("theirs"))})
+	found, err := Providers[schemaType].(resource.Upserter).Occupants(e.Ctx, ours.Request)
+	e.Check(err)
+	ours.Displaced = found.Occupants
+	e.Calls()
+	e.Check(ours.Delete())
+	e.Sent(e.Calls(), started(query("theirs")))
 }

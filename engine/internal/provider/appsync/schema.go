@@ -49,6 +49,31 @@ func putSchema(ctx context.Context, c *kit.Call[schema]) (resource.Result, error
 	return result, nil
 }
 
+func (s schema) place() string { return "the schema of API " + s.APIID }
+
+func schemaOccupant(ctx context.Context, c *kit.Call[schema]) (resource.Result, error) {
+	out, err := client(c.Cloud).GetIntrospectionSchema(ctx, &appsync.GetIntrospectionSchemaInput{
+		ApiId: &c.New.APIID, Format: types.OutputTypeSdl, IncludeDirectives: new(true),
+	})
+	switch {
+	case cloud.Code(err) == "GraphQLSchemaException": // it has no valid schema
+		return resource.Result{}, nil
+	case err != nil:
+		return resource.Result{}, err
+	}
+	return kit.Occupant(c.New.place(), string(out.Schema)), nil
+}
+
+// restoreSchema is Delete. It leaves the schema, unless that has overwritten another.
+func restoreSchema(ctx context.Context, c *kit.Call[schema]) (resource.Result, error) {
+	earlier := c.Displaced[c.New.place()]
+	if earlier == "" {
+		return resource.Result{}, nil
+	}
+	c.New = schema{APIID: c.New.APIID, Definition: earlier}
+	return putSchema(ctx, c)
+}
+
 func (s schema) text(ctx context.Context, session *cloud.Session) ([]byte, error) {
 	if (s.Definition == "") == (s.DefinitionS3Location == "") {
 		return nil, resource.Invalid("give either Definition or DefinitionS3Location")

@@ -29,7 +29,7 @@ var Providers = map[string]resource.Provider{
 	"AWS::IAM::Policy":              kit.Spec[policy]{Create: createPolicy, Update: updatePolicy, Delete: deletePolicy, Read: readPolicy, Find: findPolicy}.Provider(),
 	"AWS::IAM::Role":                kit.Spec[role]{Create: createRole, Update: updateRole, Delete: deleteRole, Read: readRole, Find: findRole}.Unlinking(unlinkRole),
 	"AWS::IAM::User":                kit.Spec[user]{Create: createUser, Update: updateUser, Delete: deleteUser, Read: readUser, Find: findUser}.Unlinking(unlinkUser),
-	"AWS::IAM::UserToGroupAddition": kit.Spec[membership]{Create: createMembership, Update: updateMembership, Delete: deleteMembership, Read: readMembership, Find: findMembership}.Provider(),
+	"AWS::IAM::UserToGroupAddition": kit.Spec[membership]{Create: createMembership, Update: updateMembership, Delete: deleteMembership, Read: readMembership, Find: findMembership}.Upserting(existingMembers),
 }
 
 func client(s *cloud.Session) *iam.Client { return cloud.Client(s, iam.NewFromConfig) }

@@ -28,6 +28,29 @@ func (m member) leave(ctx context.Context, api *iam.Client) error {
 	return kit.Err(api.RemoveUserFromGroup(ctx, &iam.RemoveUserFromGroupInput{GroupName: &m.group, UserName: &m.user}))
 }
 
+func (m member) place() string {
+	return strings.ToLower("the membership of " + m.user + " in " + m.group)
+}
+
+// withdraw ends a membership, unless it was there before the resource.
+func (m member) withdraw(ctx context.Context, c *kit.Call[membership]) error {
+	if c.Displaced[m.place()] != "" {
+		return nil
+	}
+	return m.leave(ctx, client(c.Cloud))
+}
+
+func existingMembers(ctx context.Context, c *kit.Call[membership]) (resource.Result, error) {
+	users, err := usersOf(ctx, client(c.Cloud), c.New.GroupName)
+	found := resource.Result{Occupants: map[string]string{}}
+	for _, m := range c.New.members() {
+		if found.Occupants[m.place()] = ""; hasName(users, m.user) {
+			found.Occupants[m.place()] = m.user
+		}
+	}
+	return found, err
+}
+
 func (m membership) members() []member {
 	var all []member
 	for _, user := range m.Users {
@@ -60,7 +83,7 @@ func updateMembership(ctx context.Context, c *kit.Call[membership]) (resource.Re
 			if onlyRespelled := strings.EqualFold(m.group, c.New.GroupName) && hasName(c.New.Users, m.user); onlyRespelled {
 				return nil
 			}
-			return m.leave(ctx, api)
+			return m.withdraw(ctx, c)
 		})
 }
 
@@ -68,7 +91,7 @@ func deleteMembership(ctx context.Context, c *kit.Call[membership]) (resource.Re
 	if c.New.GroupName == "" && len(c.New.Users) > 0 {
 		return resource.Result{}, resource.Unaddressable("the record of %s names no group", c.ID)
 	}
-	return resource.Result{}, kit.RemoveEach(c.New.members(), func(m member) error { return m.leave(ctx, client(c.Cloud)) })
+	return resource.Result{}, kit.RemoveEach(c.New.members(), func(m member) error { return m.withdraw(ctx, c) })
 }
 
 func readMembership(ctx context.Context, c *kit.Call[membership]) (resource.Result, error) {

@@ -2,9 +2,12 @@ package kit
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/resource"
@@ -12,7 +15,7 @@ import (
 )
 
 // AttachedPolicy is a type that fills the one policy slot of other resources, its targets.
-// As under CloudFormation, it overwrites whatever the slot held.
+// It overwrites whatever the slot held.
 type AttachedPolicy[P any] struct {
 	Split func(P) (targets []string, policy Document)
 	Join  func(targets []string, policy Document) P
@@ -27,7 +30,28 @@ type AttachedPolicy[P any] struct {
 
 // Provider adapts the policy to the contract.
 func (a AttachedPolicy[P]) Provider() resource.Provider {
-	return Spec[P]{Create: a.apply, Update: a.apply, Delete: a.remove, Read: a.read, Find: a.find}.Provider()
+	return Spec[P]{Create: a.apply, Update: a.apply, Delete: a.remove, Read: a.read, Find: a.find}.Upserting(a.occupants)
+}
+
+func policyOf(target string) string { return "the policy of " + target }
+
+func (a AttachedPolicy[P]) occupants(ctx context.Context, c *Call[P]) (resource.Result, error) {
+	targets, _ := a.Split(c.New)
+	targets = slices.DeleteFunc(targets, func(target string) bool { return target == "" }) // not known yet
+	policies := make([]Document, len(targets))
+	var reads errgroup.Group
+	for i, target := range targets {
+		reads.Go(func() (err error) {
+			policies[i], err = a.Get(ctx, c.Cloud, target)
+			return cloud.IgnoreMissing(err)
+		})
+	}
+	err := reads.Wait()
+	found := resource.Result{Occupants: map[string]string{}}
+	for i, target := range targets {
+		found.Occupants[policyOf(target)] = string(policies[i])
+	}
+	return found, err
 }
 
 func (a AttachedPolicy[P]) apply(ctx context.Context, c *Call[P]) (resource.Result, error) {
@@ -53,7 +77,9 @@ func (a AttachedPolicy[P]) apply(ctx context.Context, c *Call[P]) (resource.Resu
 }
 
 func (a AttachedPolicy[P]) clear(ctx context.Context, c *Call[P], targets []string) error {
-	return RemoveEach(targets, func(target string) error { return a.Put(ctx, c.Cloud, target, "") })
+	return RemoveEach(targets, func(target string) error {
+		return a.Put(ctx, c.Cloud, target, Document(c.Displaced[policyOf(target)]))
+	})
 }
 
 // recorded prefers the properties, as the id may name only the first target.
@@ -108,10 +134,18 @@ func samePolicy(a, b Document) bool {
 	return value.Alike(statements(a), statements(b))
 }
 
-// canonical undoes what AWS does to a stored policy: it unwraps lists of one, and reorders others.
+var accountRoot = regexp.MustCompile(`^arn:[a-z-]+:iam::(\d{12}):root$`)
+
+// canonical undoes what AWS does to a stored policy: it unwraps lists of one, reorders others,
+// and writes an account as the ARN of its root.
 func canonical(v any) any {
 	switch v := v.(type) {
+	case string:
+		return accountRoot.ReplaceAllString(v, "$1")
 	case value.Object:
+		if len(v) == 1 && canonical(v["AWS"]) == "*" {
+			return "*"
+		}
 		o := value.Object{}
 		for key, item := range v {
 			o[key] = canonical(item)

@@ -33,6 +33,25 @@ func (u unlinking[P]) Unlink(ctx context.Context, r resource.Request) (resource.
 	return invoke(ctx, r, u.unlink, false)
 }
 
+// Upserting is Provider for a type that is also a resource.Upserter.
+func (s Spec[P]) Upserting(occupants Method[P]) resource.Provider {
+	return upserting[P]{typed[P]{s}, occupants}
+}
+
+type upserting[P any] struct {
+	typed[P]
+	occupants Method[P]
+}
+
+func (u upserting[P]) Occupants(ctx context.Context, r resource.Request) (resource.Result, error) {
+	return invoke(ctx, r, u.occupants, false)
+}
+
+// Occupant is an Upserter's answer about its only place.
+func Occupant(place, content string) resource.Result {
+	return resource.Result{Occupants: map[string]string{place: content}}
+}
+
 // Inspection is resource.Inspector's method.
 type Inspection func(ctx context.Context, session *cloud.Session, id string) (bool, error)
 

@@ -25,11 +25,12 @@ func permissionResult(id string) resource.Result {
 }
 
 // statementIDs lists the ids that a create tries. The logical id comes first, but the
-// permission being replaced may hold it, or one from another stack.
+// permission being replaced may hold it, or one from another stack. On a function that is not
+// the stack's own only the unique id is tried, so that Find cannot take another's statement for ours.
 func statementIDs(c *kit.Call[permission]) []string {
 	suffix := "-" + c.Token[:min(len(c.Token), 12)]
 	unique := c.LogicalID[:min(len(c.LogicalID), maxStatementID-len(suffix))] + suffix
-	if c.Replacing || len(c.LogicalID) > maxStatementID {
+	if c.Replacing || c.Generated || len(c.LogicalID) > maxStatementID {
 		return []string{unique}
 	}
 	return []string{c.LogicalID, unique}

@@ -83,6 +83,8 @@ type Case struct {
 	// Calls is the exact number of calls that creating Base alone takes, if set.
 	Calls int
 
+	// OccupantsUnread says that moto fails an Upserter's read, so that a test of its own must stub it.
+	OccupantsUnread bool
 	// Named says that someone else could hold the resource's name: a probe must see that.
 	Named bool
 	// Repeatable says that Find may miss the resource, as a second Create cannot duplicate it.
@@ -159,6 +161,9 @@ func Run(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
 					if t.Run("lifecycle", s.lifecycle) {
 						s.loseEachResponse(t)
 						s.refuseEachCall(t)
+					}
+					if _, upserts := provider.(resource.Upserter); upserts && !c.OccupantsUnread {
+						t.Run("takeover", s.takeOver)
 					}
 				})
 			}

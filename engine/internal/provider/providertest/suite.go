@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -140,6 +141,11 @@ func (s suite) strangerFindsNothing(e *Env, r resource.Request) {
 		}
 	}
 	found, err := s.provider.Probe(e.Ctx, r)
+	// The executor probes only a resource that it knows to claim something.
+	claims := catalog.Lookup(s.Type).Things("", catalog.Instance{Properties: r.Properties})
+	if s.Named && len(claims) == 0 {
+		e.T.Errorf("someone else could hold its name, and the catalog does not say so")
+	}
 	if s.Named && (err != nil || !found.Foreign) || !s.Named && !cloud.Missing(err) {
 		e.T.Errorf("probe beside the resource (Named: %t): got %+v, %v", s.Named, found, err)
 	}

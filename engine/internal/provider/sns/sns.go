@@ -17,7 +17,7 @@ var Providers = map[string]resource.Provider{
 	}.Provider(),
 	"AWS::SNS::Subscription": kit.Spec[subscription]{
 		Create: createSubscription, Update: updateSubscription, Delete: deleteSubscription, Read: readSubscription, Find: findSubscription,
-	}.Provider(),
+	}.Upserting(subscriptionOccupant),
 	"AWS::SNS::TopicPolicy":       policies.Provider(),
 	"AWS::SNS::TopicInlinePolicy": inlinePolicies.Provider(),
 }

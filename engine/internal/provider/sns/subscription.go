@@ -69,7 +69,23 @@ func updateSubscription(ctx context.Context, c *kit.Call[subscription]) (resourc
 	return subscriptionResult(c.ID), nil
 }
 
+// subscriptionOccupant looks for a subscription of the same endpoint, which Subscribe would answer with.
+// One that awaits confirmation does not count, as it may be our own, which nothing can delete.
+func subscriptionOccupant(ctx context.Context, c *kit.Call[subscription]) (resource.Result, error) {
+	ids, err := subscribers(ctx, c.Cloud, c.New.TopicArn)
+	id := idOf(ids, c.New.endpoint)
+	if !arn.IsARN(id) {
+		return resource.Result{}, err
+	}
+	return kit.Occupant(subscriptionPlace(id), id), nil
+}
+
+func subscriptionPlace(id string) string { return "the subscription " + id }
+
 func deleteSubscription(ctx context.Context, c *kit.Call[subscription]) (resource.Result, error) {
+	if wasThereBefore := c.Displaced[subscriptionPlace(c.ID)] != ""; wasThereBefore {
+		return resource.Result{}, nil
+	}
 	if !arn.IsARN(c.ID) && !strings.EqualFold(strings.ReplaceAll(c.ID, " ", ""), "PendingConfirmation") {
 		return resource.Result{}, resource.Unaddressable("%q is not a subscription's ARN", c.ID)
 	}
