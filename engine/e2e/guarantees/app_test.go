@@ -3,6 +3,7 @@ package guarantees
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"testing/fstest"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
@@ -21,9 +22,14 @@ const (
 	api       kind = "api"       // no unique name and no token; and an integration, with no name at all
 	gateway   kind = "gateway"   // Cloud Control, by its client token
 	custom    kind = "custom"    // by its handler's answer; and a parameter that takes its NoEcho data
+	topic     kind = "topic"     // by its generated name or a tag; and a subscription, inline or of its own
+
+	// These are attached to what another team has, where that team has one already.
+	guestPolicy       kind = "guest policy"
+	guestSubscription kind = "guest subscription"
 )
 
-var kinds = []kind{queue, named, parameter, api, gateway, custom}
+var kinds = []kind{topic, named, queue, parameter, api, gateway, custom}
 
 // The stacks of every app. The consumer imports from the producer.
 const (
@@ -56,6 +62,10 @@ type part struct {
 	Broken bool
 	// Renames counts the times that it was given a new logical id.
 	Renames int
+	// AlsoRenames counts the times that only its second resource was.
+	AlsoRenames int
+	// Inline has a topic list its subscription itself.
+	Inline bool
 	// Retained gives it the DeletionPolicy Retain.
 	Retained bool
 }
@@ -71,10 +81,12 @@ func (p part) logicalID(id string) string {
 	return id
 }
 
-// renamable leaves out queue policies and resources with a fixed name: renaming those is known to go wrong.
-func (p part) renamable() bool {
-	hasFixedName := p.Kind == named || p.Kind == parameter && p.Generation%2 == 1
-	return !hasFixedName
+// renamable leaves out what has a fixed name and holds data, as the plan refuses to rename that.
+func (p part) renamable() bool { return p.Kind != parameter || p.Generation%2 == 0 }
+
+// also is the logical id of the part's second resource, given the first's.
+func (p part) also(logicalID string) string {
+	return logicalID + "Also" + strings.Repeat("X", p.AlsoRenames)
 }
 
 // retainable holds for the kinds of one resource that never has a fixed name, so what stays is in nobody's way.
@@ -102,6 +114,9 @@ func drop(p *part)    { p.Kind = "" }
 func spoil(p *part)   { p.Broken = true }
 func rename(p *part)  { p.Renames++ }
 
+func renameAttachment(p *part) { p.AlsoRenames++ }
+func moveInline(p *part)       { p.Inline = !p.Inline }
+
 func (p part) text(id string) string {
 	if p.Broken {
 		return broken
@@ -128,7 +143,7 @@ func (a app) resources(id string) object {
 	if other, ok := a.read(id); ok {
 		mark = object{"Fn::Join": []any{"", []any{mark, object{"Ref": other}}}}
 	}
-	resources := p.resources(p.logicalID(id), mark)
+	resources := p.resources(p.logicalID(id), p.queueName(id), mark)
 	if p.Retained {
 		for _, declared := range resources {
 			declared.(object)["DeletionPolicy"] = "Retain"
@@ -137,7 +152,7 @@ func (a app) resources(id string) object {
 	return resources
 }
 
-func (p part) resources(id string, mark any) object {
+func (p part) resources(id, name string, mark any) object {
 	ref := object{"Ref": id}
 	tags, odd := []any{object{"Key": "mark", "Value": mark}}, p.Generation%2 == 1
 	switch p.Kind {
@@ -148,15 +163,14 @@ func (p part) resources(id string, mark any) object {
 		}
 		return object{id: declare(queueType, props)}
 	case named:
-		statement := object{"Effect": "Deny", "Principal": "*", "Action": "sqs:PurgeQueue", "Resource": "*"}
 		return object{
-			id:          declare(queueType, object{"QueueName": p.queueName(id), "Tags": tags}),
-			id + "Also": declare(policyType, object{"Queues": []any{ref}, "PolicyDocument": object{"Id": mark, "Statement": []any{statement}}}),
+			id:         declare(queueType, object{"QueueName": name, "Tags": tags}),
+			p.also(id): declare(policyType, object{"Queues": []any{ref}, "PolicyDocument": policyMarked(mark)}),
 		}
 	case parameter:
 		props := object{"Type": "String", "Description": mark, "Value": secretReference}
 		if odd {
-			props["Name"] = "/" + p.queueName(id)
+			props["Name"] = "/" + name
 		}
 		return object{id: declare(parameterType, props)}
 	case api:
@@ -165,17 +179,39 @@ func (p part) resources(id string, mark any) object {
 			props["ProtocolType"], props["RouteSelectionExpression"] = "WEBSOCKET", "$request.body.action"
 		}
 		return object{
-			id:          declare(apiType, props),
-			id + "Also": declare(integrationType, object{"ApiId": ref, "IntegrationType": "HTTP_PROXY", "IntegrationUri": mark}),
+			id:         declare(apiType, props),
+			p.also(id): declare(integrationType, object{"ApiId": ref, "IntegrationType": "HTTP_PROXY", "IntegrationUri": mark}),
 		}
+	case topic:
+		props := object{"Tags": tags}
+		if odd {
+			props["TopicName"] = name
+		}
+		if p.Inline {
+			props["Subscription"] = []any{object{"Protocol": "sqs", "Endpoint": ourEndpoint}}
+			return object{id: declare(topicType, props)}
+		}
+		return object{
+			id:         declare(topicType, props),
+			p.also(id): declare(subscriptionType, object{"TopicArn": ref, "Protocol": "sqs", "Endpoint": ourEndpoint}),
+		}
+	case guestPolicy:
+		return object{id: declare(policyType, object{"Queues": []any{queueURL(theirName(p.Generation))}, "PolicyDocument": policyMarked(mark)})}
+	case guestSubscription:
+		theirs := arnOf("sns", theirName(p.Generation))
+		return object{id: declare(subscriptionType, object{"TopicArn": theirs, "Protocol": "sqs", "Endpoint": theirEndpoint})}
 	case gateway:
 		return object{id: declare(gatewayType, object{"Description": mark, "AmazonSideAsn": 64512 + p.Generation})}
 	default:
 		return object{
-			id:          declare(thingType, object{"ServiceToken": handlerARN, "Description": mark, "Generation": p.Generation}),
-			id + "Also": declare(parameterType, object{"Type": "String", "Description": mark, "Value": object{"Fn::GetAtt": []any{id, "Password"}}}),
+			id:         declare(thingType, object{"ServiceToken": handlerARN, "Description": mark, "Generation": p.Generation}),
+			p.also(id): declare(parameterType, object{"Type": "String", "Description": mark, "Value": object{"Fn::GetAtt": []any{id, "Password"}}}),
 		}
 	}
+}
+
+func policyMarked(mark any) object {
+	return object{"Id": mark, "Statement": []any{object{"Effect": "Deny", "Principal": "*", "Action": "sqs:PurgeQueue", "Resource": "*"}}}
 }
 
 func declare(typ string, props object) object { return object{"Type": typ, "Properties": props} }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strings"
 	"sync"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/apigatewayv2"
 	"github.com/aws/aws-sdk-go-v2/service/cloudcontrol"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
@@ -24,13 +26,15 @@ import (
 )
 
 const (
-	queueType       = "AWS::SQS::Queue"
-	policyType      = "AWS::SQS::QueuePolicy"
-	parameterType   = "AWS::SSM::Parameter"
-	apiType         = "AWS::ApiGatewayV2::Api"
-	integrationType = "AWS::ApiGatewayV2::Integration"
-	gatewayType     = "AWS::EC2::TransitGateway"
-	thingType       = "Custom::Thing"
+	queueType        = "AWS::SQS::Queue"
+	policyType       = "AWS::SQS::QueuePolicy"
+	parameterType    = "AWS::SSM::Parameter"
+	apiType          = "AWS::ApiGatewayV2::Api"
+	integrationType  = "AWS::ApiGatewayV2::Integration"
+	gatewayType      = "AWS::EC2::TransitGateway"
+	topicType        = "AWS::SNS::Topic"
+	subscriptionType = "AWS::SNS::Subscription"
+	thingType        = "Custom::Thing"
 
 	handlerARN = "arn:aws:lambda:" + rig.Region + ":" + sandbox.Account + ":function:things"
 )
@@ -87,6 +91,9 @@ func (w *world) inventory() map[identity]string {
 		all[identity{queueType, url}] = rig.Must(queues.ListQueueTags(w.ctx, &sqs.ListQueueTagsInput{QueueUrl: &url})).Tags["mark"]
 		out := rig.Must(queues.GetQueueAttributes(w.ctx, &sqs.GetQueueAttributesInput{QueueUrl: &url, AttributeNames: []sqstypes.QueueAttributeName{"Policy"}}))
 		if policy := out.Attributes["Policy"]; policy != "" {
+			if name := path.Base(url); strings.HasPrefix(name, "Theirs-") { // a template cannot know the sandbox's address
+				url = queueURL(name)
+			}
 			all[identity{policyType, url}] = field(policy, "Id")
 		}
 	}
@@ -95,6 +102,7 @@ func (w *world) inventory() map[identity]string {
 			all[identity{parameterType, *p.Name}] = aws.ToString(p.Description)
 		}
 	}
+	w.listTopics(all)
 	apis := cloud.Client(w.Cloud, apigatewayv2.NewFromConfig)
 	for _, a := range rig.Must(apis.GetApis(w.ctx, &apigatewayv2.GetApisInput{})).Items {
 		all[identity{apiType, *a.ApiId}] = aws.ToString(a.Description)
@@ -114,6 +122,31 @@ func (w *world) inventory() map[identity]string {
 	return all
 }
 
+// listTopics adds the topics and their subscriptions. A subscription has no mark, unless it is another team's.
+func (w *world) listTopics(all map[identity]string) {
+	topics := cloud.Client(w.Cloud, sns.NewFromConfig)
+	for _, t := range rig.Must(topics.ListTopics(w.ctx, &sns.ListTopicsInput{})).Topics {
+		all[identity{topicType, *t.TopicArn}] = ""
+		for _, tag := range rig.Must(topics.ListTagsForResource(w.ctx, &sns.ListTagsForResourceInput{ResourceArn: t.TopicArn})).Tags {
+			if *tag.Key == "mark" {
+				all[identity{topicType, *t.TopicArn}] = *tag.Value
+			}
+		}
+		listed := rig.Must(topics.ListSubscriptionsByTopic(w.ctx, &sns.ListSubscriptionsByTopicInput{TopicArn: t.TopicArn}))
+		for _, s := range listed.Subscriptions {
+			if all[subscriptionOf(*t.TopicArn)] = ""; *s.Endpoint == theirEndpoint {
+				all[subscriptionOf(*t.TopicArn)] = foreign
+			}
+		}
+		if len(listed.Subscriptions) > 1 {
+			w.violate("G1: %s has %d subscriptions", *t.TopicArn, len(listed.Subscriptions))
+		}
+	}
+}
+
+// subscriptionOf is a topic's one subscription. Like a policy, it goes by its parent's id.
+func subscriptionOf(topicARN string) identity { return identity{subscriptionType, topicARN} }
+
 func field(document, name string) string {
 	var o object
 	rig.Must(0, value.Decode([]byte(document), &o))
@@ -124,7 +157,9 @@ func field(document, name string) string {
 // markOf is the mark that a record says its resource has.
 func markOf(r *state.Record) any {
 	switch r.Type {
-	case queueType:
+	case subscriptionType:
+		return ""
+	case queueType, topicType:
 		if tags, _ := r.Properties["Tags"].([]any); len(tags) > 0 {
 			return value.Get(tags[0], "Value")
 		}

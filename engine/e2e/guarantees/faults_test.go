@@ -252,7 +252,7 @@ func failure(c sandbox.Call, status int, code string) http.Handler {
 	switch detail := "<Error><Code>" + code + "</Code><Message>the test says so</Message></Error>"; c.Service {
 	case "s3":
 		body = detail
-	case "sts", "cloudformation":
+	case "sts", "cloudformation", "sns":
 		body = "<ErrorResponse>" + detail + "</ErrorResponse>"
 	}
 	return reply(status, body)

@@ -3,6 +3,7 @@ package guarantees
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
@@ -23,6 +25,10 @@ type watch struct {
 	order    map[string]int  // of each run's upload
 	writers  []*process      // whoever changed a resource, each time that was another than before
 	foreign  map[identity]bool
+	// lent are another team's policies that a deploy may overwrite. No such deploy completes, so they must come back.
+	lent map[identity]bool
+	// rivals are the runs of the other app.
+	rivals map[string]bool
 	// unmanaged are resources that wait to be imported.
 	unmanaged map[identity]bool
 	// deployed are the resources of the last deploy that succeeded, less those that a plan has shown as going.
@@ -33,7 +39,7 @@ type watch struct {
 
 func newWatch() watch {
 	return watch{
-		approved: map[string]bool{}, order: map[string]int{},
+		approved: map[string]bool{}, order: map[string]int{}, lent: map[identity]bool{}, rivals: map[string]bool{},
 		foreign: map[identity]bool{}, unmanaged: map[identity]bool{}, retained: map[identity]bool{},
 	}
 }
@@ -69,6 +75,7 @@ func (w *world) observe(p *process, c sandbox.Call, label string) {
 func (w *world) checkOrder() {
 	w.mu.Lock()
 	writers, order := slices.Clone(w.watch.writers), maps.Clone(w.watch.order)
+	writers = slices.Compact(slices.DeleteFunc(writers, func(p *process) bool { return w.watch.rivals[p.event.Run] }))
 	w.mu.Unlock()
 	for i, p := range writers {
 		if slices.Contains(writers[:i], p) {
@@ -81,12 +88,25 @@ func (w *world) checkOrder() {
 
 // settled reports whether state claims to be whole: no lease is held and no journal is open.
 func (w *world) settled() bool {
-	return !slices.ContainsFunc([]string{producer, consumer}, func(name string) bool {
-		return rig.Must(w.Store.Lease(w.ctx, state.ID{Name: name, Region: rig.Region})).Busy()
-	})
+	return !slices.ContainsFunc([]string{producer, consumer, rivalStack}, w.busy)
 }
 
-func identify(r *state.Record) identity { return identity{r.Type, r.PhysicalID} }
+func (w *world) busy(stack string) bool {
+	return rig.Must(w.Store.Lease(w.ctx, state.ID{Name: stack, Region: rig.Region})).Busy()
+}
+
+func identify(r *state.Record) identity {
+	if r.Type == subscriptionType {
+		return subscriptionOf(fmt.Sprint(r.Properties["TopicArn"]))
+	}
+	return identity{r.Type, r.PhysicalID}
+}
+
+// listsSubscription reports whether a topic's record has its subscription inline, and whether it may have.
+func listsSubscription(r *state.Record) (does, may bool) {
+	does = r.Type == topicType && r.Properties["Subscription"] != nil
+	return does, does || r.Type == topicType && r.Own.Attempted["Subscription"] != nil
+}
 
 // agree checks that state and the cloud have the same resources with the same marks, and that
 // those of other teams are untouched. It gives the cloud's.
@@ -98,15 +118,31 @@ func (w *world) agree() map[identity]string {
 			w.violate("G3: another team's %v was changed or deleted", id)
 		}
 	}
-	for _, name := range stacks {
+	owners := map[identity]string{}
+	for _, name := range append([]string{rivalStack}, stacks...) {
 		s := cmp.Or(w.State(name), new(state.Stack))
+		for _, r := range s.Own.Pending {
+			if queues, _ := r.Properties["Queues"].([]any); len(queues) > 0 && w.watch.lent[identity{policyType, fmt.Sprint(queues[0])}] {
+				owners[identity{policyType, fmt.Sprint(queues[0])}] = name // it may have overwritten that
+			}
+		}
 		for _, shelf := range []map[string]*state.Record{s.Resources, s.Own.Leftovers} {
 			for key, r := range shelf {
+				if other := owners[identify(r)]; other != "" && other != name {
+					w.violate("G3: both %s and %s own %v", other, name, identify(r))
+				}
+				owners[identify(r)] = name
+				if does, may := listsSubscription(r); may {
+					delete(unknown, subscriptionOf(r.PhysicalID))
+					if _, exists := live[subscriptionOf(r.PhysicalID)]; does && !exists && !r.Own.Incomplete {
+						w.violate("G1: the state of %s gives %s a subscription, and the cloud has none", name, key)
+					}
+				}
 				mark, exists := live[identify(r)]
 				switch delete(unknown, identify(r)); {
 				case r.Facts().Nested:
 				case w.watch.foreign[identify(r)]:
-					w.violate("G3: the state of %s has another team's queue as %s", name, key)
+					w.violate("G3: the state of %s has another team's %v as %s", name, identify(r), key)
 				case r.Own.Incomplete: // it says that it does not know
 				case !exists:
 					w.violate("G1: the state of %s has %s, and the cloud has no %v", name, key, identify(r))
@@ -114,6 +150,11 @@ func (w *world) agree() map[identity]string {
 					w.violate("G1: the state of %s says %q of %s, and the cloud says %q", name, markOf(r), key, mark)
 				}
 			}
+		}
+	}
+	for id := range w.watch.lent {
+		if delete(unknown, id); owners[id] == "" && live[id] != foreign {
+			w.violate("G3: another team's %v was not put back, and is %q", id, live[id])
 		}
 	}
 	for id, mark := range unknown {
@@ -151,16 +192,28 @@ func (w *world) matches(a app) {
 			if other, ok := a.read(id); ok && s.Resources[other] != nil {
 				mark += s.Resources[other].Ref().(string)
 			}
-			for logicalID := range a.resources(id) {
-				if p.Stack == name {
-					want[logicalID] = mark
+			for logicalID, declared := range a.resources(id) {
+				if p.Stack != name {
+					continue
+				}
+				if want[logicalID] = mark; value.Get(declared, "Type") == subscriptionType {
+					want[logicalID] = ""
 				}
 			}
 		}
 		got := map[string]any{}
 		for logicalID, r := range s.Resources {
 			if !r.Facts().Nested && !r.Own.Incomplete {
-				got[logicalID], w.watch.deployed[identify(r)] = live[identify(r)], r.Type != policyType // which moves with its queue
+				got[logicalID], w.watch.deployed[identify(r)] = live[identify(r)], true
+			}
+			if r.Own.Displaced != nil {
+				w.violate("G4: the run succeeded, and %s still keeps what it overwrote", logicalID)
+			}
+			if r.Type == topicType {
+				w.watch.deployed[subscriptionOf(r.PhysicalID)] = true
+				if _, exists := live[subscriptionOf(r.PhysicalID)]; !exists {
+					w.violate("G6: the run succeeded, and %s has no subscription", logicalID)
+				}
 			}
 			if strings.HasPrefix(live[identify(r)], retained) {
 				w.watch.retained[identify(r)] = true
@@ -191,10 +244,11 @@ func (w *world) withinPlans(runs ...*events.Run) {
 			for _, c := range s.Changes {
 				// A custom resource's handler decides for itself whether an update replaces it.
 				going := c.ChangeType == events.Delete || c.Replacement != "" || c.ResourceType == thingType
-				// A row has the new type if that changes, and a policy has its queue's id.
+				// A row has the new type if that changes. A policy or subscription has its parent's id, and goes only with that.
 				maps.DeleteFunc(w.watch.deployed, func(id identity, _ bool) bool {
 					isItsQueue := c.ResourceType == policyType && id.typ == queueType
-					return going && id.id == c.PhysicalID && !isItsQueue
+					onlyRenamed := c.Retained && c.ResourceType == policyType
+					return going && id.id == c.PhysicalID && !isItsQueue && !onlyRenamed
 				})
 				if c.Replacement != "" { // the old side goes by UpdateReplacePolicy, which no part has
 					maps.DeleteFunc(w.watch.retained, func(id identity, _ bool) bool { return id.id == c.PhysicalID })

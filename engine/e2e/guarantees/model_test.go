@@ -35,6 +35,11 @@ type round struct {
 	Reject  bool
 	// Squat is a queue name of the app that another team takes after the plan.
 	Squat string
+	// Guest is a part of App that is attached where another team has something: a policy from before
+	// the plan, or a subscription from after it.
+	Guest string
+	// Rival is a queue name of the app that another app deploys at the same time.
+	Rival string
 	// Older is uploaded just before App. Its event comes first, second, or only after App's run.
 	Older      app
 	OlderComes int
@@ -58,17 +63,23 @@ func drawFault(t *rapid.T, kind mishap) fault {
 func drawEdits(t *rapid.T, a app, generations *int) app {
 	for range rapid.IntRange(2, 6).Draw(t, "edits") {
 		at := rapid.IntRange(0, len(partIDs)-1).Draw(t, "part")
-		change := rapid.IntRange(0, 5).Draw(t, "change")
+		change := rapid.IntRange(0, 7).Draw(t, "change")
 		a = a.with(func(p *part) {
 			switch {
 			case p.Kind == "":
 				*generations += 2
 				*p = part{Kind: rapid.SampledFrom(kinds).Draw(t, "kind"), Stack: rapid.SampledFrom(stacks).Draw(t, "stack"), Generation: *generations}
 				p.Retained = p.retainable() && rapid.Bool().Draw(t, "retained")
+				p.Inline = p.Kind == topic && rapid.Bool().Draw(t, "inline")
 				if at > 0 {
 					p.Reads = rapid.SampledFrom(partIDs[:at]).Draw(t, "reads")
 				}
-			case change < 2:
+			case p.Kind == topic && (change == 1 || change == 6):
+				moveInline(p)
+			case change > 5 && (p.Kind == topic && !p.Inline || p.Kind == named):
+				renameAttachment(p)
+				p.Revision += change % 2
+			case change < 2 || change > 5:
 				revise(p)
 			case change < 4:
 				*generations += 2
@@ -98,13 +109,20 @@ func drawStory(t *rapid.T) story {
 		s.Last = drawEdits(t, s.Last, &generations)
 		r.App = s.Last
 		id := rapid.SampledFrom(partIDs).Draw(t, "subject")
-		switch subject, twist := r.App[id], rapid.IntRange(0, 9).Draw(t, "twist"); {
+		switch subject, twist := r.App[id], rapid.IntRange(0, 12).Draw(t, "twist"); {
 		case twist == 3:
 			r.Request = events.Request{Command: events.Destroy}
 		case twist == 4:
 			r.Reject = s.Approval == engine.ApproveAlways
 		case twist == 5:
 			r.Squat = fmt.Sprintf("Taken-%d", i)
+			r.App = r.App.with(func(p *part) { *p = part{Kind: named, Stack: producer, Generation: i} }, "Taken")
+		case twist == 10 || twist == 11:
+			r.App, r.Guest, r.Request.NoRollback = r.App.withGuest(guestPolicy, i), guest, twist == 11
+		case twist == 2:
+			r.App, r.Guest = r.App.withGuest(guestSubscription, i), guest
+		case twist == 12:
+			r.Rival = fmt.Sprintf("Taken-%d", i)
 			r.App = r.App.with(func(p *part) { *p = part{Kind: named, Stack: producer, Generation: i} }, "Taken")
 		case twist > 7 && subject.Kind != "":
 			r.App, r.Request.NoRollback = r.App.with(spoil, id), twist == 9
@@ -167,7 +185,17 @@ func (r round) play(w *world) {
 	if r.Squat != "" {
 		w.beforeLock = sync.OnceFunc(func() { w.squat(r.Squat) })
 	}
-	var older upload
+	switch p := r.App[r.Guest]; p.Kind {
+	case guestPolicy:
+		w.lendPolicy(theirName(p.Generation))
+	case guestSubscription:
+		w.beforeLock = w.prepareSubscription(theirName(p.Generation))
+	default:
+	}
+	var older, rival upload
+	if r.Rival != "" {
+		rival = w.putAs(rivalApp, rivalAssembly(r.Rival), plain)
+	}
 	var ids []string
 	olderComes := func(when int) {
 		if r.Older != nil && r.OlderComes == when {
@@ -183,6 +211,7 @@ func (r round) play(w *world) {
 	w.arm(r.Faults...)
 	olderComes(0)
 	id := w.deliver(newest)
+	awaitRival := w.race(rival, r.Rival)
 	olderComes(1)
 	if r.Twice {
 		if w.count(deliveredTwo); w.deliver(newest) != id {
@@ -194,6 +223,7 @@ func (r round) play(w *world) {
 	for _, other := range ids {
 		runs = append(runs, w.await(other))
 	}
+	awaitRival()
 	w.arm()
 	if r.Wake {
 		w.wake()
@@ -251,25 +281,29 @@ func TestRandomAppsKeepTheGuaranteesUnderRandomFaults(t *testing.T) {
 	}
 }
 
-func TestTheQuickStoriesRenamePartsAndRemoveRetainedOnes(t *testing.T) {
+func TestTheQuickStoriesHaveEachKindOfEdit(t *testing.T) {
 	t.Parallel()
-	renames, removals := 0, 0
+	seen := map[string]bool{}
+	note := func(edit string, happens bool) { seen[edit] = seen[edit] || happens }
 	for seed := range quickSeeds {
 		var before app
 		for _, r := range storyOf(seed).Rounds {
+			note("a policy over another team's", r.App[r.Guest].Kind == guestPolicy)
+			note("another team's subscription", r.App[r.Guest].Kind == guestSubscription)
+			note("a competing app", r.Rival != "")
 			for id, was := range before {
 				now := r.App[id]
-				if now.Renames > was.Renames {
-					renames++
-				}
-				if was.Retained && now.logicalID(id) != was.logicalID(id) {
-					removals++
-				}
+				note("a rename", now.Renames > was.Renames)
+				note("a rename of an attachment", now.AlsoRenames > was.AlsoRenames)
+				note("an inline move", now.Generation == was.Generation && now.Kind == topic && now.Inline != was.Inline)
+				note("the removal of a retained part", was.Retained && now.logicalID(id) != was.logicalID(id))
 			}
 			before = r.App
 		}
 	}
-	if renames == 0 || removals == 0 {
-		t.Errorf("they have %d renames, and %d removals of a retained part", renames, removals)
+	for edit, happens := range seen {
+		if !happens {
+			t.Errorf("they lack %s", edit)
+		}
 	}
 }

@@ -71,6 +71,8 @@ func (s story) simpler() []story {
 		add(func(c *story) { c.Rounds[i].Wake = false })
 		add(func(c *story) { c.Rounds[i].Reject = false })
 		add(func(c *story) { c.Rounds[i].Squat = "" })
+		add(func(c *story) { c.Rounds[i].Guest = "" })
+		add(func(c *story) { c.Rounds[i].Rival = "" })
 		add(func(c *story) { c.Rounds[i].Request = plain })
 	}
 	add(func(c *story) { c.Realism = 0 })

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/stackrun/stackrun/engine"
@@ -53,6 +54,28 @@ func hideTakenName(c sandbox.Call, next http.Handler) http.Handler {
 	return next
 }
 
+// forgetReservations has each stack believe that it was first, and AWS slow to show the name.
+func forgetReservations(c sandbox.Call, next http.Handler) http.Handler {
+	if c.Operation == "UpdateItem" && bytes.Contains(c.Body, []byte("thing#")) {
+		return reply(http.StatusOK, "{}")
+	}
+	return hideTakenName(c, next)
+}
+
+func hideTheirPolicy(c sandbox.Call, next http.Handler) http.Handler {
+	if c.Operation == "GetQueueAttributes" && bytes.Contains(c.Body, []byte(theirName(0))) {
+		return reply(http.StatusOK, "{}")
+	}
+	return next
+}
+
+func hideSubscriptions(c sandbox.Call, next http.Handler) http.Handler {
+	if c.Operation == "ListSubscriptionsByTopic" {
+		return failure(c, http.StatusNotFound, "NotFound")
+	}
+	return next
+}
+
 // G1, G3, G5: each story passes as it is, and fails once a safeguard is taken away from outside.
 func TestTheModelNoticesAMissingSafeguard(t *testing.T) {
 	t.Parallel()
@@ -68,6 +91,9 @@ func TestTheModelNoticesAMissingSafeguard(t *testing.T) {
 			{Kind: paused, On: changing + "apigateway"}, {Kind: woken, On: changing + "apigateway"},
 		}}, stripFence, "G5"},
 		{"name check", round{App: app{"Jobs": {Kind: named, Stack: producer}}, Squat: "Jobs-0"}, hideTakenName, "G3"},
+		{"reservation", round{App: app{"Jobs": {Kind: named, Stack: producer}}, Rival: "Jobs-0"}, forgetReservations, "G3: both"},
+		{"read of a policy", round{App: app{}.withGuest(guestPolicy, 0), Guest: guest}, hideTheirPolicy, "G3"},
+		{"read of subscriptions", round{App: app{}.withGuest(guestSubscription, 0), Guest: guest}, hideSubscriptions, "G3"},
 	} {
 		t.Run(c.safeguard, func(t *testing.T) {
 			t.Parallel()
@@ -117,5 +143,28 @@ func TestShrinkingReplaysAStoryAndKeepsWhatBreaksTheGuarantee(t *testing.T) {
 	small := s.shrunk(t, "G1: a run that nothing disturbed failed")
 	if len(small.Rounds) > 0 || !slices.Equal(small.parts(), []string{"Wrong"}) {
 		t.Errorf("it shrank to %s", value.JSON(small))
+	}
+}
+
+// G2, G6
+func TestTheModelExpectsAnAttachmentToOutlastItsRenameOrMove(t *testing.T) {
+	t.Parallel()
+	first := app{"Jobs": {Kind: named, Stack: producer}, "News": {Kind: topic, Stack: consumer}}
+	renamed := first.with(renameAttachment, "Jobs", "News")
+	w := newWorld(t)
+	defer w.close()
+	for _, a := range []app{first, renamed, renamed.with(moveInline, "News"), first} {
+		round{App: a, Request: plain}.play(w)
+	}
+	w.report("")
+
+	rig.Must(cloud.Client(w.Cloud, sqs.NewFromConfig).SetQueueAttributes(w.ctx, &sqs.SetQueueAttributesInput{
+		QueueUrl: new(queueURL("Jobs-0")), Attributes: map[string]string{"Policy": ""},
+	}))
+	subscription := w.Record(consumer, "NewsAlso").PhysicalID
+	rig.Must(cloud.Client(w.Cloud, sns.NewFromConfig).Unsubscribe(w.ctx, &sns.UnsubscribeInput{SubscriptionArn: &subscription}))
+	w.withinPlans()
+	if violations := w.verdict(); len(violations) != 2 {
+		t.Errorf("with the policy and the subscription gone, the model saw %v", violations)
 	}
 }

@@ -154,8 +154,10 @@ type upload struct {
 	event []byte
 }
 
-func (w *world) put(app fs.FS, request events.Request) upload {
-	rig.Must(w.Cloud.S3().PutObject(w.ctx, &s3.PutObjectInput{Bucket: new(local.Inbox), Key: new("app/cdk.out.zip"), Body: bytes.NewReader(rig.Zip(w.T, app, request))}))
+func (w *world) put(app fs.FS, request events.Request) upload { return w.putAs("app", app, request) }
+
+func (w *world) putAs(name string, app fs.FS, request events.Request) upload {
+	rig.Must(w.Cloud.S3().PutObject(w.ctx, &s3.PutObjectInput{Bucket: new(local.Inbox), Key: new(name + "/cdk.out.zip"), Body: bytes.NewReader(rig.Zip(w.T, app, request))}))
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.uploads++
