@@ -21,6 +21,8 @@ type Job struct {
 	// Confirm asks a person about a plan that needs it. Without one, such a run fails, unless
 	// the request says yes.
 	Confirm func(*events.Plan) bool
+	// AlsoAsk, if set, picks more plans that need confirmation than those that the command asks about anyway.
+	AlsoAsk func(*events.Plan) bool
 	// Observe, if set, hears of each operation as it begins and ends, from many goroutines.
 	Observe func(events.Operation)
 	// Delayed, if set, hears of a running operation whenever its WaitingFor changes, from many goroutines.

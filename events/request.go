@@ -79,6 +79,9 @@ type Request struct {
 
 	IgnoreProtectedDependents bool `json:"ignoreProtectedDependents,omitempty"`
 
+	// Origin is no flag: the CLI takes it from git and the CI's variables.
+	Origin Origin `json:"origin,omitzero"`
+
 	ImportOptions
 	ScrubOptions
 }

@@ -42,6 +42,7 @@ type Run struct {
 	Started   time.Time `json:"started"`
 	Ended     time.Time `json:"ended,omitzero"`
 	Upload    *Upload   `json:"upload,omitempty"`
+	Origin    Origin    `json:"origin,omitzero"` // as its starter claims
 	Execution string    `json:"execution,omitempty"`
 	Digest    string    `json:"digest,omitempty"`
 	// Waiting says what a queued run waits for: the holder of a lease, or a freeze.

@@ -112,6 +112,8 @@ func setField(fields map[string]any, key string, raw json.RawMessage) error {
 		want = "a string"
 	case *events.List:
 		want = "a string or a list of strings"
+	case *events.Origin:
+		want = "an object with the strings commit, branch, author and ciLink"
 	case *events.Pairs:
 		want = "an object of strings, or a list of Key=Value strings"
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
+	"github.com/stackrun/stackrun/engine/internal/job"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/retry"
 	"github.com/stackrun/stackrun/events"
@@ -90,6 +91,7 @@ func Open(ctx context.Context, inst *installation.Installation, upload events.Up
 	}
 	request.Command = cmp.Or(request.Command, events.Deploy)
 	request.All = request.All || len(request.Stacks) == 0
+	request.Origin = job.TidyOrigin(request.Origin)
 	request.Yes = false // an upload cannot approve itself
 	return inst.App(opened, request), plan.CheckRequest(request)
 }

@@ -22,15 +22,17 @@ type Job struct {
 
 	Planned func(*events.Plan)
 	Confirm func(*events.Plan) bool
+	AlsoAsk func(*events.Plan) bool
 	Observe func(events.Operation)
 	Delayed func(events.Operation)
 	Waiting func(holder string)
 	Cancel  <-chan struct{}
 }
 
-// WithDefaults gives the job with its command filled in.
+// WithDefaults gives the job with its command filled in, and its origin fit to be stored.
 func (j Job) WithDefaults() Job {
 	j.Request.Command = cmp.Or(j.Request.Command, events.Deploy)
+	j.Request.Origin = TidyOrigin(j.Request.Origin)
 	return j
 }
 
@@ -65,6 +67,7 @@ func (name fileReader) ReadAt(p []byte, offset int64) (int, error) {
 
 // Pack writes the job as an upload.
 func (j Job) Pack(w io.Writer) error {
+	j.Request.Origin = TidyOrigin(j.Request.Origin)
 	request, err := json.Marshal(j.Request)
 	if err != nil {
 		return err

@@ -4,11 +4,11 @@ package notify
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,6 +58,7 @@ func (n *Notifier) slackClient(ctx context.Context) (*slack.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Pipeline = n.inst.StateMachine[strings.LastIndex(n.inst.StateMachine, ":")+1:]
 	n.client, n.fetched = slack.New(config), n.inst.Now()
 	return n.client, nil
 }
@@ -97,31 +98,6 @@ func (n *Notifier) reportLink(run string) string {
 	}
 	query := url.Values{"region": {n.inst.Store.Cloud.Region}, "prefix": {reportKey(run)}}
 	return "https://" + host + "/s3/object/" + n.inst.Store.Bucket + "?" + query.Encode()
-}
-
-func (n *Notifier) showInSlack(ctx context.Context, run *events.Run, review *events.Plan) error {
-	if !n.HasSlack() {
-		return nil
-	}
-	client, err := n.slackClient(ctx)
-	if err != nil {
-		return err
-	}
-	control, err := n.inst.Store.Control(ctx, run.ID)
-	if err != nil {
-		return err
-	}
-	var previous slack.Message
-	_ = json.Unmarshal([]byte(control.Message), &previous) // empty before the first message
-	message, err := client.Show(ctx, previous, run, review, n.reportLink(run.ID))
-	if err != nil || message == previous {
-		return err
-	}
-	text, err := json.Marshal(message)
-	if err != nil {
-		return err
-	}
-	return n.inst.Store.KeepMessage(ctx, run.ID, string(text), n.inst.Now())
 }
 
 // Digest posts what a nightly scrub found. It notes that it has posted only afterwards: a digest twice is better than none.

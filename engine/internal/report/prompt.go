@@ -45,6 +45,7 @@ func Prompt(w io.Writer, plan *events.Plan, colour bool) {
 		p.consumers(1, s)
 		p.line(0)
 	}
+	p.gained(plan)
 	p.total(plan)
 	p.problems(warningLabel, plan.Warnings)
 }

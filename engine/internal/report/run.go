@@ -140,6 +140,8 @@ func trail(run *events.Run, plan *events.Plan) []fact {
 		by, upload = "Uploaded by", Spaced(", version ", "s3://"+u.Bucket+"/"+u.Key, u.Version)
 	}
 	facts := []fact{{"Run", run.ID}, {"App", run.App}, {by, run.StartedBy}, {"Upload", upload}, {"Execution", run.Execution}, {"Started", stamp(run.Started)}}
+	claimant, claim := Claim(run)
+	facts = append(facts, fact{claimant, claim})
 	if plan != nil {
 		digest = cmp.Or(digest, plan.Digest)
 		facts = append(facts, fact{"Plan", Counts(plan.All()...)}, fact{"Destructive", strings.Join(plan.Destructive, "; ")},

@@ -63,7 +63,7 @@ func (s *Service) Begin(ctx context.Context, j job.Job, complete func(token stri
 	now := s.inst.Now()
 	first := events.Run{
 		Version: events.RunVersion, ID: runid.Random(now), Status: events.Planning,
-		Command: j.Request.Command, DryRun: j.Request.DryRun, StartedBy: s.inst.Caller, Started: now,
+		Command: j.Request.Command, DryRun: j.Request.DryRun, StartedBy: s.inst.Caller, Started: now, Origin: j.Request.Origin,
 	}
 	d := &Direct{
 		service: s, id: first.ID, job: j, assembly: opened, complete: complete,
@@ -181,7 +181,8 @@ func (d *Direct) judge(_ context.Context, _ *events.Run, p *plan.Plan) (bool, er
 	c := d.service.commands[p.Request.Command]
 	always := c.Confirms != nil && c.Confirms(p)
 	atTerminal := d.job.Confirm != nil && c.ConfirmsAtTerminal != nil && c.ConfirmsAtTerminal(p)
-	return !p.Request.DryRun && !p.Request.Yes && (always || atTerminal), nil
+	byChoice := d.job.AlsoAsk != nil && d.job.AlsoAsk(&p.Review)
+	return !p.Request.DryRun && !p.Request.Yes && (always || atTerminal || byChoice), nil
 }
 
 // frozen goes on if the caller may not read the freezes. They are a courtesy here: the caller could call AWS itself.

@@ -142,19 +142,6 @@ func (h pipeline) signals(ctx context.Context) (signals, error) {
 func (pipeline) showPlan(*events.Plan) {}
 func (pipeline) showWaiting(string)    {}
 
-func (h pipeline) announce(ctx context.Context, run *events.Run) {
-	if run.Upload == nil {
-		return
-	}
-	review, err := runfiles.Review(ctx, h.store(), run)
-	if err == nil {
-		err = h.service.notifier.Announce(ctx, run, review)
-	}
-	if err != nil {
-		slog.WarnContext(ctx, "the run was not announced", "run", h.id, "error", err)
-	}
-}
-
 func (h pipeline) warn(ctx context.Context, warning *events.Problem) error {
 	_, err := h.updateRecord(ctx, func(run *events.Run) { run.Warnings = command.Distinct(run.Warnings, []events.Problem{*warning}) })
 	return err

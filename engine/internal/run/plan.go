@@ -50,6 +50,9 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 	if err == nil {
 		err = s.takePlace(ctx, h, survey, p)
 	}
+	if err != nil {
+		noteOrigin(ctx, h, survey)
+	}
 	if errors.Is(err, command.ErrSuperseded) {
 		out.Outcome = events.Superseded
 		if in.Digest != "" { // Finish knows its stacks from the last plan
@@ -102,6 +105,13 @@ func (s *Service) survey(ctx context.Context, h host) (*command.Survey, error) {
 	return survey, nil
 }
 
+// noteOrigin is for an upload that gets no plan, with which its record would learn its origin.
+func noteOrigin(ctx context.Context, h host, survey *command.Survey) {
+	if origin := survey.App.Request.Origin; origin != survey.Run.Origin {
+		_, _ = h.updateRecord(ctx, func(run *events.Run) { run.Origin = origin }) // why it has no plan matters more
+	}
+}
+
 // takePlace enters a run in the upload order, if its command has one and its plan is more than provisional.
 func (s *Service) takePlace(ctx context.Context, h host, survey *command.Survey, p *plan.Plan) error {
 	mark := s.commands[p.Request.Command].Mark(survey.Run, p.Request)
@@ -115,6 +125,7 @@ func (s *Service) takePlace(ctx context.Context, h host, survey *command.Survey,
 func storePlan(ctx context.Context, h host, p *plan.Plan, simulated []string) (run *events.Run, err error) {
 	name := func(run *events.Run) {
 		run.Command, run.DryRun, run.Simulated = p.Request.Command, p.Request.DryRun, simulated
+		run.Origin = p.Request.Origin
 		if !p.Provisional && run.Status != events.Running { // a late duplicate must not hide the plan that runs
 			run.Digest, run.Gate = p.Review.Digest, p.Review.Gate
 		}

@@ -116,12 +116,13 @@ var isRunID = matches(`^[\w-]{1,80}$`)
 
 // authorize asks Slack about groups at every click, so that leaving one takes effect at once.
 func (c *Client) authorize(ctx context.Context, workspace, user string) error {
-	code, next := fault.SlackNotAnApprover, "Ask an approver, or use stackrun approve or stackrun reject."
+	const instead = "`stackrun approve RUN` or `stackrun reject RUN`."
+	code, next := fault.SlackNotAnApprover, "Ask an approver, or use "+instead
 	switch {
 	case workspace == "" || workspace != c.config.Workspace:
 		return fault.New(code, next, "This pipeline takes no answers from workspace %s.", workspace)
 	case !c.config.hasApprovers():
-		return fault.New(code, "Use stackrun approve or stackrun reject.", "This pipeline has no Slack approvers.")
+		return fault.New(code, "Use "+instead, "This pipeline has no Slack approvers.")
 	case slices.Contains(c.config.ApproverUsers, user):
 		return nil
 	}
@@ -182,9 +183,11 @@ func (c *Client) Among(ctx context.Context, user string, ids []string) ([]string
 
 // tell gives the reason to the clicker alone.
 func (c *Client) tell(ctx context.Context, responseURL string, click Click, reason error) error {
-	text := "stackrun could not confirm your answer. Check " + code("stackrun runs show "+click.Run, 120) + " and try again if the run still waits."
+	text := "stackrun could not confirm your answer. Check " + c.cli.command("runs show "+click.Run) +
+		" and try again if the run still waits."
 	if refusal := (*events.Problem)(nil); errors.As(reason, &refusal) {
-		text = report.Spaced(" ", "Your click changed nothing:", prose(strings.TrimSuffix(refusal.Message, ".")+".", 500), prose(refusal.Next, 300))
+		text = report.Spaced(" ", "Your click changed nothing:", prose(strings.TrimSuffix(refusal.Message, ".")+".", 500),
+			prose(c.cli.inHint(refusal.Next), 300))
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()

@@ -25,11 +25,12 @@ type Client struct {
 	config Config
 	http   *http.Client
 	api    *api.Client
+	cli    commandLine
 }
 
 // New makes a client. It calls nothing yet.
 func New(config Config) *Client {
-	c := &Client{config: config, http: &http.Client{}}
+	c := &Client{config: config, http: &http.Client{}, cli: commandLine(config.Pipeline)}
 	base := strings.TrimSuffix(cmp.Or(config.APIURL, api.APIURL), "/") + "/"
 	// Only a rate limit is retried: after any other failure the message may have been posted.
 	c.api = api.New(config.BotToken, api.OptionAPIURL(base), api.OptionHTTPClient(c.http),
@@ -50,6 +51,7 @@ func (c *Client) Show(ctx context.Context, previous Message, run *events.Run, pl
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	v := newView(run, plan, link, c.config.hasApprovers())
+	v.cli = c.cli
 	options := content(v.notification(), v.blocks())
 	if previous != (Message{}) {
 		_, _, _, err := c.api.UpdateMessageContext(ctx, previous.Channel, previous.TS, options...)

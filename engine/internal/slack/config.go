@@ -27,6 +27,9 @@ type Config struct {
 	ApproverUsers  []string
 	ApproverGroups []string
 	APIURL         string // empty for Slack's own
+
+	// Pipeline is the name that commands in messages get. It is no part of the secret.
+	Pipeline string
 }
 
 // Format keeps the credentials out of logs, whatever the verb.

@@ -40,9 +40,9 @@ func (c *Client) Digest(ctx context.Context, run *events.Run) error {
 		}),
 	}
 	counts := report.CountScrubbed(run.Scrubbed...).String()
-	foot := "All of it: " + code("stackrun runs show "+run.ID, 120)
+	foot := "All of it: " + c.cli.command("runs show "+run.ID)
 	for _, w := range run.Warnings {
-		foot = prose(w.Next, 300) + "\n" + foot
+		foot = prose(c.cli.inHint(w.Next), 300) + "\n" + foot
 	}
 	blocks := assemble([]api.Block{section(":warning: *Nightly scrub*\n" + counts)}, lists, []api.Block{section(foot)})
 	_, _, err := c.api.PostMessageContext(ctx, c.config.Channel, content("Nightly scrub. "+counts, blocks)...)

@@ -19,6 +19,7 @@ type view struct {
 	plan      *events.Plan
 	link      string
 	approvers bool
+	cli       commandLine
 	concerns  []report.Concern
 	losses    int // resources that lose data
 }
@@ -96,7 +97,7 @@ func (v view) blocks() []api.Block {
 	if !v.asked() {
 		return v.brief()
 	}
-	lines := []string{v.headline(), v.uploader(), v.counts()}
+	lines := []string{v.headline(), v.uploader(), v.claim(), v.counts()}
 	if v.losses > 0 {
 		lines = append(lines, ":rotating_light: *"+v.lossCount()+"*")
 	}
@@ -111,7 +112,7 @@ func (v view) blocks() []api.Block {
 
 // brief is for a run that needed no approval: one line, unless something went wrong.
 func (v view) brief() []api.Block {
-	line := report.Spaced(" · ", v.headline(), v.counts(), v.lossCount(), v.uploader(), "Run "+code(v.run.ID, 80))
+	line := report.Spaced(" · ", v.headline(), v.counts(), v.lossCount(), v.uploader(), v.claim(), "Run "+code(v.run.ID, 80))
 	if whole := report.Spaced(" · ", line, v.link); len(whole) <= sectionSize {
 		return assemble([]api.Block{section(whole)}, v.troubles(), nil)
 	}
@@ -129,7 +130,7 @@ func (v view) decision(d events.Decision) string {
 	return report.Spaced(": ", who, prose(d.Reason, 200))
 }
 
-func (v view) showCommand() string { return code("stackrun runs show "+v.run.ID, 120) }
+func (v view) showCommand() string { return v.cli.command("runs show " + v.run.ID) }
 
 // troubles says why a run failed and what it left behind.
 func (v view) troubles() []*list {
@@ -139,9 +140,9 @@ func (v view) troubles() []*list {
 	}
 	return []*list{
 		newList("Errors", failures, 3, 1, func(p events.Problem) string {
-			return problem(p, 500) + "\n    *Next:* " + cmp.Or(prose(p.Next, 300), "Read "+v.showCommand())
+			return problem(p, 500) + "\n    *Next:* " + cmp.Or(prose(v.cli.inHint(p.Next), 300), "Read "+v.showCommand())
 		}),
-		newList("Not deployed", dropped(v.run), 3, 1, func(p events.Problem) string { return prose(p.Message+". "+p.Next, 500) }),
+		newList("Not deployed", dropped(v.run), 3, 1, func(p events.Problem) string { return prose(p.Message+". "+v.cli.inHint(p.Next), 500) }),
 		newList("Not settled", report.Unsettled(v.run), 5, 0, func(op events.Operation) string {
 			return code(op.Stack+"/"+op.LogicalID, 100) + " " + prose(op.Action+" "+string(op.Outcome), 40)
 		}),
@@ -197,7 +198,7 @@ func (v view) foot() []api.Block {
 		if !v.run.Expires.IsZero() {
 			facts = append(facts, "Expires "+date(v.run.Expires))
 		}
-		command := code("stackrun approve "+v.run.ID, 120)
+		command := v.cli.command("approve " + v.run.ID)
 		// Nobody is offered a button for a plan that the message does not show.
 		if v.approvers && v.plan.Digest != "" {
 			blocks, facts = append(blocks, v.buttons()), append(facts, "Or run "+command)

@@ -65,6 +65,7 @@ func Filled(status events.Status, s string) (*events.Run, *events.Plan) {
 	parent.Children = []events.StackPlan{stack}
 
 	run := Run(status)
+	run.Origin = events.Origin{Commit: s, Branch: s, Author: s, CILink: s}
 	run.App, run.StartedBy, run.Execution, run.Waiting, run.Simulated = s, s, s, s, names{s}
 	run.Upload = &events.Upload{Bucket: s, Key: s, Version: s}
 	run.Decisions = []events.Decision{{By: s, Reason: s, Digest: Digest, At: start}}
