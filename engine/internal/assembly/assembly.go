@@ -39,6 +39,7 @@ type Assembly struct {
 	fsys      fs.FS
 	closer    io.Closer
 	jsonBytes atomic.Int64
+	report    atomic.Pointer[[]Violation] // nil until it has been read
 }
 
 // OpenDir opens a folder such as cdk.out.

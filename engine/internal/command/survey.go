@@ -72,6 +72,7 @@ func (s *Survey) Plan(commands Table) (*plan.Plan, error) {
 		return nil, err
 	}
 
+	s.warnOfOwners(&p.Review)
 	noted, _ := s.World.Notes()
 	p.Incidental = lookup.Incidental(noted)
 	warnings := slices.Concat(s.warnings, noted)

@@ -100,6 +100,9 @@ var (
 	UnsupportedTemplate = define(assemblyArea, "UNSUPPORTED_TEMPLATE",
 		"The template uses a macro or function that stackrun lacks.",
 		"See [the differences](cloudformation.md).")
+	ValidationFailed = define(assemblyArea, "VALIDATION_FAILED",
+		"The CDK's validation report, from cdk-nag or another plugin, has a failure.",
+		"Correct the app, or acknowledge the rule in it. A direct run also takes `--ignore-errors`.")
 	ValueNotKnown = define(assemblyArea, "VALUE_NOT_KNOWN",
 		"A value that decides the plan is not known until the deploy.",
 		"Pass a known value, or deploy its source first.")

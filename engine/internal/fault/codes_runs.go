@@ -103,6 +103,9 @@ var (
 	StackOwnedByOtherApp = define(runsArea, "STACK_OWNED_BY_OTHER_APP",
 		"Another app's uploads own the stack.",
 		"Upload to that app's folder, or rename the stack.")
+	StackOwnedByPipeline = define(runsArea, "STACK_OWNED_BY_PIPELINE",
+		"A direct run changes a stack that belongs to a pipeline's app.",
+		"Pass `--pipeline`, or make the same change in what the app uploads.")
 	StateError = define(runsArea, "STATE_ERROR",
 		"State, a journal or a vault is damaged, or of a newer version.",
 		"Restore its earlier version in the bucket, or upgrade.")

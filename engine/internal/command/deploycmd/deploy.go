@@ -15,8 +15,11 @@ import (
 var Command = command.Command{Plan: planDeploy, Confirms: confirms, Ordered: true, Deploys: true, KeepsTemplates: true}
 
 func planDeploy(s *command.Survey) (*plan.Plan, error) {
-	_, ids, err := s.Selected(!s.App.Request.Exclusively)
+	stacks, ids, err := s.Selected(!s.App.Request.Exclusively)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.RequireValid(stacks); err != nil {
 		return nil, err
 	}
 	var in plan.Input
