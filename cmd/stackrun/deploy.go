@@ -25,6 +25,9 @@ Name stacks by name, display path or wildcard, or pass --all. An app with one st
 needs neither. The stacks that they depend on are deployed too. A failed deploy is
 rolled back, and one that was killed is finished by the next.
 
+At a terminal, a deploy asks before it loses data or broadens permissions, or as
+requireApproval in cdk.json says. A script stops only if it passes --require-approval.
+
 The --recreate-via flags move a resource to the other route. That costs downtime, a new
 id where AWS assigns one, and whatever the resource held.`,
 		Example: `  stackrun deploy --local
@@ -34,13 +37,16 @@ id where AWS assigns one, and whatever the resource held.`,
 	j := c.newJob(cmd, events.Deploy).withApp(cmd)
 	f, r := cmd.Flags(), &j.Request
 	j.addPlanFlags(f)
-	var outputsFile string
+	var outputsFile, level string
+	f.StringVar(&level, "require-approval", "", "which plans a direct run asks about, a `level`: never, any-change or broadening")
+	levels := cobra.FixedCompletions(approvalLevels, cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc("require-approval", levels) // the flag exists
 	f.BoolVar(&r.DryRun, "dry-run", false, "print the plan, refuse what a deploy would refuse, and change nothing")
 	f.StringVarP(&outputsFile, "outputs-file", "O", "", "write the stacks' outputs to this JSON `file`")
 	f.BoolVar(&r.NoRollback, "no-rollback", false, "after a failure, keep what was done")
 	f.BoolVar(&r.SkipAssets, "skip-assets", false, "neither publish nor check assets")
 	f.BoolVar(&r.Strict, "strict", false, "refuse a stack with warning annotations too")
-	f.BoolVar(&r.IgnoreErrors, "ignore-errors", false, "deploy a stack despite its error annotations")
+	f.BoolVar(&r.IgnoreErrors, "ignore-errors", false, "deploy a stack despite its error annotations and, in a direct run, a failed validation")
 	f.BoolVar(&r.StrictGetatt, "strict-getatt", false, "fail on an Fn::GetAtt that cannot be resolved exactly")
 	f.BoolVar(&r.AllowOutdatedOutputs, "allow-outdated-outputs", false, "read a stack whose unfinished deploy has replaced a resource")
 	f.BoolVar(&r.AllowUnaddressed, "allow-unaddressed", false, "exit 0 even if a resource is left for the next deploy")
@@ -59,6 +65,10 @@ id where AWS assigns one, and whatever the resource held.`,
 		if err != nil {
 			return err
 		}
+		if err := c.requireApproval(cmd, j, approvalLevel(level), settings); err != nil {
+			return err
+		}
+		j.app.ignoreValidation = r.IgnoreErrors && c.target.pipeline == ""
 		if !f.Changed("no-rollback") {
 			r.NoRollback = !settings.Rollback
 		}
@@ -73,7 +83,7 @@ id where AWS assigns one, and whatever the resource held.`,
 		if err != nil {
 			return err
 		}
-		if err := c.conclude(j, run); err != nil || r.DryRun {
+		if err := c.conclude(j, run); err != nil || r.DryRun || j.detach {
 			return err
 		}
 		return writeOutputs(outputsFile, run)

@@ -30,6 +30,9 @@ unknown. With --accept or --revert it is a run, which locks the stacks and asks 
 		if r.Accept || r.Revert {
 			return mend(cmd, names)
 		}
+		if j.detach {
+			return usage(cmd, "--detach needs --accept or --revert, as drift starts no run without them")
+		}
 		s, err := c.prepare(cmd, j, names)
 		if err != nil {
 			return err

@@ -22,6 +22,12 @@ func (c *cli) freezeCommand() *cobra.Command {
 	var freeze events.Freeze
 	cmd.Flags().StringVar(&freeze.Reason, "reason", "", "`text` that the held runs show; required")
 	cmd.Flags().StringVar(&freeze.App, "app-name", "", "hold only the uploads of the app with this `name` or pattern")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if strings.TrimSpace(freeze.Reason) == "" {
+			return usage(cmd, "a freeze needs a --reason, which the runs that it holds show")
+		}
+		return nil
+	}
 	cmd.RunE = c.connected(func(ctx context.Context, s session, stacks []string) error {
 		freeze.Stacks = stacks
 		if err := s.Freeze(ctx, freeze); err != nil {

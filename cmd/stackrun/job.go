@@ -25,8 +25,10 @@ type job struct {
 	appName    string
 	parameters []string
 	json       bool
+	detach     bool
 
 	warned []events.Problem // already shown with the plan
+	notice string           // says below the plan why it needs approval, or would have
 }
 
 // newJob sets cmd up to run a command. cmd's RunE may be replaced.
@@ -55,6 +57,7 @@ func (j *job) addRunFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&j.Request.LockTimeout, "lock-timeout", "", "how long a direct run queues behind another, as a `duration` (default 10m)")
 	f.StringVar(&j.appName, "app-name", "", "with --pipeline, the `name` of the app that owns the stacks (default this folder's name)")
+	f.BoolVar(&j.detach, "detach", false, "with --pipeline, print the run's id once it has started, and leave")
 	f.BoolVar(&j.json, "json", false, "print only the run's record, as JSON")
 }
 
@@ -67,7 +70,7 @@ func (c *cli) prepare(cmd *cobra.Command, j *job, stacks []string) (s session, e
 	if len(j.parameters) > 0 && slices.ContainsFunc(stacks, func(name string) bool { return strings.Contains(name, "=") }) {
 		return s, usage(cmd, "--parameters takes one Key=Value; repeat the flag for several")
 	}
-	j.Request.Stacks, j.Request.Yes = stacks, c.yes
+	j.Request.Stacks, j.Request.Yes = stacks, c.yes || c.target.local
 	if err := j.Check(); err != nil {
 		return s, err
 	}
@@ -84,10 +87,12 @@ func (c *cli) prepare(cmd *cobra.Command, j *job, stacks []string) (s session, e
 
 // run carries a job out in whichever way the flags say, and shows its progress.
 func (c *cli) run(cmd *cobra.Command, j *job, stacks []string) (*events.Run, error) {
+	origin := j.findOrigin(cmd.Context())
 	s, err := c.prepare(cmd, j, stacks)
 	if err != nil {
 		return nil, err
 	}
+	j.Request.Origin = origin()
 	if s.pipeline != nil {
 		return c.submit(cmd.Context(), s.pipeline, j)
 	}
@@ -111,7 +116,12 @@ func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (*events.Run
 		if planned != nil {
 			planned(plan)
 		}
-		p.say(func() { c.showPlan(j, plan) })
+		p.say(func() {
+			c.showPlan(j, plan)
+			if j.notice != "" {
+				c.log.Linef("%s", j.notice)
+			}
+		})
 	}
 	direct.Observe, direct.Delayed, direct.Waiting, direct.Cancel = p.observe, p.delayed, p.waiting, c.interrupted
 	if isTerminal(os.Stdin) {
@@ -142,6 +152,10 @@ func (c *cli) submit(ctx context.Context, pipeline *engine.Pipeline, j *job) (*e
 		return nil, exitInterrupted
 	} else if err != nil {
 		return nil, err
+	}
+	if j.detach {
+		c.log.Linef("Run %[1]s has started. To watch it: stackrun runs follow %[1]s%[2]s", id, c.target.repeated())
+		return pipeline.Run(ctx, id)
 	}
 	c.log.Linef("Run %s has started", id)
 	return c.follow(ctx, pipeline.Engine, j, id)
@@ -192,6 +206,9 @@ func (c *cli) confirm() bool {
 
 // conclude prints how a run ended, and gives its exit status.
 func (c *cli) conclude(j *job, run *events.Run) error {
+	if j.detach {
+		return c.showStarted(j, run)
+	}
 	summary := *run
 	summary.Warnings = slices.DeleteFunc(slices.Clone(run.Warnings), func(p events.Problem) bool { return slices.Contains(j.warned, p) })
 	out := c.out
@@ -208,6 +225,15 @@ func (c *cli) conclude(j *job, run *events.Run) error {
 	if run.ExitCode != 0 {
 		return exitStatus(run.ExitCode)
 	}
+	return nil
+}
+
+// showStarted prints what a script needs in order to come back to a run.
+func (c *cli) showStarted(j *job, run *events.Run) error {
+	if j.json {
+		return c.out.JSON(run)
+	}
+	c.out.Linef("%s", run.ID)
 	return nil
 }
 

@@ -116,6 +116,7 @@ func (c *cli) runsFollowCommand() *cobra.Command {
 	}
 	j := new(job)
 	cmd.Flags().BoolVar(&j.json, "json", false, "print only the run's final record, as JSON")
+	outputsFile := cmd.Flags().StringP("outputs-file", "O", "", "after a deploy, write the stacks' outputs to this JSON `file`")
 	cmd.RunE = c.connected(func(ctx context.Context, s session, args []string) error {
 		run, err := s.pick(ctx, args)
 		if err == nil {
@@ -124,7 +125,10 @@ func (c *cli) runsFollowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.conclude(j, run)
+		if err := c.conclude(j, run); err != nil || run.DryRun || run.Command != events.Deploy {
+			return err
+		}
+		return writeOutputs(*outputsFile, run)
 	})
 	return cmd
 }

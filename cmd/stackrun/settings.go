@@ -25,7 +25,9 @@ type settings struct {
 	Staging          bool   `json:"staging"`
 	Rollback         bool   `json:"rollback"`
 
-	Context map[string]json.RawMessage `json:"context"`
+	// RequireApproval is raw, as a wrong value must not stop a script.
+	RequireApproval json.RawMessage            `json:"requireApproval"`
+	Context         map[string]json.RawMessage `json:"context"`
 }
 
 // readSettings layers the CDK CLI's files as it does: cdk.json over cdk.context.json over ~/.cdk.json.

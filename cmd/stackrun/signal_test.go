@@ -67,6 +67,7 @@ func TestASignalCancelsTheRunThatTheCommandStartedButNotOneItOnlyFollows(t *test
 	u := newUser(t).withCloud().app("App", greeting)
 	started := u.command("deploy", "--pipeline", "stackrun").start().says("Waiting for approval")
 	u.command("runs", "follow").start().says("Waiting for approval").signal(syscall.SIGINT).exits(130)
+	u.command("runs", "follow").start().says("Waiting for approval").signal(syscall.SIGTERM).exits(130)
 	u.waitingRun()
 	started.signal(syscall.SIGINT).exits(1).says("was cancelled")
 	u.greets(absent)

@@ -24,6 +24,8 @@ type app struct {
 	context []string
 	// skipBundling spares the app building assets that the command does not use.
 	skipBundling bool
+	// ignoreValidation has the app only write its validation report, and not fail for it.
+	ignoreValidation bool
 
 	command bool // source is a command; known after resolve
 	values  events.Pairs
@@ -144,6 +146,9 @@ func (a *app) contextOver(s settings) map[string]json.RawMessage {
 		if on {
 			values[key] = json.RawMessage("true")
 		}
+	}
+	if a.ignoreValidation {
+		values["@aws-cdk/core:failSynthOnValidationErrors"] = json.RawMessage("false")
 	}
 	if values["aws:cdk:bundling-stacks"] = json.RawMessage(`["**"]`); a.skipBundling {
 		values["aws:cdk:bundling-stacks"] = json.RawMessage("[]")

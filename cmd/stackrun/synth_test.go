@@ -44,6 +44,11 @@ func TestAnAppIsRunAsTheCDKRunsIt(t *testing.T) {
 		equal(t, key, string(u.context()[key]), want)
 	}
 
+	const failsSynthesis = "@aws-cdk/core:failSynthOnValidationErrors"
+	equal(t, failsSynthesis, string(u.context()[failsSynthesis]), "")
+	u.run(0, "deploy", "--ignore-errors")
+	equal(t, failsSynthesis+" with --ignore-errors", string(u.context()[failsSynthesis]), "false")
+
 	u.write("cdk.context.json", `{"long": "`+strings.Repeat("x", 200_000)+`"}`)
 	equal(t, "stacks", u.run(0, "list").stdout.String(), "App\n")
 	equal(t, "a context too long for a variable", len(u.context()["long"]), 200_002)

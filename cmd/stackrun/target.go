@@ -62,6 +62,21 @@ func (c *cli) checkTarget(cmd *cobra.Command, _ []string) error {
 	case t.pipeline == "" && flags.Changed("app-name") && cmd.Annotations[namesAnApp] == "":
 		return usage(cmd, "--app-name needs --pipeline")
 	}
+	return c.checkDetach(cmd)
+}
+
+func (c *cli) checkDetach(cmd *cobra.Command) error {
+	if detach, _ := cmd.Flags().GetBool("detach"); !detach { // false also for a command without the flag
+		return nil
+	}
+	if c.target.pipeline == "" {
+		return usage(cmd, "--detach needs --pipeline")
+	}
+	for _, name := range []string{"outputs-file", "record-resource-mapping"} {
+		if cmd.Flags().Changed(name) {
+			return usage(cmd, "--detach leaves before there is anything for --%s", name)
+		}
+	}
 	return nil
 }
 

@@ -39,6 +39,7 @@ func TestEveryCommandHasHelpAndIsInTheManual(t *testing.T) {
 
 func TestTheExamplesInHelpAndDocsUseRealFlags(t *testing.T) {
 	text := string(must(os.ReadFile("../../docs/cli.md"))) + string(must(os.ReadFile("../../examples/github-actions.yml")))
+	text += string(must(os.ReadFile("../../docs/approval.md")))
 	for _, cmd := range commands(new(cli).root()) {
 		text += "\n" + cmd.Example
 	}
@@ -89,25 +90,34 @@ func TestMistakesAreRefusedBeforeAnythingElse(t *testing.T) {
 	// D78. This user has no region, so whatever got as far as connecting would complain of that.
 	u := newUser(t).app("App", greeting)
 	for line, complaint := range map[string]string{
-		"deplyo":                           "did you mean deploy",
-		"state lst":                        "did you mean list",
-		"help deplyo":                      "did you mean deploy",
-		"deploy --nope":                    "--nope",
-		"deploy --concurrency many":        "many",
-		"deploy --lock-timeout 5":          "such as 10m",
-		"deploy --no-wait --full-wait":     "exclude each other",
-		"deploy --local --pipeline p":      "exclude each other",
-		"deploy --profile=":                "--profile is empty",
-		"deploy --app-name shop":           "needs --pipeline",
-		"approve":                          "approve <run>",
-		"diff --format yaml":               "text, markdown or json",
-		"runs list --local":                "stackrun local",
-		"runs show --json --html":          "exclude each other",
-		"demo --profile prod":              "takes no --profile",
-		"local --approval sometimes":       "always, never or destructive",
-		"bootstrap --pipeline p":           "sam deploy",
-		"rollback One Two":                 "wrong number of arguments",
-		"deploy --recreate-via-cc-api A,B": "repeat the flag",
+		"deplyo":                                       "did you mean deploy",
+		"state lst":                                    "did you mean list",
+		"help deplyo":                                  "did you mean deploy",
+		"deploy --nope":                                "--nope",
+		"deploy --concurrency many":                    "many",
+		"deploy --lock-timeout 5":                      "such as 10m",
+		"deploy --no-wait --full-wait":                 "exclude each other",
+		"deploy --local --pipeline p":                  "exclude each other",
+		"deploy --profile=":                            "--profile is empty",
+		"deploy --app-name shop":                       "needs --pipeline",
+		"approve":                                      "approve <run>",
+		"diff --format yaml":                           "text, markdown or json",
+		"runs list --local":                            "stackrun local",
+		"runs show --json --html":                      "exclude each other",
+		"demo --profile prod":                          "takes no --profile",
+		"local --approval sometimes":                   "always, never, destructive or file",
+		"bootstrap --pipeline p":                       "sam deploy",
+		"deploy --require-approval always":             "never, any-change or broadening",
+		"deploy --require-approval never --pipeline p": "policy decides",
+		"deploy --detach":                              "needs --pipeline",
+		"deploy --detach --pipeline p -O out.json":     "--outputs-file",
+		"drift --detach --pipeline p":                  "--accept or --revert",
+		"policy chek":                                  "did you mean check",
+		"policy install":                               "install <file>",
+		"freeze App":                                   "--reason",
+		"unfreeze App --all":                           "takes no patterns",
+		"rollback One Two":                             "wrong number of arguments",
+		"deploy --recreate-via-cc-api A,B":             "repeat the flag",
 	} {
 		equal(t, line+" on standard output", u.run(1, strings.Fields(line)...).says("USAGE_ERROR", complaint).stdout.String(), "")
 	}

@@ -175,7 +175,8 @@ func (p *parser) text(node *yaml.Node, key string) string {
 
 func (p *parser) oneOf(node *yaml.Node, key string, choices ...string) string {
 	if node.Kind != yaml.ScalarNode || !slices.Contains(choices, node.Value) {
-		p.refuse(node, "%s must be %s", key, strings.Join(choices, " or "))
+		list := strings.Replace(strings.Join(choices, " or "), " or ", ", ", max(len(choices)-2, 0))
+		p.refuse(node, "%s must be %s, not %q", key, list, node.Value)
 	}
 	return node.Value
 }

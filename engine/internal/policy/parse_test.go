@@ -31,7 +31,7 @@ func schemaError(t *testing.T, text string) error {
 func TestABrokenFileIsRefusedWithItsLine(t *testing.T) {
 	const head = "preset: never\nrules:\n"
 	for text, want := range map[string]string{
-		head + "  - then: denied":                          "line 3: then must be allow or ask or deny",
+		head + "  - then: denied":                          `line 3: then must be allow, ask or deny, not "denied"`,
 		head + "  - stack: A\n    then: deny":              `line 3: a rule has no key "stack"`,
 		head + "  - stacks: A":                             "line 3: the rule lacks then",
 		head + "  - then: allow\n    stacks: []":           "line 4: the list is empty",
