@@ -31,6 +31,7 @@ const (
 	DeletesCloudFormationStack PlanFindingKind = "deletes-cloudformation-stack"
 	RunsCommand                PlanFindingKind = "runs-command" // the plan's Command is not a deploy
 	OpensToWorld               PlanFindingKind = "opens-to-world"
+	ActsWithoutRole            PlanFindingKind = "acts-without-role"
 	// Housekeeping is a deploy's delete or replacement of what each release makes anew, such as a function's version.
 	Housekeeping PlanFindingKind = "housekeeping"
 )
@@ -56,6 +57,7 @@ var findingSentences = map[PlanFindingKind]string{
 	DeletesCloudFormationStack: "deletes a CloudFormation stack",
 	RunsCommand:                "runs a command other than deploy",
 	OpensToWorld:               "opens a port to the world",
+	ActsWithoutRole:            "has instances or accounts run something",
 	Housekeeping:               "drops what an earlier release made",
 	ChangesStack:               "changes the stack",
 	CreatesResource:            "creates a resource",
@@ -88,4 +90,21 @@ func (p *Plan) sentence(f PlanFinding) string {
 		return "deletes the CloudFormation stack " + f.Stack
 	}
 	return f.Kind.Sentence()
+}
+
+// Use is a secret, role, handler, instance profile, topic, log group or asset destination from outside a stack.
+type Use struct {
+	Kind string `json:"kind"`
+	// Name is its ARN or name. If it is Unknown until apply, Name says what it will be made of, or is empty.
+	Name     string `json:"name"`
+	Unknown  bool   `json:"unknown,omitempty"`
+	Stack    string `json:"stack"`
+	Resource string `json:"resource,omitempty"`
+}
+
+// AddUse adds a use, unless it repeats the last.
+func (p *Plan) AddUse(u Use) {
+	if n := len(p.Uses); n == 0 || p.Uses[n-1] != u {
+		p.Uses = append(p.Uses, u)
+	}
 }

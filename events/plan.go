@@ -15,6 +15,8 @@ type Plan struct {
 	// Findings are the same reasons for a program to match on, one for each place. A plan that an
 	// older version stored has none.
 	Findings []PlanFinding `json:"findings,omitempty"`
+	// Uses lists what the plan uses for the first time from outside its stacks.
+	Uses []Use `json:"uses,omitempty"`
 	// Gate is what a pipeline's approval policy makes of it.
 	Gate     *Gate     `json:"gate,omitempty"`
 	Warnings []Problem `json:"warnings,omitempty"`

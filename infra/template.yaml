@@ -687,6 +687,66 @@ Resources:
             Condition:
               StringEquals: {sts:RoleSessionName: stackrun-read-only}
 
+  # Whatever DeployPolicyArn allows, a template must not reach the pipeline that judges it.
+  KeepOutOfPipelinePolicy:
+    Type: AWS::IAM::Policy
+    Condition: CreateDeployRole
+    Properties:
+      PolicyName: keep-out-of-the-pipeline
+      Roles: [!Ref DeployRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Deny
+            Action: "*"
+            Resource:
+              - !If [UseSlack, !Ref SlackSecret, !Ref AWS::NoValue]
+              - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}
+              - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/${StatePrefix}/*
+              - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/*
+              - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/stacks/*
+              - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/policy/*
+              - !GetAtt InboxBucket.Arn
+              - !Sub ${InboxBucket.Arn}/*
+              - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Bucket.Value}-locks
+              - !GetAtt VaultKey.Arn
+              - !Ref StateMachine
+              - !Ref NightMachine
+              - !Sub ${TriggerFunction.Arn}*
+              - !Sub ${PlanFunction.Arn}*
+              - !Sub ${PromptWaitFunction.Arn}*
+              - !Sub ${SlackFunction.Arn}*
+              - !Sub ${LockFunction.Arn}*
+              - !Sub ${ApplyFunction.Arn}*
+              - !Sub ${RecreateFunction.Arn}*
+              - !Sub ${ChildrenFunction.Arn}*
+              - !Sub ${RollbackFunction.Arn}*
+              - !Sub ${ImportFunction.Arn}*
+              - !Sub ${ScrubFunction.Arn}*
+              - !Sub ${FinishFunction.Arn}*
+              - !GetAtt TriggerRole.Arn
+              - !GetAtt PlanRole.Arn
+              - !GetAtt PromptWaitRole.Arn
+              - !GetAtt SlackRole.Arn
+              - !GetAtt LockRole.Arn
+              - !GetAtt ApplyRole.Arn
+              - !GetAtt RecreateRole.Arn
+              - !GetAtt ChildrenRole.Arn
+              - !GetAtt RollbackRole.Arn
+              - !GetAtt ImportRole.Arn
+              - !GetAtt ScrubRole.Arn
+              - !GetAtt FinishRole.Arn
+              - !GetAtt StateMachineRole.Arn
+              - !GetAtt ScheduleRole.Arn
+              - !GetAtt DeployRole.Arn
+              - !Ref UploaderPolicy
+              - !Ref AppUploaderPolicy
+              - !Ref ApproverPolicy
+          # A migration has CloudFormation read a template from the bucket's scratch folder.
+          - Effect: Deny
+            Action: [s3:Put*, s3:Delete*]
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/*
+
   TriggerRole:
     Type: AWS::IAM::Role
     Properties:
@@ -1074,7 +1134,7 @@ Resources:
             Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/${StatePrefix}/*
           - Effect: Allow
             Action: s3:PutObject
-            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/*-night-*
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/????????-??????-night-*
 
   # For the night, for a stack that has only a journal, and for a namesake under another state prefix.
   ListLeasesPolicy:
@@ -1344,6 +1404,27 @@ Resources:
             Action: s3:GetObject
             Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/*
 
+  AppUploaderPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Upload the app that the holder's tag stackrun-app names, and follow only its runs
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [s3:PutObject, s3:AbortMultipartUpload]
+            Resource: !Sub ${InboxBucket.Arn}/${!aws:PrincipalTag/stackrun-app}/*
+          - Effect: Allow
+            Action: states:ListTagsForResource
+            Resource: !Ref StateMachine
+          - Effect: Allow
+            Action: [s3:GetBucketLocation, s3:ListBucket]
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}
+          # A run's id is 26 characters, a hyphen, and its app.
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/????????-??????-??????????-${!aws:PrincipalTag/stackrun-app}/*
+
   ApproverPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -1402,6 +1483,9 @@ Outputs:
   UploaderPolicyArn:
     Description: Attach to whoever may upload
     Value: !Ref UploaderPolicy
+  AppUploaderPolicyArn:
+    Description: Attach to whoever may upload only the app that their tag stackrun-app names
+    Value: !Ref AppUploaderPolicy
   ApproverPolicyArn:
     Description: Attach to whoever may approve
     Value: !Ref ApproverPolicy

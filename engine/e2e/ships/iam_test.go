@@ -90,7 +90,7 @@ func (n need) String() string {
 }
 
 func like(pattern, text string) bool {
-	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(text)
+	return regexp.MustCompile("^" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern)) + "$").MatchString(text)
 }
 
 // allows is our own evaluator, for the few forms that the template uses. With it `make test` needs only Go, and

@@ -10,8 +10,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/runid"
+	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
@@ -128,6 +131,49 @@ func TestOnIAMWhatMustBeDeniedIsDenied(t *testing.T) {
 	sim.expect(allowed, roleARN("PlanRole"), vault)
 	delete(sim.expect(denied, roleARN("PlanRole"), vault).Context, "kms:ViaService")
 	sim.expect(denied, roleARN("SlackRole"), vault)
+	sim.judge()
+}
+
+func TestOnIAMTheDeployRoleCannotReachThePipeline(t *testing.T) {
+	slack := arn("secretsmanager", "secret:slack-AbCdEf")
+	s := withARNs(loadTemplate("SlackSecret", slack))
+	sim, deployer, bucket := simulate(t, s), roleARN("DeployRole"), s.ref("StateBucket.Arn")
+	for _, n := range []need{
+		{action: "secretsmanager:GetSecretValue", resource: slack},
+		{action: "s3:PutObject", resource: bucket + "/stackrun/policy/@cdkd/policy.yaml"},
+		{action: "s3:PutObject", resource: bucket + "/stackrun/scratch/a"},
+		{action: "s3:GetObject", resource: bucket + "/cdkd/Shop/us-east-1/state.json"},
+		{action: "s3:GetObject", resource: bucket + "/stackrun/runs/a/run.json"},
+		{action: "s3:PutBucketPolicy", resource: bucket},
+		{action: "s3:PutObject", resource: s.ref("InboxBucket.Arn") + "/other/a.zip"},
+		{action: "dynamodb:UpdateItem", resource: arn("dynamodb", "table/"+s.ref("Bucket.Value")+"-locks")},
+		{action: "lambda:UpdateFunctionConfiguration", resource: s.ref("PlanFunction.Arn")},
+		{action: "iam:DeleteRolePolicy", resource: deployer},
+	} {
+		sim.expect(excluded, deployer, n)
+	}
+	sim.expect(allowed, deployer, need{action: "secretsmanager:GetSecretValue", resource: arn("secretsmanager", "secret:db-AbCdEf")})
+	sim.expect(allowed, deployer, need{action: "s3:GetObject", resource: bucket + "/stackrun/scratch/migrate/a.json"})
+	for _, person := range []string{"UploaderPolicy", "ApproverPolicy"} {
+		for _, key := range []string{"/stackrun/policy/@cdkd/policy.yaml", "/stackrun/runs/a/clicks/b.json"} {
+			sim.expect(denied, roleARN(person), need{action: "s3:PutObject", resource: bucket + key})
+		}
+	}
+	sim.judge()
+}
+
+func TestOnIAMATeamUploadsAndReadsOnlyItsOwnApp(t *testing.T) {
+	s := withARNs(loadTemplate())
+	sim := simulate(t, s)
+	for app, want := range map[string]string{"shop": allowed, "billing": denied, "my-shop": denied, "shop-2": denied} {
+		run := runid.OfUpload(time.Now(), events.Upload{Key: app + "/a.zip"})
+		for _, n := range []need{
+			{action: "s3:PutObject", resource: s.ref("InboxBucket.Arn") + "/" + app + "/a.zip"},
+			{action: "s3:GetObject", resource: s.ref("StateBucket.Arn") + "/" + store.RunKey(run, "plans/a.json")},
+		} {
+			sim.expect(want, roleARN("AppUploaderPolicy"), n).Context["aws:PrincipalTag/stackrun-app"] = "shop"
+		}
+	}
 	sim.judge()
 }
 

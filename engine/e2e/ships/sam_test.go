@@ -95,6 +95,9 @@ func (s *sam) resolve(n yaml.Node) any {
 			text, names = items[0].(string), items[1].(value.Object)
 		}
 		return placeholder.ReplaceAllStringFunc(text, func(name string) string {
+			if literal, escaped := strings.CutPrefix(name, "${!"); escaped {
+				return "${" + literal
+			}
 			if name = strings.Trim(name, "${}"); names[name] != nil {
 				return names[name].(string)
 			}

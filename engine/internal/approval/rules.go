@@ -3,6 +3,7 @@ package approval
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -12,6 +13,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/policy"
 	"github.com/stackrun/stackrun/engine/internal/retry"
+	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -64,6 +66,37 @@ func (g *Gate) Install(ctx context.Context, name string, text []byte) error {
 // Judge applies a policy to an app's plan.
 func (g *Gate) Judge(rules policy.Policy, app string, p *plan.Plan) *events.Gate {
 	return rules.Judge(policy.Target{App: app, Account: g.inst.Account}, &p.Review, stackNames(p))
+}
+
+// Guard has a plan keep from its uploader what the policy would not grant unasked: the values of stacks that belong
+// to no app, and the use of anything that shows only at apply.
+func (g *Gate) Guard(rules policy.Policy, app string, p *plan.Plan, unclaimed []state.ID) error {
+	target := policy.Target{App: app, Account: g.inst.Account}
+	types := map[[2]string]string{}
+	for _, stack := range p.Review.All() {
+		for _, row := range stack.Changes {
+			if row.ChangeType != events.Delete {
+				types[[2]string{stack.Stack, row.LogicalID}] = row.ResourceType
+			}
+		}
+	}
+	listed := map[[2]string][]events.Use{}
+	for _, use := range p.Review.Uses {
+		at := [2]string{use.Stack, use.Resource}
+		listed[at] = append(listed[at], use)
+	}
+	for _, lane := range p.Lanes {
+		for i, step := range lane.Steps {
+			at := [2]string{step.Stack.Name, step.LogicalID}
+			use := events.PlanFinding{Kind: events.UsesOutsideReference, Stack: at[0], Resource: at[1], Type: types[at]}
+			if step.Action == plan.Ensure && !rules.Allows(target, use) {
+				lane.Steps[i].Guarded, lane.Steps[i].Uses = true, listed[at]
+			}
+		}
+	}
+	return p.Withhold(slices.DeleteFunc(slices.Clone(unclaimed), func(id state.ID) bool {
+		return rules.Allows(target, events.PlanFinding{Kind: events.ClaimsStack, Stack: id.Name})
+	}))
 }
 
 func stackNames(p *plan.Plan) []string {

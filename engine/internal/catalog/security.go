@@ -59,25 +59,6 @@ func (t *Type) SecuritySensitive(changed []string) bool {
 	})
 }
 
-var roleARN = regexp.MustCompile(`^arn:[a-z-]+:iam::\d+:role/[^*?\s]+$`)
-
-// OutsideReferences lists the role ARNs that are known in props, at any depth, and a custom
-// resource's ServiceToken, sorted.
-func (t *Type) OutsideReferences(props value.Object) []string {
-	var found []string
-	if token := text(props, "ServiceToken"); t.Custom && token != "" {
-		found = append(found, token)
-	}
-	value.Any(props, func(leaf any) bool {
-		if s, _ := leaf.(string); strings.HasPrefix(s, "arn:") && roleARN.MatchString(s) {
-			found = append(found, s)
-		}
-		return false
-	})
-	slices.Sort(found)
-	return slices.Compact(found)
-}
-
 // secretAttributes holds the credentials that secretSuffixes would miss.
 var secretAttributes = map[string][]string{
 	"AppSync::ApiKey":                   {"ApiKey", "ApiKeyId", "Arn"}, // all three hold the key

@@ -97,11 +97,11 @@ func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
 // claim gives a new stack to the uploading app. One that has state is claimed only once a person has agreed.
 func (s *Survey) claim(id state.ID, item store.Lease, tree state.Tree) error {
 	switch {
-	case !s.fromUpload() || s.App.Request.DryRun || item.App != "":
+	case !s.fromUpload() || item.App != "":
 		return nil
 	case len(tree) > 0:
-		s.add(&s.unowned, id)
-	case s.command.Deploys:
+		s.add(&s.Unclaimed, id)
+	case s.command.Deploys && !s.App.Request.DryRun:
 		return lease.NewManager(s.Installation).Claim(s.Ctx, id, s.Run.App)
 	}
 	return nil

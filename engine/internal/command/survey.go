@@ -35,6 +35,8 @@ type Survey struct {
 	Preview bool
 	// Again says that the run has made a plan before.
 	Again bool
+	// Unclaimed are the stacks of an upload that have state, and belong to no app.
+	Unclaimed []state.ID
 	// Leases has the lease of each stack that has been read, as it was then.
 	Leases map[state.ID]store.Lease
 
@@ -42,7 +44,6 @@ type Survey struct {
 
 	mu       sync.Mutex
 	busy     []state.ID // stacks whose state cannot be trusted yet
-	unowned  []state.ID // stacks that have state, and belong to no app
 	warnings []events.Problem
 	// claimants has, for each stack that has been read, the readers whose claims on it count.
 	claimants map[state.ID][]state.ID
@@ -80,7 +81,7 @@ func (s *Survey) Plan(commands Table) (*plan.Plan, error) {
 	p.Review.Warnings = append(p.Review.Warnings, warnings...)
 
 	for _, id := range p.Stacks() {
-		if slices.Contains(s.unowned, id) {
+		if slices.Contains(s.Unclaimed, id) {
 			p.Review.AddFinding(events.PlanFinding{Kind: events.ClaimsStack, Stack: id.Name})
 		}
 	}

@@ -1,10 +1,11 @@
 package execute
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
-	"os"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
@@ -14,59 +15,29 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// publisherKey is the metadata that says which app published an object. A key is only the
-// hash that an assembly claims, so another app's object could hold anything.
-const publisherKey = "stackrun-app"
-
-// publish uploads an asset unless the same app has. It needs no intent: doing it twice is harmless.
+// publish uploads an asset unless its key has it. It needs no intent: doing it twice is harmless.
 func (t *turn) publish() error {
 	t.uploads <- struct{}{}
 	defer func() { <-t.uploads }()
 	a, started := t.Asset, t.Clock.Now()
-	session, publisher := t.World.Cloud.In(a.Region), "app="+url.QueryEscape(t.Publisher)
-	var owner *string
+	u := &upload{turn: t, session: t.World.Cloud.In(a.Region), publisher: "app=" + url.QueryEscape(t.Publisher)}
 	if a.Ours {
-		owner = &session.Account
-	}
-	head, err := session.S3().HeadObject(t.ctx, &s3.HeadObjectInput{Bucket: &a.Bucket, Key: &a.Key, ExpectedBucketOwner: owner})
-	if err == nil && head.Metadata[publisherKey] == publisher {
-		t.finish("")
-		return nil
-	}
-
-	app, err := t.App()
-	if err != nil {
-		return err
-	}
-	// A file keeps memory flat, and lets the SDK read the content again to sign and retry.
-	spool, err := os.CreateTemp("", "stackrun-asset-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(spool.Name()) //nolint:errcheck // it is in the temporary folder
-	defer spool.Close()           //nolint:errcheck // it is only read back
-	if err := app.Assembly.WriteAsset(spool, a.File()); err != nil {
-		return err
-	}
-	put := func() error {
-		if _, err := spool.Seek(0, io.SeekStart); err != nil {
-			return err
-		}
-		_, err := session.S3().PutObject(t.ctx, &s3.PutObjectInput{
-			Bucket: &a.Bucket, Key: &a.Key, Body: spool, ExpectedBucketOwner: owner, Metadata: map[string]string{publisherKey: publisher},
-		})
-		return err
-	}
-	mayCreateBucket := a.Ours || t.World.Leniency().AnyBucket
-	err = put()
-	if cloud.Code(err) == "NoSuchBucket" && mayCreateBucket {
-		if err = store.CreateBucket(t.ctx, session, a.Bucket); err == nil {
-			err = put()
-		}
+		u.owner = &u.session.Account
 	}
 	place := fmt.Sprintf("s3://%s/%s", a.Bucket, a.Key)
-	if err != nil {
-		return fault.New(fault.AssetPublishFailed, "Check that the bucket exists, and that the deploy role may write to it.", "%s could not be published to %s: %v", a.Source, place, err)
+	written, err := u.run()
+	switch {
+	case errors.Is(err, errOtherContent):
+		return fault.New(fault.AssetConflict, "Change the asset so that it gets another key, or use what is there with --skip-assets.",
+			"%s holds other content than %s, and this app did not publish it", place, a.Source)
+	case fault.Coded(err):
+		return err
+	case err != nil:
+		return fault.New(fault.AssetPublishFailed, "Check that the bucket exists, and that the deploy role may read and write it.",
+			"%s could not be published to %s: %v", a.Source, place, err)
+	case !written:
+		t.finish("")
+		return nil
 	}
 	end := &End{Operation: events.Operation{
 		Stack: t.Stack.Name, Region: t.Stack.Region, LogicalID: a.Source, Action: publish, PhysicalID: place, Outcome: events.Done, Started: started, Ended: t.Clock.Now(),
@@ -74,4 +45,92 @@ func (t *turn) publish() error {
 	t.write(t.Stack, Entry{Step: t.Key, End: end, Result: &Result{Stack: t.Stack}})
 	t.observe(end.Operation)
 	return nil
+}
+
+var errOtherContent = errors.New("the key holds other content")
+
+// upload is the publishing of a step's asset.
+type upload struct {
+	*turn
+	session   *cloud.Session
+	owner     *string // of the bucket, if that is stackrun's
+	publisher string
+}
+
+func (u *upload) run() (written bool, err error) {
+	existing, _ := u.head() // the write tells of any fault
+	if existing != nil && existing.Metadata[publisherKey] == u.publisher {
+		return false, nil
+	}
+	app, err := u.App()
+	if err != nil {
+		return false, err
+	}
+	ours, err := newSpool(func(w io.Writer) error { return app.Assembly.WriteAsset(w, u.Asset.File()) })
+	if err != nil {
+		return false, err
+	}
+	defer ours.discard()
+
+	// What another tool has published is no app's, and a direct run's caller could overwrite it anyway.
+	if existing != nil && u.Publisher == "" && existing.Metadata[publisherKey] == "" {
+		return true, u.put(ours, nil)
+	}
+	const tries = 3 // S3 answers 409 while another write of the key is under way
+	for try := 1; existing == nil; try++ {
+		err := u.put(ours, new("*"))
+		if status := cloud.Status(err); status != http.StatusPreconditionFailed && status != http.StatusConflict || try == tries {
+			return true, err
+		}
+		if existing, err = u.head(); cloud.IgnoreMissing(err) != nil {
+			return false, err
+		}
+	}
+	return false, u.requireSame(ours, existing)
+}
+
+func (u *upload) head() (*s3.HeadObjectOutput, error) {
+	return u.session.S3().HeadObject(u.ctx, &s3.HeadObjectInput{Bucket: &u.Asset.Bucket, Key: &u.Asset.Key, ExpectedBucketOwner: u.owner})
+}
+
+func (u *upload) put(content *spool, ifNoneMatch *string) error {
+	send := func() error {
+		_, err := u.session.S3().PutObject(u.ctx, &s3.PutObjectInput{
+			Bucket: &u.Asset.Bucket, Key: &u.Asset.Key, Body: content.content(), ExpectedBucketOwner: u.owner, IfNoneMatch: ifNoneMatch,
+			Metadata: map[string]string{publisherKey: u.publisher, checksumKey: content.checksum},
+		})
+		return err
+	}
+	err := send()
+	if mayCreateBucket := u.Asset.Ours || u.World.Leniency().AnyBucket; cloud.Code(err) != "NoSuchBucket" || !mayCreateBucket {
+		return err
+	}
+	if err := store.CreateBucket(u.ctx, u.session, u.Asset.Bucket); err != nil {
+		return err
+	}
+	return send()
+}
+
+// requireSame reads the existing object only if its checksum does not settle the question.
+func (u *upload) requireSame(ours *spool, existing *s3.HeadObjectOutput) error {
+	if existing.Metadata[checksumKey] == ours.checksum || existing.Metadata[publisherKey] == u.publisher {
+		return nil
+	}
+	theirs, err := newSpool(func(w io.Writer) error {
+		out, err := u.session.S3().GetObject(u.ctx, &s3.GetObjectInput{Bucket: &u.Asset.Bucket, Key: &u.Asset.Key, ExpectedBucketOwner: u.owner})
+		if err != nil {
+			return err
+		}
+		defer out.Body.Close() //nolint:errcheck // it is only read
+		_, err = io.Copy(w, out.Body)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer theirs.discard()
+	if theirs.checksum == ours.checksum || u.Asset.Zip && sameFiles(ours, theirs) {
+		return nil
+	}
+	return errOtherContent
 }

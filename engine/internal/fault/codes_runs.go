@@ -43,6 +43,15 @@ var (
 	JournalsNotPurged = define(runsArea, "JOURNALS_NOT_PURGED",
 		"`--purge-events` could not delete every journal.",
 		"Delete the stack's journal folder in the state bucket.")
+	StackUnclaimed = define(runsArea, "STACK_UNCLAIMED",
+		"The stack belongs to no app yet, so an upload's plan may not hold its values.",
+		"Use `stackrun diff`, or have a deploy by the app approved.")
+	UseNotApproved = define(runsArea, "USE_NOT_APPROVED",
+		"A value turned out to name a secret, role or handler that the plan did not list.",
+		"Upload with `--no-rollback`, and then again.")
+	AssetConflict = define(runsArea, "ASSET_CONFLICT",
+		"An asset's key holds other content, which another app has published.",
+		"Change the asset, or pass `--skip-assets`.")
 	StacksDropped = define(runsArea, "STACKS_DROPPED",
 		"A run was superseded by one of fewer stacks, so its other stacks are not deployed.",
 		"Upload or deploy those again.")

@@ -154,6 +154,7 @@ func (b Inbox) findRun(ctx context.Context, key string, since time.Time, seen ma
 		run, err := b.Installation.Store.Run(ctx, id)
 		switch {
 		case fault.Is(err, fault.RunNotFound): // a direct run may store its plan first
+		case cloud.Code(err) == "AccessDenied": // it is another app's
 		case err != nil:
 			return "", err
 		case run.Upload != nil && run.Upload.Key == key:

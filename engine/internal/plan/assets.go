@@ -42,6 +42,7 @@ func (d *deployment) publish(r *root, files []fileAsset, images []assembly.Image
 	for _, f := range files {
 		d.ask(r.id, "", func() error { return d.app.Assembly.CheckAsset(f.source) })
 		if f.custom {
+			d.review.AddUse(events.Use{Kind: "asset destination", Name: "s3://" + f.Bucket + "/" + f.Key, Stack: r.id.Name})
 			d.found(events.PublishesElsewhere, r.id.Name, "")
 		}
 		r.assets.Follows(d.Add(Step{Action: Publish, Stack: r.id, Asset: &f.Asset}, f.Bucket+"/"+f.Key).Follows(r.start))

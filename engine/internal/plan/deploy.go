@@ -35,7 +35,7 @@ type root struct {
 	producers          []state.ID
 	place              int // in the order of planning
 	hasWork, empty     bool
-	known              map[string]bool // the outside references that its state has already
+	familiar           Familiar // built on first use
 }
 
 // Deploy plans a deploy of the app's stacks, which are in.Stacks.
@@ -198,34 +198,6 @@ func (d *deployment) planDeletes() {
 			state.ID{}, "")
 		d.found(events.MayReplaceResource, "", "")
 	}
-}
-
-// noteNewReferences notes the roles, handlers and secrets that a stack has not used before.
-func (r *root) noteNewReferences(id state.ID, logicalID string, record *state.Record) {
-	if r.known == nil {
-		r.known = map[string]bool{}
-		for _, s := range r.States[r.id] {
-			for _, old := range s.Resources {
-				for _, ref := range outsideReferences(old) {
-					r.known[ref] = true
-				}
-				if arn, ok := old.Attributes["Arn"].(string); ok {
-					r.known[arn] = true
-				}
-			}
-		}
-	}
-	if slices.ContainsFunc(outsideReferences(record), func(ref string) bool { return !r.known[ref] }) {
-		r.found(events.UsesOutsideReference, id.Name, logicalID)
-	}
-}
-
-func outsideReferences(r *state.Record) []string {
-	all := r.Facts().OutsideReferences(value.Unhide(r.Properties).(value.Object))
-	for _, ref := range references(r.Properties) {
-		all = append(all, ref.Service+":"+ref.ID)
-	}
-	return all
 }
 
 // references lists the secrets that a value reads.

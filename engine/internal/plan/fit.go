@@ -29,7 +29,7 @@ const (
 )
 
 // Fit gives the move that a resolved step needs, or refuses it if that is more than was approved.
-// It is the one check between a plan and what is applied.
+// With FitUses, it is the check between a plan and what is applied.
 func (s *Step) Fit(r Resolved, request events.Request) (Move, error) {
 	switch {
 	case r.Current == nil:

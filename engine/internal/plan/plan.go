@@ -107,6 +107,9 @@ type Step struct {
 	Replacement events.Replacement `json:"replacement,omitempty"`
 	// DeleteFirst says that a replacement begins by deleting the resource, as its type requires.
 	DeleteFirst bool `json:"deleteFirst,omitempty"`
+	// Guarded says that the resource may use only what is familiar, or in Uses: the review's list for it.
+	Guarded bool         `json:"guarded,omitempty"`
+	Uses    []events.Use `json:"uses,omitempty"`
 	// Forced says that it is replaced even if no create-only property differs.
 	Forced       bool     `json:"forced,omitempty"`
 	Waived       []string `json:"waived,omitempty"` // gaps that the SDK route leaves out

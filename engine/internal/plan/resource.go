@@ -55,7 +55,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 		if old := d.subject.old; old != nil && old.Type != row.ResourceType {
 			s.review.AddFinding(events.PlanFinding{Kind: events.ReplacesResource, Stack: s.id.Name, Resource: r.LogicalID, Type: old.Type})
 		}
-		s.root.noteNewReferences(s.id, r.LogicalID, want.record)
+		s.root.noteUses(s.id, r.LogicalID, want.record)
 	}
 
 	out.node = s.Add(step, r.LogicalID).Follows(ready)

@@ -54,7 +54,7 @@ type Target struct{ App, Account string }
 
 // Judge decides a plan, given the top-level stacks that it changes.
 func (p Policy) Judge(target Target, review *events.Plan, stacks []string) *events.Gate {
-	rules := slices.Concat(p.Rules, presets[p.Preset], presets[Always])
+	rules := p.all()
 	decided := make([][]subject, len(rules))
 	for _, s := range subjects(review, stacks) {
 		first := slices.IndexFunc(rules, func(r Rule) bool { return r.matches(target, s) })
@@ -71,6 +71,14 @@ func (p Policy) Judge(target Target, review *events.Plan, stacks []string) *even
 		gate.Effect = gate.Reasons[0].Effect
 	}
 	return gate
+}
+
+func (p Policy) all() []Rule { return slices.Concat(p.Rules, presets[p.Preset], presets[Always]) }
+
+// Allows reports whether a finding would go through unasked.
+func (p Policy) Allows(target Target, f events.PlanFinding) bool {
+	rules, s := p.all(), subject{f.Kind, rootOf(f.Stack), f.Stack, f.Resource, f.Type}
+	return rules[slices.IndexFunc(rules, func(r Rule) bool { return r.matches(target, s) })].Then == events.Allow
 }
 
 var effects = []events.Effect{events.Allow, events.Ask, events.Deny}

@@ -11,6 +11,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/approval"
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
@@ -177,7 +178,10 @@ func (d *Direct) report(_ context.Context, lane int) (execute.Report, error) {
 	return d.reports[lane], nil
 }
 
-func (d *Direct) judge(_ context.Context, _ *events.Run, p *plan.Plan) (bool, error) {
+func (d *Direct) judge(_ context.Context, _ *command.Survey, p *plan.Plan) (bool, error) {
+	if len(p.Lanes) == 0 {
+		return false, nil
+	}
 	c := d.service.commands[p.Request.Command]
 	always := c.Confirms != nil && c.Confirms(p)
 	atTerminal := d.job.Confirm != nil && c.ConfirmsAtTerminal != nil && c.ConfirmsAtTerminal(p)

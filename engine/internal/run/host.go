@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
@@ -41,8 +42,8 @@ type files interface {
 
 // people is how a run asks and tells those who care about it.
 type people interface {
-	// judge says whether a plan with steps needs approval, and may add to its review why. It refuses one that is denied.
-	judge(ctx context.Context, run *events.Run, p *plan.Plan) (needsApproval bool, err error)
+	// judge says whether a plan needs approval, and may add to its review why. It refuses one that is denied.
+	judge(ctx context.Context, survey *command.Survey, p *plan.Plan) (needsApproval bool, err error)
 	// frozen says which freeze holds the plan back, or is empty.
 	frozen(ctx context.Context, run *events.Run, p *plan.Plan) (string, error)
 	// ask sees to it that the prompt's task is completed, now or later.

@@ -81,12 +81,15 @@ func (h pipeline) report(ctx context.Context, lane int) (execute.Report, error) 
 	return runfiles.Report(ctx, h.store(), h.id, lane)
 }
 
-func (h pipeline) judge(ctx context.Context, run *events.Run, p *plan.Plan) (bool, error) {
+func (h pipeline) judge(ctx context.Context, survey *command.Survey, p *plan.Plan) (bool, error) {
 	rules, err := h.service.gate.Policy(ctx)
 	if err != nil {
 		return false, err
 	}
-	gate := h.service.gate.Judge(rules, run.App, p)
+	if err := h.service.gate.Guard(rules, survey.Run.App, p, survey.Unclaimed); err != nil || len(p.Lanes) == 0 {
+		return false, err
+	}
+	gate := h.service.gate.Judge(rules, survey.Run.App, p)
 	// What is allowed needs no reason, and would only make an approval depend on more of the policy.
 	gate.Reasons = slices.DeleteFunc(gate.Reasons, func(r events.GateReason) bool { return r.Effect == events.Allow })
 	p.Review.Gate = gate

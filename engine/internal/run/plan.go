@@ -44,8 +44,8 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 	}
 	survey.Again = in.Round > 0
 	p, err := survey.Plan(s.commands)
-	if err == nil && len(p.Lanes) > 0 && !p.Provisional {
-		p.Approval, err = h.judge(ctx, survey.Run, p)
+	if err == nil && !p.Provisional {
+		p.Approval, err = h.judge(ctx, survey, p)
 	}
 	if err == nil {
 		err = s.takePlace(ctx, h, survey, p)

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -18,18 +19,26 @@ const (
 	nightly = "night-"
 )
 
+// fitsID matches the names of apps that can be part of the 80 characters of an execution's name.
+var fitsID = regexp.MustCompile(`^[\w-]{1,53}$`)
+
 func format(at time.Time, tail string) string { return at.UTC().Format(timeLayout) + tail[:tailLength] }
 
 // Random is a new id.
 func Random(at time.Time) string { return format(at, strings.ToLower(rand.Text())) }
 
 // OfUpload derives from the object's identity, so a repeated event gives the same id.
+// It ends in the app's name, by which the SAM template lets a team read only its own runs.
 func OfUpload(at time.Time, upload events.Upload) string {
 	identity := []string{upload.Bucket, upload.Key, upload.Version, upload.ETag}
 	if upload.Version == "" {
 		identity = append(identity, upload.Sequencer)
 	}
-	return format(at, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", identity))))
+	id := format(at, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", identity))))
+	if app, _, inFolder := strings.Cut(upload.Key, "/"); inFolder && fitsID.MatchString(app) {
+		return id + "-" + app
+	}
+	return id
 }
 
 // OfNight derives from the ARN of a nightly scrub's execution.
@@ -42,4 +51,6 @@ func Before(at time.Time) string { return format(at, strings.Repeat("0", tailLen
 
 // KeepsJournal reports whether a run writes a journal while it holds a lease. All do but the nightly scrub.
 // A stored lease says nothing of its holder but the id.
-func KeepsJournal(id string) bool { return !strings.Contains(id, nightly) }
+func KeepsJournal(id string) bool {
+	return !strings.HasPrefix(id[min(len(id), len(timeLayout)):], nightly)
+}

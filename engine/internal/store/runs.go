@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/events"
 )
@@ -118,25 +119,44 @@ func (s *Store) Runs(ctx context.Context, limit int) ([]*events.Run, error) {
 		}
 	}
 	slices.Sort(ids)
-	if limit > 0 && limit < len(ids) { // ids do not order the runs of one second, so those are all read
-		oldest := ids[len(ids)-limit]
-		first, _ := slices.BinarySearch(ids, oldest[:strings.LastIndex(oldest, "-")+1])
-		ids = ids[first:]
-	}
-	runs := make([]*events.Run, len(ids))
-	err := Each(ids, func(i int, id string) (err error) {
-		runs[i], err = s.Run(ctx, id)
-		if fault.Is(err, fault.RunNotFound) { // it has expired, and its other files will
-			return nil
+	var runs []*events.Run
+	for len(ids) > 0 && (limit == 0 || len(runs) < limit) {
+		first := startOfNewest(ids, limit)
+		more, err := s.readable(ctx, ids[first:])
+		if err != nil {
+			return nil, err
 		}
-		return err
-	})
-	runs = slices.DeleteFunc(runs, func(r *events.Run) bool { return r == nil })
+		runs, ids = append(runs, more...), ids[:first]
+	}
 	slices.SortStableFunc(runs, newestFirst)
 	if limit > 0 {
 		runs = runs[:min(limit, len(runs))]
 	}
-	return runs, err
+	return runs, nil
+}
+
+// startOfNewest is where the newest so many of some sorted ids begin. Zero stands for all.
+// Ids do not order the runs of one second, so those stay together.
+func startOfNewest(ids []string, count int) int {
+	if count == 0 || count >= len(ids) {
+		return 0
+	}
+	oldest := ids[len(ids)-count]
+	first, _ := slices.BinarySearch(ids, oldest[:min(len(oldest), len("20060102-150405"))])
+	return first
+}
+
+// readable leaves out a record that has expired, and one of an app that the caller may not see.
+func (s *Store) readable(ctx context.Context, ids []string) ([]*events.Run, error) {
+	runs := make([]*events.Run, len(ids))
+	err := Each(ids, func(i int, id string) (err error) {
+		runs[i], err = s.Run(ctx, id)
+		if fault.Is(err, fault.RunNotFound) || cloud.Code(err) == "AccessDenied" {
+			return nil
+		}
+		return err
+	})
+	return slices.DeleteFunc(runs, func(r *events.Run) bool { return r == nil }), err
 }
 
 // newestFirst goes by the end where starts are equal: an upload's is in whole seconds.
