@@ -1,7 +1,6 @@
 package guarantees
 
 import (
-	"bytes"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -36,7 +35,7 @@ func TestARunThatEndsBetweenAnothersReadsOfStateAndLeaseIsNoticed(t *testing.T) 
 				maps.Copy(w.Header(), answer.Header())
 				_, _ = w.Write(answer.Body.Bytes())
 				return
-			case bytes.Contains(c.Body, []byte(":mark")) && !leaseHeld.Swap(true):
+			case scene.Match("GetItem", "stack#")(c) && !leaseHeld.Swap(true):
 				<-overtaken
 			}
 			next.ServeHTTP(w, r)
