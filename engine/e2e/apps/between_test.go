@@ -424,3 +424,30 @@ func TestADeployWithNoChangeMendsItsOwnEntriesInTheIndex(t *testing.T) {
 		t.Errorf("the index has %v", got)
 	}
 }
+
+// G2
+func TestALaneRunsNoPartOfAPlanButTheOneThatWasApproved(t *testing.T) {
+	t.Parallel()
+	r, want := rig.New(t), map[string]string{}
+	var stacks []rig.Stack
+	for _, id := range []string{"A", "B", "C", "D", "E"} {
+		stacks, want[id] = append(stacks, stack(id, probe(id, quoted(id)))), id
+	}
+	var altered atomic.Int64
+	r.Intercept(func(c sandbox.Call, next http.Handler) http.Handler {
+		if c.Mutating || !strings.Contains(c.Path, "/plans/parts/") {
+			return next
+		}
+		return http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
+			stored := httptest.NewRecorder()
+			next.ServeHTTP(stored, in)
+			altered.Add(1)
+			w.Header().Set("ETag", `"altered"`)
+			_, _ = w.Write(bytes.ReplaceAll(stored.Body.Bytes(), []byte(`"action":"ensure"`), []byte(`"action":"gate"`)))
+		})
+	})
+	r.Succeeded(upload(r, rig.App(stacks...), events.Request{}))
+	if holds(r, want); altered.Load() < int64(len(stacks)) {
+		t.Errorf("only %d lanes asked for their part", altered.Load())
+	}
+}

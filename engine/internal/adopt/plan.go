@@ -80,7 +80,7 @@ func (s *survey) ties() plan.Ties {
 			continue
 		}
 		for _, read := range stack.reads {
-			if !value.HasReference(read.SourceStack) {
+			if !state.HoldsSecret(read.SourceStack) {
 				ties.AddRead(stack.id, read.Source())
 			}
 		}

@@ -77,7 +77,7 @@ func (p *planner) foundations(declared map[state.ID]*state.Protection) (foundati
 	needs := map[state.ID][]state.ID{}
 	for _, s := range stacks {
 		root := s.ID().Root()
-		needs[root] = append(needs[root], sourcesAmong(ids, s.Reads())...)
+		needs[root] = append(needs[root], sourcesOf(s.Reads(), ids)...)
 		for _, protection := range []*state.Protection{s.Own.Protection, declared[s.ID()]} {
 			if protection != nil {
 				protected, needs[root] = append(protected, root), append(needs[root], protection.DependsOn...)
@@ -92,12 +92,19 @@ func (p *planner) foundations(declared map[state.ID]*state.Protection) (foundati
 	return all, nil
 }
 
-// sourcesAmong gives the top-level stacks of those that some reads may be of.
-func sourcesAmong(ids []state.ID, reads []state.Read) []state.ID {
+// sourcesOf gives the top-level stacks that some reads are of. A name that is built from a secret stands for
+// each of the candidates that it fits.
+func sourcesOf(reads []state.Read, candidates []state.ID) []state.ID {
 	var roots []state.ID
-	for _, id := range ids {
-		if slices.ContainsFunc(reads, func(r state.Read) bool { return r.From(id) }) {
-			roots = append(roots, id.Root())
+	for _, read := range reads {
+		if !state.HoldsSecret(read.SourceStack) {
+			roots = append(roots, read.Source().Root())
+			continue
+		}
+		for _, id := range candidates {
+			if read.From(id) {
+				roots = append(roots, id.Root())
+			}
 		}
 	}
 	return roots

@@ -26,7 +26,7 @@ func (p *planner) consumers(id state.ID, matches func(state.Read) bool) ([]state
 	return ids, err
 }
 
-// recordedSources lists the selected stacks that the state of a stack's tree reads.
+// recordedSources lists the top-level stacks that the state of a stack's tree reads.
 func (p *planner) recordedSources(root state.ID) []state.ID {
 	var reads []state.Read
 	for _, id := range p.States[root].IDs() {
@@ -39,7 +39,7 @@ func (p *planner) recordedSources(root state.ID) []state.ID {
 	for _, selected := range p.Stacks {
 		ids = append(ids, p.States[selected].IDs()...)
 	}
-	return sourcesAmong(ids, reads)
+	return sourcesOf(reads, ids)
 }
 
 func isImport(r state.Read) bool { return r.ExportName != "" }

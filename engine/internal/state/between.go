@@ -34,10 +34,14 @@ type Damage struct {
 // From reports whether the read may be of a stack.
 func (r Read) From(id ID) bool { return r.SourceRegion == id.Region && MayName(r.SourceStack, id.Name) }
 
-// MayName reports whether a name that a read records may stand for another. A name that is built from a secret
-// is recorded with the reference or a mask in its place, and that part fits any text.
+// HoldsSecret reports whether a name that a read records has a reference or a mask in the place of a secret.
+func HoldsSecret(recorded string) bool {
+	return value.HasReference(recorded) || strings.Contains(recorded, value.Mask)
+}
+
+// MayName reports whether a name that a read records may stand for another. A secret in it fits any text.
 func MayName(recorded, name string) bool {
-	if !value.HasSecret(recorded) && !strings.Contains(recorded, value.Mask) {
+	if !HoldsSecret(recorded) {
 		return recorded == name
 	}
 	for _, span := range slices.Backward(value.ReferenceSpans(recorded)) {
