@@ -13,7 +13,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/state"
-	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 	"github.com/stackrun/stackrun/infra/local"
@@ -113,11 +112,12 @@ func tourInterruptions(in *installation) {
 func tourClaims(in *installation) {
 	app := rig.App(rig.Stack{Name: "Heir", Template: `{"Resources": {` + extra + `},
 		"Outputs": {"Jobs": {"Value": {"Ref": "Extra"}, "Export": {"Name": "jobs"}}}}`})
-	ctx, heir := in.T.Context(), state.ID{Name: "Heir", Region: rig.Region}
-	_, _, err := in.Store.ClaimReads(ctx, heir, "dead", []store.Claim{{Stack: shopStack, Run: "dead"}})
-	rig.Must(0, err)
+	reader := rig.App(rig.Stack{Name: "Reader", Template: `{"Resources": {
+		"Copy": {"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Value": {"Fn::ImportValue": "jobs"}}}}}`})
 	in.carryOut(app, events.Request{})
-	equal(in.T, "the claims that are left", len(rig.Must(in.Store.Lease(ctx, heir)).Claims), 0)
+	in.ends(in.approve(in.stopAt("finish")(in.submit(reader, events.Request{}))).ID, events.Cancelled)
+	in.Clock.Advance(3 * time.Minute)
+	in.carryOut(reader, events.Request{Command: events.Destroy})
 	in.carryOut(app, events.Request{Command: events.Destroy})
 }
 
