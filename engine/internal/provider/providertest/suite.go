@@ -195,7 +195,7 @@ func (s suite) loseEachResponse(t *testing.T) {
 		more = false
 		t.Run(fmt.Sprint("lost ", n), func(t *testing.T) { more = s.lose(t, n, false) })
 	}
-	if s.Named {
+	if s.Named && catalog.Lookup(s.Type).NamePath() != nil {
 		t.Run("lost with a generated name", func(t *testing.T) { s.lose(t, 1, true) })
 	}
 }
