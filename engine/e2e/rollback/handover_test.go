@@ -50,7 +50,8 @@ func moves() []move {
 			Resource(logicalID, "SNS::Subscription", `"TopicArn": `+Ref("Topic")+`, `+ends+more)}
 	}
 	policy := func(logicalID, mark string) []string {
-		return []string{Role("Role"), Resource(logicalID, "IAM::Policy", `"PolicyName": "p", "Roles": [`+Ref("Role")+`], `+marked(mark, false))}
+		return []string{Role("Role"),
+			Resource(logicalID, "IAM::Policy", `"PolicyName": "p", "Roles": [`+Ref("Role")+`], `+marked(mark, false))}
 	}
 	vpc := Resource("Vpc", "EC2::VPC", `"CidrBlock": "10.0.0.0/16"`)
 	group := func(rules string) string {
@@ -85,7 +86,8 @@ func moves() []move {
 	}
 	all := []move{
 		renaming("a bucket policy", "DeleteBucketPolicy", func(logicalID, mark string) []string {
-			return []string{Resource("Bucket", "S3::Bucket", ""), Resource(logicalID, "S3::BucketPolicy", `"Bucket": `+Ref("Bucket")+`, `+marked(mark, true))}
+			return []string{Resource("Bucket", "S3::Bucket", ""),
+				Resource(logicalID, "S3::BucketPolicy", `"Bucket": `+Ref("Bucket")+`, `+marked(mark, true))}
 		}),
 		renaming("a queue policy", `"Policy":""`, func(logicalID, mark string) []string {
 			return append(slices.Clone(twoQueues), onQueues(logicalID, mark, "A", "B"))
@@ -129,7 +131,8 @@ func holdsAsRecorded(s Scene, stacks ...string) {
 			live, exists := s.Live(r)
 			Is(s, logicalID+" exists", exists, true)
 			for _, mark := range []string{"first1", "first2", "first", "second1", "second2", "second"} {
-				Is(s, logicalID+" has the mark "+mark, strings.Contains(value.JSON(live), mark), strings.Contains(value.JSON(r.Properties), mark))
+				Is(s, logicalID+" has the mark "+mark,
+					strings.Contains(value.JSON(live), mark), strings.Contains(value.JSON(r.Properties), mark))
 			}
 			for property, v := range r.Properties {
 				if items, isList := v.([]any); isList {
@@ -163,7 +166,8 @@ func logicalIDs(resources []string) []string {
 // failing adds a resource that fails last, on the sandbox and on moto.
 func failing(resources []string) []string {
 	return append(slices.Clone(resources),
-		Resource("Broken", "IAM::Role", `"AssumeRolePolicyDocument": "not a policy", "Policies": [{"PolicyName": "p", "PolicyDocument": {}}]`,
+		Resource("Broken", "IAM::Role", `"AssumeRolePolicyDocument": "not a policy",
+			"Policies": [{"PolicyName": "p", "PolicyDocument": {}}]`,
 			After(logicalIDs(resources)...)))
 }
 
@@ -331,7 +335,8 @@ func TestAThingOutlastsAMoveOutOfANestedStackThatGoes(t *testing.T) {
 	named := queue("Queue", `"QueueName": "orders"`)
 	s.Deploy(rig.App(rig.Stack{
 		Name: "App", Nested: map[string]string{"inner.json": `{"Resources": {` + named + `}}`},
-		Template: `{"Resources": {` + Resource("Inner", "CloudFormation::Stack", `"TemplateURL": "x"`, `"Metadata": {"aws:asset:path": "inner.json"}`) + `}}`,
+		Template: `{"Resources": {` + Resource("Inner", "CloudFormation::Stack", `"TemplateURL": "x"`,
+			`"Metadata": {"aws:asset:path": "inner.json"}`) + `}}`,
 	}))
 	s.Up(named)
 	Is(s, "calls", fmt.Sprint(s.Changes()), "[]")
@@ -342,7 +347,8 @@ func TestAThingOutlastsAMoveOutOfANestedStackThatGoes(t *testing.T) {
 // G3
 func TestTwoResourcesThatClaimOneThingAreRefused(t *testing.T) {
 	record := func(logicalID, name string) string {
-		return Resource(logicalID, "Route53::RecordSet", `"HostedZoneId": "Z1", "Type": "A", "TTL": 5, "ResourceRecords": ["192.0.2.1"], "Name": "`+name+`"`)
+		return Resource(logicalID, "Route53::RecordSet",
+			`"HostedZoneId": "Z1", "Type": "A", "TTL": 5, "ResourceRecords": ["192.0.2.1"], "Name": "`+name+`"`)
 	}
 	onBucket := func(logicalID string) string {
 		return Resource(logicalID, "S3::BucketPolicy", `"Bucket": `+Ref("Bucket")+`, `+Admit)
@@ -381,6 +387,19 @@ func TestResourcesThatShareAThingAlreadyDeployAndCanBeParted(t *testing.T) {
 	s.Warned(s.Up(both...), "CLAIMED_TWICE", "Take one of the two out")
 	s.Up(both[:2]...)
 	holdsAsRecorded(s, "App")
+}
+
+// G3
+func TestADestroySparesAStackThatSharesAThingWithAProtectedOne(t *testing.T) {
+	s := New(t)
+	s.Up(Resource("Bucket", "S3::Bucket", `"BucketName": "pages"`))
+	template := `{"Resources": {` + Resource("Policy", "S3::BucketPolicy", `"Bucket": "pages", `+Admit) + `}}`
+	app := rig.App(rig.Stack{Name: "Dev", Template: template},
+		rig.Stack{Name: "Prod", Template: template, Needs: []string{"Dev"}, Properties: value.Object{"terminationProtection": true}})
+	s.Succeeded(s.Direct(app, events.Request{AllowSharedResources: true}))
+	run := s.Direct(app, events.Request{Command: events.Destroy, IgnoreProtectedDependents: true})
+	Is(s, "refusals for the shared policy", len(Coded(run.Errors, "CLAIMED_TWICE")), 1)
+	Is(s, "the policy exists", s.Exists(s.Record("Prod", "Policy")), true)
 }
 
 func TestALinkMayBeStatedFromBothEndsAndGoesWithTheLast(t *testing.T) {

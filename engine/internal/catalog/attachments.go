@@ -87,7 +87,8 @@ func managedPolicies(principal string) thingKind {
 
 // groupRules is a security group's Ingress or Egress rules, whose other end is the Source or the Destination.
 func groupRules(direction, end string) thingKind {
-	key := "IpProtocol FromPort|=-1 ToPort|=-1 CidrIp|CidrIpv6|" + end + "PrefixListId|" + end + "SecurityGroupId|" + end + "SecurityGroupName"
+	key := "IpProtocol FromPort|=-1 ToPort|=-1 CidrIp|CidrIpv6|" +
+		end + "PrefixListId|" + end + "SecurityGroupId|" + end + "SecurityGroupName"
 	inItem := "." + strings.NewReplacer(" ", " .", "|=", "|=", "|", "|.").Replace(key)
 	return thingKind{
 		name: strings.ToLower(direction) + " rule", spellings: []spelling{asIs, asIs, asIs, asIs, network}, tidy: tidyTraffic,
@@ -139,7 +140,8 @@ var thingKinds = []thingKind{
 	single("subnet", ownID, "EC2::Subnet", "CidrBlock|Ipv6CidrBlock VpcId", network),
 	single("CIDR block", ownID, "EC2::VPCCidrBlock", "CidrBlock|Ipv6CidrBlock VpcId", network),
 	single("NAT gateway", ownID, "EC2::NatGateway", "AllocationId"),
-	single("route", Traits{}, "EC2::Route", "RouteTableId DestinationCidrBlock|DestinationIpv6CidrBlock|DestinationPrefixListId", asIs, network),
+	single("route", Traits{}, "EC2::Route",
+		"RouteTableId DestinationCidrBlock|DestinationIpv6CidrBlock|DestinationPrefixListId", asIs, network),
 	single("network ACL entry", Traits{}, "EC2::NetworkAclEntry", "NetworkAclId RuleNumber Egress|=false"),
 	single("route table association", ownID, "EC2::SubnetRouteTableAssociation", "SubnetId"),
 	single("network ACL association", ownID, "EC2::SubnetNetworkAclAssociation", "SubnetId"),
@@ -161,7 +163,8 @@ var thingKinds = []thingKind{
 	single("rotation schedule", overwritten, "SecretsManager::RotationSchedule", "SecretId"),
 	single("secret's target", overwritten, "SecretsManager::SecretTargetAttachment", "SecretId"),
 	single("identity pool's roles", overwritten, "Cognito::IdentityPoolRoleAttachment", "IdentityPoolId"),
-	single("scaling policy", overwritten, "ApplicationAutoScaling::ScalingPolicy", "ScalingTargetId|ResourceId PolicyName ScalableDimension"),
+	single("scaling policy", overwritten, "ApplicationAutoScaling::ScalingPolicy",
+		"ScalingTargetId|ResourceId PolicyName ScalableDimension"),
 	single("proxy's target group", Traits{}, "RDS::DBProxyTargetGroup", "DBProxyName TargetGroupName|=default"),
 	single("Glue table", ownID, "Glue::Table", "Name DatabaseName CatalogId", caseless...),
 	single("Glue database", ownID, "Glue::Database", "DatabaseName CatalogId", caseless...),

@@ -110,6 +110,9 @@ func (d *destruction) refusal(id state.ID) *events.Problem {
 	if _, isProtected := d.protected[id.Root()]; isProtected && !d.Request.RemoveProtection {
 		return fault.New(fault.StackTerminationProtection, "Pass --remove-protection.", "it has termination protection")
 	}
+	if refusal := d.sharingRefusal(id); refusal != nil {
+		return refusal
+	}
 	if refusal := d.importRefusal(id); refusal != nil || d.Request.IgnoreProtectedDependents {
 		return refusal
 	}

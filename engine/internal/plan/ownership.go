@@ -170,7 +170,8 @@ func (d *deployment) refuseDoubleClaims() {
 
 // ClaimedTwice refuses a resource of a stack that stands for the same thing as another.
 func ClaimedTwice(thing catalog.Thing, other Owner, id state.ID) *events.Problem {
-	return fault.New(fault.ClaimedTwice, "Merge the two, or give each its own name or parent. To let them share it, pass --allow-shared-resources.",
+	return fault.New(fault.ClaimedTwice,
+		"Merge the two, or give each its own name or parent. To let them share it, pass --allow-shared-resources.",
 		"it and %s stand for the same %s in AWS", other.seenFrom(id), thing.Kind)
 }
 
@@ -192,6 +193,44 @@ func (d *deployment) joinSharers() {
 			}
 		}
 	}
+}
+
+// sharingRefusal keeps a stack whose destroy would delete a thing that a refused stack stands for too.
+func (d *destruction) sharingRefusal(outer state.ID) *events.Problem {
+	if len(d.refused) == 0 {
+		return nil
+	}
+	if d.ledger.recorded == nil {
+		d.ledger.recorded = d.recordedHoldings()
+	}
+	for _, id := range d.tree(outer) {
+		for _, logicalID := range value.Keys(d.old(id).Resources) {
+			r := d.old(id).Resources[logicalID]
+			if r.Retained() {
+				continue
+			}
+			for _, thing := range r.Things(id.Region) {
+				if held, ok := d.stayingHolder(id, r, thing); ok {
+					return fault.New(fault.ClaimedTwice, "Take "+logicalID+" out of its template, and deploy both stacks together first.",
+						"its %s is the same %s as %s, which stays", logicalID, thing.Kind, held.seenFrom(id))
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (d *destruction) stayingHolder(id state.ID, r *state.Record, thing catalog.Thing) (Holding, bool) {
+	if thing.Form == catalog.Inline || thing.Sharing == catalog.Anywhere && !thing.OwnID {
+		return Holding{}, false
+	}
+	for _, held := range d.ledger.recorded[thing.Key] {
+		stays := !held.Leftover && held.Stack.Root() != id.Root() && !d.goes(held.Stack)
+		if stays && (!thing.OwnID || held.Record.Same(r)) {
+			return held, true
+		}
+	}
+	return Holding{}, false
 }
 
 // joinRecordedSharers is joinSharers for a rollback, which has only records.

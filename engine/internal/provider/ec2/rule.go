@@ -88,7 +88,8 @@ func (s separateRule[P]) configure(ctx context.Context, c *kit.Call[P]) (resourc
 	set := ruleSet{c.Cloud, group}
 	// A rule that was written in its group has no tag yet, by which the group would know it for a resource of its own.
 	if id, _ := c.Attributes["Id"].(string); c.Previous != nil && c.Resend && strings.HasPrefix(id, "sgr-") {
-		if _, err := client(c.Cloud).CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{id}, Tags: tagList(c.Owned(nil))}); err != nil {
+		tag := &ec2.CreateTagsInput{Resources: []string{id}, Tags: tagList(c.Owned(nil))}
+		if _, err := client(c.Cloud).CreateTags(ctx, tag); err != nil {
 			return resource.Result{}, err
 		}
 	}
@@ -119,11 +120,11 @@ func (s separateRule[P]) probe(ctx context.Context, c *kit.Call[P]) (resource.Re
 		return resource.Result{}, err
 	}
 	live, err := firstThat(rules, func(r rule) bool { return r.key() == declared.key() && !r.isDefault() })
-	found := live.spelledAs(declared).result(group)
-	found.Foreign = true
 	if err != nil {
 		return resource.Result{}, err
 	}
+	found := live.spelledAs(declared).result(group)
+	found.Foreign = true
 	return found, nil
 }
 

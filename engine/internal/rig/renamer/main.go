@@ -70,7 +70,8 @@ func serve(ctx context.Context) error {
 func deploy(ctx context.Context, pipeline *local.Pipeline, job relay.Deploy) (*relay.Outcome, error) {
 	resources := []string{fmt.Sprintf(`%q: {"Type": %q, "Properties": %s}`, job.LogicalID, job.Type, value.JSON(job.Properties))}
 	if job.Fails {
-		resources = append(resources, fmt.Sprintf(`%q: {"Type": "AWS::CloudFormation::WaitConditionHandle", "DependsOn": %q}`, broken, job.LogicalID))
+		resources = append(resources,
+			fmt.Sprintf(`%q: {"Type": "AWS::CloudFormation::WaitConditionHandle", "DependsOn": %q}`, broken, job.LogicalID))
 	}
 	request := events.Request{All: true, Yes: true, SkipFinalSnapshot: true}
 	run, err := local.Run(ctx, pipeline.Engine, engine.Job{FS: rig.Resources(resources...), Request: request})
@@ -86,7 +87,8 @@ func deploy(ctx context.Context, pipeline *local.Pipeline, job relay.Deploy) (*r
 	}
 	for logicalID, r := range tree[id].Resources {
 		outcome.Records[logicalID] = resource.Request{
-			Stack: id.Name, LogicalID: logicalID, Type: r.Type, ID: r.PhysicalID, Attributes: r.Attributes, Properties: r.Named(r.Properties),
+			Stack: id.Name, LogicalID: logicalID, Type: r.Type, ID: r.PhysicalID,
+			Attributes: r.Attributes, Properties: r.Named(r.Properties),
 		}
 	}
 	return outcome, nil
