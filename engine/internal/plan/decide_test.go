@@ -36,8 +36,14 @@ func summary(d decision) string {
 	switch a := d.action.(type) {
 	case create:
 		words = append(words, string(a.route.via))
+		if a.resumes {
+			words = append(words, "resumes")
+		}
 	case update:
 		words = append(words, string(a.route.via))
+		if a.replaceIfRejected {
+			words = append(words, "or else replace")
+		}
 	case mayReplace:
 		words = append(words, string(a.when))
 	case replace:
@@ -50,6 +56,13 @@ func summary(d decision) string {
 		words = append(words, fault.List(n.err, "uncoded")[0].Code)
 	}
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "; ")
+}
+
+func killedCreate(unconfirmed string) func(*world) {
+	return func(w *world) {
+		w.edited().Own.Unconfirmed = unconfirmed
+		movedTo(state.Pending, "R")(w)
+	}
 }
 
 func TestDecide(t *testing.T) {
@@ -67,6 +80,13 @@ func TestDecide(t *testing.T) {
 		{name: "new", want: queue, decision: "create; sdk"},
 		{name: "new, with a name", want: topicA, decision: "create; sdk; asks for the name"},
 		{name: "new, with a gap", want: delayedQueue, decision: "create; cc-api"},
+		{name: "a killed create", old: queue, want: queue, given: given(killedCreate("")), decision: "create; sdk; resumes"},
+		{name: "a create that cannot be confirmed", old: queue, want: queue, given: given(killedCreate("too old")), decision: "create; sdk"},
+		{name: "a property with --replace", old: queue, want: slowQueue, request: withReplace, decision: "update; sdk; or else replace"},
+		{
+			name: "a handler is never overruled", request: withReplace, decision: "update; sdk",
+			old: `R CloudFormation::CustomResource {"ServiceToken":"f"}`, want: `R CloudFormation::CustomResource {"ServiceToken":"f","A":"1"}`,
+		},
 		{name: "the same", old: queue, want: queue, decision: "unchanged"},
 		{name: "a policy", old: queue, want: queue + retained, decision: "rewrite"},
 		{name: "a withheld value is dropped", old: fifoQueue, want: queue, given: given(fifoWithheld), decision: "rewrite"},
