@@ -1,10 +1,16 @@
 package guarantees
 
 import (
+	"bytes"
+	"net/http"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -62,5 +68,37 @@ func TestARedrivenExecutionStartsNothingUnderARecordThatHasEnded(t *testing.T) {
 	if w.agree(); w.State(producer) == nil || w.State(consumer) != nil {
 		t.Errorf("want only what was begun in state: %+v, %+v", w.State(producer), w.State(consumer))
 	}
+	w.report("")
+}
+
+// G6
+func TestADeployStillFailsWhenOnlyAnotherStacksJournalHasItsStop(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	defer w.close()
+	w.beforeLock = sync.OnceFunc(func() { w.squat("Jobs-0") })
+	var lost atomic.Bool
+	stopIsStored := make(chan struct{})
+	stored := sync.OnceFunc(func() { close(stopIsStored) })
+	w.tamper = func(c sandbox.Call, next http.Handler) http.Handler {
+		switch {
+		case !writesJournal(c):
+		case strings.Contains(c.Path, "/"+consumer+"/") && bytes.Contains(c.Body, []byte(`"stop"`)):
+			defer stored()
+		case bytes.Contains(c.Body, []byte(`"stop"`)) && lost.CompareAndSwap(false, true):
+			return http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				<-stopIsStored
+				dying := r.Context().Value(exchangeKey{}).(*exchange)
+				dying.stray.Store(true)
+				dying.kill()
+			})
+		}
+		return next
+	}
+	run := w.run(app{"Jobs": {Kind: named, Stack: producer}}.assembly(), plain)
+	if w.Failed(run, "NAME_TAKEN"); !lost.Load() {
+		t.Error("no result was lost")
+	}
+	w.agree()
 	w.report("")
 }

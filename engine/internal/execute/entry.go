@@ -115,6 +115,9 @@ type Result struct {
 type Stop struct {
 	Rollback  bool `json:"rollback,omitempty"`
 	Cancelled bool `json:"cancelled,omitempty"`
+	// Cause is the failure that stopped the lane. A slice may die when one stack's journal has
+	// the stop, and another's does not yet have the step's result.
+	Cause *events.Problem `json:"cause,omitempty"`
 }
 
 // with joins two stops. Nil is none.
@@ -122,7 +125,7 @@ func (s *Stop) with(other *Stop) *Stop {
 	if s == nil || other == nil {
 		return cmp.Or(s, other)
 	}
-	return &Stop{Rollback: s.Rollback || other.Rollback, Cancelled: s.Cancelled || other.Cancelled}
+	return &Stop{Rollback: s.Rollback || other.Rollback, Cancelled: s.Cancelled || other.Cancelled, Cause: cmp.Or(other.Cause, s.Cause)}
 }
 
 // sound reports whether an entry that was read can be applied to the tree of a top-level stack.

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -52,8 +53,12 @@ func (l *lane) report(done bool) Report {
 		}
 		r.Stacks = append(r.Stacks, l.tally(j, &r)...)
 	}
-	if stop := l.stopped(); stop != nil && stop.Cancelled {
+	stop := cmp.Or(l.stopped(), &Stop{})
+	if stop.Cancelled {
 		r.Cancelled = l.skipped(func(*plan.Step) {})
+	}
+	if resultWasLost := stop.Cause != nil && len(r.Errors) == 0; resultWasLost {
+		r.Errors = append(r.Errors, *stop.Cause)
 	}
 	r.Simulated = l.World.Pretended(r.Operations)
 	return r

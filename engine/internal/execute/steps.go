@@ -203,7 +203,7 @@ func (t *turn) fail(err error) {
 	if !result.Unaddressed {
 		onlyOutputsFailed := t.Action == plan.Outputs && t.Stack == t.Stack.Root()
 		// The stop is written first, so that no journal holds the failure without it.
-		t.halt(Stop{Rollback: !onlyOutputsFailed})
+		t.halt(Stop{Rollback: !onlyOutputsFailed, Cause: &result.Errors[0]})
 	}
 	t.write(t.Stack, Entry{Step: t.Key, Result: result})
 }
