@@ -16,6 +16,8 @@ import (
 type Printer struct {
 	Out    io.Writer
 	Colour bool
+	// Full has Diff leave nothing out.
+	Full bool
 }
 
 // Linef prints one line.
@@ -40,8 +42,14 @@ func (p Printer) JSON(v any) error {
 // Error prints each of the problems that err joins. One without a code is shown as AWS_ERROR.
 func (p Printer) Error(err error) { report.Errors(p.Out, fault.List(err, fault.AWSError), p.Colour) }
 
-// Diff prints a plan with every property that changes.
-func (p Printer) Diff(plan *events.Plan) { report.Text(p.Out, plan, p.Colour) }
+// Diff prints a plan with every property that changes. Of many new resources it prints only the names, unless Full is set.
+func (p Printer) Diff(plan *events.Plan) {
+	if p.Full {
+		report.FullText(p.Out, plan, p.Colour)
+	} else {
+		report.Text(p.Out, plan, p.Colour)
+	}
+}
 
 // Markdown prints a plan as a pull request comment.
 func (p Printer) Markdown(plan *events.Plan) { report.Markdown(p.Out, plan) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/command/driftcmd"
+	"github.com/stackrun/stackrun/engine/internal/construct"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -43,6 +44,8 @@ type ResourceState struct {
 	// Condition is empty for a resource in good order. Otherwise it is incomplete, due for
 	// deletion, unconfirmed, or retained by a rollback.
 	Condition string `json:"condition,omitempty"`
+	// ConstructPath is as in events.Change.
+	ConstructPath string `json:"constructPath,omitempty"`
 }
 
 // States reads the state of the named stack and of its nested stacks, each after its parent.
@@ -72,6 +75,7 @@ func stackState(stack *state.Stack) StackState {
 		s.Resources = append(s.Resources, ResourceState{
 			LogicalID: cmp.Or(r.Own.LogicalID, logicalID), ResourceType: r.Type, PhysicalID: r.PhysicalID, Route: r.ProvisionedBy,
 			Dependencies: r.Dependencies, Properties: rawValues(r.Properties), Attributes: rawValues(r.Attributes), Condition: condition,
+			ConstructPath: construct.Path(cmp.Or(r.Own.LogicalID, logicalID), r.WholePath()),
 		})
 	}
 	byCondition := map[string]map[string]*state.Record{

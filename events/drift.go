@@ -21,4 +21,6 @@ type ResourceDrift struct {
 	Reason     string           `json:"reason,omitempty"` // why it is unknown
 	// Unsupported says that its type has nothing to read. Otherwise the read failed.
 	Unsupported bool `json:"unsupported,omitempty"`
+
+	ConstructPath string `json:"constructPath,omitempty"` // as in Change
 }

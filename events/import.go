@@ -7,7 +7,8 @@ import (
 
 // ImportOptions are the flags of the import command.
 type ImportOptions struct {
-	// Resource maps logical ids to physical ids. In a nested stack, a key is <row>~<logical id>.
+	// Resource maps logical ids or construct paths to physical ids.
+	// In a nested stack, a logical id is written <row>~<logical id>.
 	Resource                  Pairs     `json:"resource,omitempty"`
 	Auto                      bool      `json:"auto,omitempty"`
 	MigrateFromCloudformation Migration `json:"migrateFromCloudformation,omitzero"`
@@ -64,4 +65,6 @@ type ImportRow struct {
 	// Reason says why it is not imported, and Next what to do about that.
 	Reason string `json:"reason,omitempty"`
 	Next   string `json:"next,omitempty"`
+
+	ConstructPath string `json:"constructPath,omitempty"` // as in Change
 }

@@ -102,6 +102,11 @@ type Change struct {
 	Note     string   `json:"note,omitempty"`
 	// After names the resources of the same stack that this one depends on.
 	After []string `json:"after,omitempty"`
+	// ConstructPath is the resource's place in a CDK app, from its stack's construct down, as "Data/Orders".
+	// It is empty if that is not known, or if the logical id does not follow from it.
+	ConstructPath string `json:"constructPath,omitempty"`
+	// Permissions are Gained and Lost by principal. A plan that an older version stored has none.
+	Permissions []Permission `json:"permissions,omitempty"`
 }
 
 // PropertyChange is one difference. An absent side is omitted.

@@ -12,6 +12,8 @@ type Problem struct {
 	Resource string `json:"resource,omitempty"`
 	Message  string `json:"message"`
 	Next     string `json:"next,omitempty"` // what to do about it
+
+	ConstructPath string `json:"constructPath,omitempty"` // as in Change
 }
 
 func (p *Problem) Error() string {

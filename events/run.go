@@ -120,4 +120,6 @@ type Operation struct {
 	Error      *Problem  `json:"error,omitempty"`
 	// WaitingFor says what holds up a running operation, such as "IAM to catch up with Role".
 	WaitingFor string `json:"waitingFor,omitempty"`
+
+	ConstructPath string `json:"constructPath,omitempty"` // as in Change
 }

@@ -46,7 +46,7 @@ back. This needs no app, asks first, and can be repeated.`,
 	f, r := cmd.Flags(), &j.Request
 	f.BoolVarP(&r.Force, "force", "f", false, "do not ask; the same as --yes")
 	f.BoolVar(&r.DryRun, "dry-run", false, "print what would be undone, and change nothing")
-	f.StringArrayVar((*[]string)(&r.Orphan), "orphan", nil, "leave this logical `id` as it is; repeatable")
+	f.StringArrayVar((*[]string)(&r.Orphan), "orphan", nil, "leave this construct path or logical `id` as it is; repeatable")
 	f.BoolVar(&r.RevertFailed, "revert-failed", false, "also undo the operation that failed")
 	f.BoolVar(&r.SkipFinalSnapshot, "skip-final-snapshot", false, "delete without the snapshot that a Snapshot policy asks for")
 	addStackRegion(f, &r.StackRegion)

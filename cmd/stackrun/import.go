@@ -36,8 +36,8 @@ of the CloudFormation stack to Retain, and then deletes that stack.`,
 	}
 	j := c.newJob(cmd, events.Import).withApp(cmd)
 	f, r := cmd.Flags(), &j.Request
-	items := f.StringArray("resource", nil, "a resource to import, as `LogicalId=id`; repeatable")
-	file := f.String("resource-mapping", "", "read ids from this JSON `file`, an object of logical id to id")
+	items := f.StringArray("resource", nil, "a resource to import, as `LogicalId=id` or Construct/Path=id; repeatable")
+	file := f.String("resource-mapping", "", "read ids from this JSON `file`, an object of logical id or construct path to id")
 	inline := f.String(inlineFlag, "", "the same object, given as `json`")
 	record := f.String("record-resource-mapping", "", "save the ids that were found to this `file`, also in a dry run")
 	source := &sourceFlag{Migration: &r.MigrateFromCloudformation, flags: f}

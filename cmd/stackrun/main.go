@@ -117,14 +117,17 @@ A command runs in one of three ways:
   stackrun deploy --local   rehearse the CDK app in this folder
   stackrun bootstrap        prepare your account, once per region
   stackrun deploy           deploy the app`,
-		Version:           buildVersion(),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: c.checkTarget,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
+			c.out.Full, c.log.Full = c.verbose, c.verbose
+			return c.checkTarget(cmd, args)
+		},
 	}
 	c.target.addFlags(root.PersistentFlags())
 	root.PersistentFlags().BoolVarP(&c.yes, "yes", "y", false, "answer yes instead of asking; a pipeline's approval is still needed")
-	root.PersistentFlags().BoolVar(&c.verbose, "verbose", false, "also say when each operation begins, and which state is used")
+	root.PersistentFlags().BoolVar(&c.verbose, "verbose", false, "also show all of a plan, when each operation begins, and which state is used")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usage(cmd, "%v", err) })
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})

@@ -51,7 +51,7 @@ func TestAnUploadToLocalIsDeployedOnceApproved(t *testing.T) {
 	run := u.waitingRun()
 	equal(t, "app", run.App, "shop")
 	server.says("stackrun approve " + run.ID)
-	u.run(0, "runs", "show", run.ID).says("22 to create", "permission gained", "--digest "+run.Digest)
+	u.run(0, "runs", "show", run.ID).says("22 to create", "Permissions gained", "--digest "+run.Digest)
 	u.run(1, "approve", run.ID, "--digest", "0123").says("PLAN_CHANGED")
 	equal(t, "functions before approval", holdings(t, config)["AWS::Lambda::Function"], 0)
 

@@ -139,10 +139,10 @@ func (c *cli) stateResourcesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		resources, rows := stacks[0].Resources, [][]string{{"RESOURCE", "TYPE", "ROUTE", "ID"}}
+		resources, rows := stacks[0].Resources, [][]string{{"RESOURCE", "TYPE", "ROUTE", "ID", "PATH"}}
 		for i, r := range resources {
 			resources[i].Properties = nil
-			rows = append(rows, []string{r.LogicalID + aside(r.Condition), r.ResourceType, string(r.Route), r.PhysicalID})
+			rows = append(rows, []string{r.LogicalID + aside(r.Condition), r.ResourceType, string(r.Route), r.PhysicalID, r.ConstructPath})
 		}
 		if *asJSON {
 			return c.out.JSON(resources)
@@ -208,6 +208,9 @@ func (c *cli) showStack(stack engine.StackState) {
 		c.out.Linef("")
 		c.out.Linef("%s (%s)%s", r.LogicalID, r.ResourceType, aside(r.Condition))
 		c.out.Linef("  Id: %s", r.PhysicalID)
+		if r.ConstructPath != "" {
+			c.out.Linef("  Path: %s", r.ConstructPath)
+		}
 		if r.Route != "" {
 			c.out.Linef("  Route: %s", r.Route)
 		}

@@ -170,7 +170,7 @@ func TestMalformedFlagsAreUsageErrors(t *testing.T) {
 	s.Up(topic())
 	for _, request := range []events.Request{
 		waive("AWS::SNS::Topic"), waive("Newer"), waive(bearerWaiver + ","),
-		ToCC("Topic,Queue"), ToCC("*"), ToSDK(""), ToCC("a-b"), ToSDK(strings.Repeat("a", 256)), {PinCcAPI: []string{"App/Topic"}},
+		ToCC("Topic,Queue"), ToCC("*"), ToSDK(""), ToCC("a-b"), ToSDK(strings.Repeat("a", 256)), {PinCcAPI: []string{"App/Topic,App/Queue"}},
 	} {
 		s.Refused(request, []string{topic()}, "USAGE_ERROR")
 	}

@@ -55,6 +55,9 @@ func newSurvey(
 	if s.given, err = tidied(r.Resource); err != nil {
 		return nil, err
 	}
+	if s.given, err = s.keyed(s.given); err != nil {
+		return nil, err
+	}
 	switch {
 	case s.migrating && r.DryRun:
 		return nil, fault.New(fault.UsageError, "Preview it by a dry run without the former, or decline when asked.",

@@ -47,6 +47,29 @@ var accessProperties = map[string][]string{
 	"VerifiedPermissions::PolicyStore": {"ValidationSettings"},
 }
 
+// AccessOnly is props without the parts of a global table's replicas that guard nothing. A replica with no resource policy is left out.
+func (t *Type) AccessOnly(props value.Object) value.Object {
+	replicas, isList := props["Replicas"].([]any)
+	if t.key != "DynamoDB::GlobalTable" || !isList {
+		return props
+	}
+	var guarded []any
+	for _, replica := range replicas {
+		fields, isObject := replica.(value.Object)
+		if !isObject { // it is not known, or is secret
+			return props
+		}
+		table, stream := fields["ResourcePolicy"], fields["ReplicaStreamSpecification"]
+		if table != nil || stream != nil {
+			guarded = append(guarded, value.Object{"Region": fields["Region"], "ResourcePolicy": table, "ReplicaStreamSpecification": stream})
+		}
+	}
+	if len(guarded) == 0 {
+		return value.Without(props, "Replicas")
+	}
+	return value.With(props, guarded, "Replicas")
+}
+
 // notAccess holds what the bundle marks only because it is named like a policy.
 var notAccess = []string{"DeliveryPolicy", "FilterPolicy", "RedrivePolicy", "ReplayPolicy", "ArchivePolicy"}
 

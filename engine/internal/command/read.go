@@ -27,7 +27,7 @@ func (s *Survey) Input(stacks []state.ID, expected func(state.ID) []state.ID) (p
 		Run: s.Run.ID, Request: s.App.Request, Stacks: stacks, States: map[state.ID]state.Tree{}, Facts: s.World, Preview: s.Preview,
 	}
 	for i, id := range stacks {
-		in.States[id] = trees[i]
+		in.States[id], s.trees[id] = trees[i], trees[i]
 	}
 	switch err := errors.Join(errs...); {
 	case errors.Is(err, ErrSuperseded):
@@ -35,7 +35,11 @@ func (s *Survey) Input(stacks []state.ID, expected func(state.ID) []state.ID) (p
 	case err != nil:
 		return in, err
 	}
-	return in, s.RequireIdle()
+	err := s.RequireIdle()
+	if err == nil {
+		in.Request, err = s.withLogicalIDs(in.Request)
+	}
+	return in, err
 }
 
 // RequireIdle fails if Read has met a busy stack. A planner that returns this error has the run queue, and plan again.

@@ -47,6 +47,7 @@ type Survey struct {
 	warnings []events.Problem
 	// claimants has, for each stack that has been read, the readers whose claims on it count.
 	claimants map[state.ID][]state.ID
+	trees     map[state.ID]state.Tree // of the stacks that Input has read
 }
 
 // NewSurvey makes no call.
@@ -54,6 +55,7 @@ func NewSurvey(ctx context.Context, inst *installation.Installation, app *plan.A
 	return &Survey{
 		Ctx: ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(ctx, app.Request),
 		Run: &events.Run{}, Leases: map[state.ID]store.Lease{}, claimants: map[state.ID][]state.ID{},
+		trees: map[state.ID]state.Tree{},
 	}
 }
 
@@ -70,6 +72,7 @@ func (s *Survey) Plan(commands Table) (*plan.Plan, error) {
 	case errors.Is(err, errBusy):
 		p = s.provisionalPlan()
 	case err != nil:
+		addPathsTo(err, s.App.Paths(s.trees).Path)
 		return nil, err
 	}
 
@@ -79,6 +82,7 @@ func (s *Survey) Plan(commands Table) (*plan.Plan, error) {
 	warnings := slices.Concat(s.warnings, noted)
 	slices.SortFunc(warnings, func(a, b events.Problem) int { return strings.Compare(a.Error(), b.Error()) }) // for a stable digest
 	p.Review.Warnings = append(p.Review.Warnings, warnings...)
+	p.AddPaths(s.App.Paths(s.trees))
 
 	for _, id := range p.Stacks() {
 		if slices.Contains(s.Unclaimed, id) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/construct"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/plan"
@@ -105,6 +106,7 @@ func (s Stack) Report() events.StackDrift {
 	out := events.StackDrift{Stack: s.id.Name, Region: s.id.Region, Drifted: []events.ResourceDrift{}, Unknown: []events.ResourceDrift{}}
 	for _, f := range s.findings {
 		row := events.ResourceDrift{LogicalID: f.logicalID, ResourceType: f.record.Type, PhysicalID: f.record.PhysicalID, Gone: f.gone, Reason: f.unknown, Unsupported: f.unreadable}
+		row.ConstructPath = construct.Path(f.logicalID, f.record.WholePath())
 		switch row.Properties = plan.Differences(f.baseline, f.live, f.keys, nil); {
 		case f.unknown != "":
 			out.Unknown = append(out.Unknown, row)

@@ -184,5 +184,7 @@ func (t *turn) outputs() error {
 
 // sameRecord reports whether storing b in place of a would change nothing.
 func sameRecord(a, b *state.Record) bool {
+	a = a.Copy()
+	a.Own.ConstructPath = b.Own.ConstructPath // a record from before paths were kept is not rewritten for one
 	return value.JSON(a) == value.JSON(b) && value.Equal(a.Properties, b.Properties)
 }

@@ -133,6 +133,7 @@ func (t *turn) revert(now, was, want *state.Record) {
 func (t *turn) restoreOutputs() {
 	s := t.snapshot(t.Stack)
 	header := &state.Header{Outputs: t.Refresh(s.Outputs, t.current), ExportNames: s.ExportNames, Vault: s.Own.Vault}
+	header.Evaluated = s.Own.OutputsEvaluated
 	t.finish("", state.Edit{Stack: t.Stack, Part: state.Outputs, Header: header})
 }
 

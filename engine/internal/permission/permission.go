@@ -14,18 +14,30 @@ import (
 // counts the other way round, so removing a Deny is a gain. The lines are sorted and
 // show no Hidden value.
 func Diff(typ string, before, after value.Object) (gained, lost []string) {
+	added, removed := compare(typ, before, after)
+	gained = slices.Concat(added.lines(grant, ""), removed.lines(denial, noLongerDenied), removed.lines(limit, noLongerLimited))
+	lost = slices.Concat(removed.lines(grant, ""), added.lines(denial, denied), added.lines(limit, limited))
+	slices.Sort(gained)
+	slices.Sort(lost)
+	return slices.Compact(gained), slices.Compact(lost)
+}
+
+// How the line of a restriction begins.
+const (
+	denied          = "denied: "
+	limited         = "limited by "
+	noLongerDenied  = "no longer " + denied
+	noLongerLimited = "no longer " + limited
+)
+
+func compare(typ string, before, after value.Object) (added, removed entries) {
 	old, now := read(typ, before), read(typ, after)
 	// A limit binds only its own resource, so it frees or denies nothing by coming or going with it.
 	if before == nil || after == nil {
 		isLimit := func(e entry) bool { return e.effect == limit }
 		old, now = slices.DeleteFunc(old, isLimit), slices.DeleteFunc(now, isLimit)
 	}
-	added, removed := now.without(old), old.without(now)
-	gained = slices.Concat(added.lines(grant, ""), removed.lines(denial, "no longer denied: "), removed.lines(limit, "no longer limited by "))
-	lost = slices.Concat(removed.lines(grant, ""), added.lines(denial, "denied: "), added.lines(limit, "limited by "))
-	slices.Sort(gained)
-	slices.Sort(lost)
-	return slices.Compact(gained), slices.Compact(lost)
+	return now.without(old), old.without(now)
 }
 
 // phrase is text in two forms: one to show, and one to compare that may hold secrets.
@@ -101,6 +113,7 @@ const (
 type entry struct {
 	effect       effect
 	action, rest phrase
+	parts        parts
 }
 
 type entries []entry

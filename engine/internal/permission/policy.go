@@ -56,7 +56,8 @@ func (es *entries) statement(v any, holders []phrase) {
 	}
 	resources := either(each(s["Resource"]), each(s["NotResource"]), "everything except")
 	who := either(principals(s["Principal"]), principals(s["NotPrincipal"]), "anyone except")
-	if len(who) == 0 {
+	isResourcePolicy := len(who) > 0
+	if !isResourcePolicy {
 		who = holders
 	}
 	resources, who = orBlank(resources), orBlank(who)
@@ -75,7 +76,7 @@ func (es *entries) statement(v any, holders []phrase) {
 		for _, resource := range resources {
 			rest := join(" ", resource.after("on"), principal.after("for"), tail)
 			for _, action := range actions {
-				*es = append(*es, entry{kind, action, rest})
+				*es = append(*es, entry{kind, action, rest, parts{who: principal, on: resource, condition: tail, itself: isResourcePolicy}})
 			}
 		}
 	}

@@ -43,7 +43,8 @@ func read(typ string, props value.Object) entries {
 	case "EC2::NetworkAclEntry":
 		es.aclEntry(props)
 	default:
-		es.settings(catalog.Lookup(typ), props)
+		t := catalog.Lookup(typ)
+		es.settings(t, t.AccessOnly(props))
 	}
 	return es
 }
@@ -62,6 +63,9 @@ func named(props value.Object, keys ...string) []phrase {
 
 func (es *entries) identity(props value.Object) {
 	es.document(props["AssumeRolePolicyDocument"], nil)
+	for i := range *es { // who may assume a role is listed with what the role may do
+		(*es)[i].parts = parts{}
+	}
 	for _, policy := range items(props["Policies"]) {
 		if inline, ok := policy.(value.Object); ok {
 			policy = inline["PolicyDocument"]
@@ -93,8 +97,10 @@ func (es *entries) lambdaPermission(props value.Object) {
 		}
 		tests = append(tests, quote(v).after(key+" is"))
 	}
-	es.add(grant, quote(props["Action"]), quote(props["FunctionName"]).after("on"),
-		join(", ", principals(props["Principal"])...).after("for"), join(" and ", tests...).after("if"))
+	p := parts{who: join(", ", principals(props["Principal"])...), on: quote(props["FunctionName"])}
+	p.condition = join(" and ", tests...).after("if")
+	rest := join(" ", p.on.after("on"), p.who.after("for"), p.condition)
+	*es = append(*es, entry{grant, quote(props["Action"]), rest, p})
 }
 
 var descriptive = []string{"Tags", "Description", "PolicyName"}
@@ -117,11 +123,22 @@ func (es *entries) settings(t *catalog.Type, props value.Object) {
 			continue
 		}
 		for _, item := range each(withoutCredentials(t, key, v)) {
-			if item.shown != "false" {
-				es.add(grant, item.after(key+":"))
+			if item.shown != "false" && item.shown != "" {
+				*es = append(*es, entry{effect: grant, rest: item.after(key + ":"), parts: settingParts(t, key, item)})
 			}
 		}
 	}
+}
+
+// settingParts tells apart the settings that are more than a fact about their own resource.
+func settingParts(t *catalog.Type, key string, item phrase) parts {
+	switch {
+	case key == t.RoleProperty():
+		return parts{who: item, isRole: true}
+	case strings.HasSuffix(t.Name, "Policy") && slices.Contains([]string{"Bucket", "Queues", "Topics"}, key):
+		return parts{target: item.shown}
+	}
+	return parts{}
 }
 
 // withoutCredentials hides what is named like a credential, even where the template spells

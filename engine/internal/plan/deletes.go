@@ -190,10 +190,7 @@ func (p *planner) dismantle(id state.ID, after *Node) (events.StackPlan, *Node) 
 	rows := NewStackPlan(id)
 	var all []deletion
 	if s := p.old(id); s != nil {
-		rows.OutputChanges = Differences(s.Outputs, nil, value.Keys(s.Outputs), nil)
-		for i := range rows.OutputChanges {
-			rows.OutputChanges[i].Old = rawJSON(value.JSON(value.Mask)) // without a template, nothing says which are secret
-		}
+		rows.OutputChanges = droppedOutputs(s)
 		// Its outputs go first, so that nothing new is wired to what is being deleted. Its reads go last, with the file.
 		headers := []state.Edit{state.SetOutputs(id, nil, nil), {Stack: id, Part: state.Unfinished}}
 		after = p.Add(Step{Action: Edit, Stack: id, Edits: headers}, "clear").Follows(after)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/stackrun/stackrun/engine/internal/construct"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/template"
@@ -16,6 +17,9 @@ func Desired(r template.Resource, props value.Object, dependencies []string, old
 	}
 	out.Type, out.Properties, out.Dependencies = r.Type, props, append([]string{}, dependencies...)
 	out.DeletionPolicy, out.UpdateReplacePolicy = r.DeletionPolicy, r.UpdateReplacePolicy
+	if whole, _ := r.Metadata[construct.MetadataKey].(string); construct.Path(r.LogicalID, whole) != "" {
+		out.Own.ConstructPath = whole
+	}
 	return out
 }
 

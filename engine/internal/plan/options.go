@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	logicalID = regexp.MustCompile(`^[A-Za-z0-9]{1,255}$`)
-	waiver    = regexp.MustCompile(`^[A-Za-z0-9]+(::[A-Za-z0-9]+){1,2}:[A-Za-z0-9]+$`)
+	logicalID     = regexp.MustCompile(`^[A-Za-z0-9]{1,255}$`)
+	constructPath = regexp.MustCompile(`^[^,*]+/[^,*]+$`)
+	waiver        = regexp.MustCompile(`^[A-Za-z0-9]+(::[A-Za-z0-9]+){1,2}:[A-Za-z0-9]+$`)
 )
 
 // CheckRequest reports the options that are malformed or exclude each other.
@@ -24,8 +25,8 @@ func CheckRequest(r events.Request) error {
 	}
 	ids := func(flag string, list []string) {
 		for _, id := range list {
-			if !logicalID.MatchString(id) {
-				usage("--%s takes one logical id, not %q; repeat the flag for several", flag, id)
+			if !logicalID.MatchString(id) && !constructPath.MatchString(id) {
+				usage("--%s takes one logical id or construct path, not %q; repeat the flag for several", flag, id)
 			}
 		}
 	}

@@ -54,7 +54,7 @@ func (p Published) Edit(id state.ID) state.Edit {
 		all[key], keys = p.Exported[name], append(keys, key)
 	}
 	e := state.SetOutputs(id, all, keys)
-	e.Header.Namesakes = namesakes
+	e.Header.Namesakes, e.Header.Evaluated = namesakes, len(all) > 0
 	return e
 }
 
@@ -84,6 +84,25 @@ func (s *stack) planOutputs() {
 			s.warn(&p.Skipped[i], s.id, "")
 		}
 	}
+}
+
+// droppedOutputs lists the outputs of a stack that goes. Another tool may have stored a secret among them in the clear,
+// and without a template nothing says which. So of its outputs only the ids of resources show, as their rows have those anyway.
+func droppedOutputs(s *state.Stack) []events.PropertyChange {
+	changes := Differences(s.Outputs, nil, value.Keys(s.Outputs), nil)
+	if s.Own.OutputsEvaluated && s.Own.Folded.Modified == s.LastModified {
+		return changes
+	}
+	isID := map[string]bool{}
+	for _, r := range s.Resources {
+		isID[r.PhysicalID] = true
+	}
+	for i, change := range changes {
+		if text, isText := s.Outputs[change.Path].(string); !isText || !isID[text] {
+			changes[i].Old = rawJSON(value.JSON(value.Mask))
+		}
+	}
+	return changes
 }
 
 func sameReads(recorded, now []state.Read) bool {

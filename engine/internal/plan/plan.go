@@ -69,6 +69,7 @@ func (p *Plan) Known(root state.ID) []state.ID {
 type Lane struct {
 	Stacks []state.ID `json:"stacks"` // in the order of their steps
 	Steps  []Step     `json:"steps,omitempty"`
+	Paths  Paths      `json:"paths,omitempty"`
 }
 
 // Action is what a step does.

@@ -35,10 +35,16 @@ func shown(v any) rawJSON {
 
 // show adds a row to a stack's review, with what it means for access and approval.
 func (p *planner) show(review *events.StackPlan, row events.Change, before, after value.Object) {
-	changed := value.ChangedKeys(before, after)
-	if t := catalog.Lookup(row.ResourceType); len(changed) > 0 && (t.Security || t.SecuritySensitive(changed)) {
+	t := catalog.Lookup(row.ResourceType)
+	changed := value.ChangedKeys(t.AccessOnly(before), t.AccessOnly(after))
+	if len(changed) > 0 && (t.Security || t.SecuritySensitive(changed)) {
 		row.Security = true
-		row.Gained, row.Lost = permission.Diff(row.ResourceType, value.HideLike(before, after), value.HideLike(after, before))
+		was, now := value.HideLike(before, after), value.HideLike(after, before)
+		row.Gained, row.Lost = permission.Diff(row.ResourceType, was, now)
+		row.Permissions = permission.ByPrincipal(row.ResourceType, "${"+row.LogicalID+"}", was, now)
+		for i, access := range row.Permissions {
+			row.Permissions[i].Identity = p.identityOf(review, access.Principal)
+		}
 		p.found(events.ChangesAccess, review.Stack, row.LogicalID)
 	}
 	if permission.OpensToWorld(row.ResourceType, before, after) {

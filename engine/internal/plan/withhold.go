@@ -39,6 +39,7 @@ func (p *Plan) Withhold(roots []state.ID) error {
 			row := &stack.Changes[i]
 			maskValues(row.Properties)
 			row.PhysicalID, row.Lost = "", nil
+			row.Permissions = slices.DeleteFunc(row.Permissions, func(p events.Permission) bool { return p.Lost })
 		}
 		if len(stack.Changes)+len(stack.OutputChanges) > 0 {
 			p.Review.Warnings = append(p.Review.Warnings, *at(fault.New(fault.StackUnclaimed, "See them with `stackrun diff`.",

@@ -1,10 +1,10 @@
 package report
 
 import (
-	"regexp"
-	"slices"
+	"cmp"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/construct"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -17,38 +17,61 @@ const (
 	Recreates    Topic = "Recreates"
 	Replacements Topic = "Replacements"
 	Deletes      Topic = "Deletes"
+	Uses         Topic = "Uses from outside"
 	Gained       Topic = "Permissions gained"
 	Lost         Topic = "Permissions lost"
 	Access       Topic = "Other access changes"
 	Consumers    Topic = "Consumer stacks that keep old values"
 )
 
-var topics = []Topic{DataLoss, Recreates, Replacements, Deletes, Gained, Lost, Access, Consumers}
+var topics = []Topic{DataLoss, Recreates, Replacements, Deletes, Uses, Gained, Lost, Access, Consumers}
 
 // Concern is a plan's items on one topic.
 type Concern struct {
 	Topic Topic
 	Items []Item
+	// Note says what is left out.
+	Note string
 }
 
-// Item is one line of a concern. Its text is not yet made safe for any medium.
+// Item is one resource of a concern or, for permissions, one principal. Its text is not yet made safe for any medium.
 type Item struct {
-	Stack  string
-	Name   string // a logical id, or for Consumers the consuming stack
-	Type   string
-	Detail string
-	change *events.Change
+	Stack string
+	Name  string // a logical id, a principal that is Outside, or for Consumers the consuming stack
+	Path  string // the construct path, if it has one
+	// Outside says that the principal is no resource of the stack.
+	Outside bool
+	Type    string
+	Detail  string
+	Grants  []Grant // the broadest first
+	change  *events.Change
 }
+
+// Title names the item among those of several stacks.
+func (item Item) Title() string {
+	if item.Outside {
+		return item.Name + " (in " + item.Stack + ")"
+	}
+	return construct.Qualified(item.Stack, item.Name, item.Path)
+}
+
+// ShortTitle names the item where its stack is plain.
+func (item Item) ShortTitle() string { return cmp.Or(item.Path, item.Name, item.Stack) }
+
+// IsBroad reports whether the item is a principal that gains a broad permission.
+func (item Item) IsBroad() bool { return len(item.Grants) > 0 && item.Grants[0].Breadth != "" }
 
 // Concerns lists the topics that a plan touches, the gravest first.
 func Concerns(plan *events.Plan) []Concern {
-	found := map[Topic][]Item{}
-	var broad []Item
-	for _, s := range plan.All() {
+	found, stacks := map[Topic][]Item{}, plan.All()
+	for _, s := range stacks {
 		for i := range s.Changes {
 			c := &s.Changes[i]
-			item := func(detail string) Item { return Item{s.Stack, c.LogicalID, c.ResourceType, detail, c} }
-			add := func(t Topic, details ...string) { found[t] = append(found[t], item(Spaced("; ", details...))) }
+			add := func(t Topic, details ...string) {
+				found[t] = append(found[t], Item{
+					Stack: s.Stack, Name: c.LogicalID, Path: c.ConstructPath, Type: c.ResourceType, Detail: Spaced("; ", details...), change: c,
+				})
+			}
 			if c.DataLoss != "" {
 				add(DataLoss, c.DataLoss)
 			}
@@ -62,16 +85,6 @@ func Concerns(plan *events.Plan) []Concern {
 			case c.Replacement != "":
 				add(Replacements, replacementWords[c.Replacement], cause(c), kept(c))
 			}
-			for _, line := range c.Gained {
-				if broadGrant.MatchString(line) {
-					broad = append(broad, item(line))
-				} else {
-					add(Gained, line)
-				}
-			}
-			for _, line := range c.Lost {
-				add(Lost, line)
-			}
 			if c.Security && len(c.Gained)+len(c.Lost) == 0 {
 				add(Access, changedPaths(c))
 			}
@@ -80,18 +93,46 @@ func Concerns(plan *events.Plan) []Concern {
 			found[Consumers] = append(found[Consumers], Item{Name: consumer, Detail: "reads outputs of " + s.Stack})
 		}
 	}
-	found[Gained] = slices.Concat(broad, found[Gained])
+	found[Uses] = outsideUses(plan.Uses, stacks)
+	var routine int
+	found[Gained], routine = principals(stacks, false)
+	found[Lost], _ = principals(stacks, true)
+	notes := map[Topic]string{}
+	if routine > 0 {
+		notes[Gained] = "Not listed: " + Plural(routine, "permission") + " by which the CDK's new helper functions run and write logs."
+	}
 	var all []Concern
 	for _, t := range topics {
-		if len(found[t]) > 0 {
-			all = append(all, Concern{t, found[t]})
+		if len(found[t]) > 0 || notes[t] != "" {
+			all = append(all, Concern{t, found[t], notes[t]})
 		}
 	}
 	return all
 }
 
-// broadGrant picks the permissions to list first, so that a shortened list still has them.
-var broadGrant = regexp.MustCompile(`for anyone|from anywhere|^no longer |^every action|^\*|(^| )[\w-]+:\*( |,|$)|AdministratorAccess|PowerUserAccess|FullAccess`)
+func outsideUses(uses []events.Use, stacks []events.StackPlan) []Item {
+	if len(uses) == 0 {
+		return nil
+	}
+	rows, names := map[[2]string]*events.Change{}, namesIn(stacks)
+	for _, s := range stacks {
+		for i, c := range s.Changes {
+			rows[[2]string{s.Stack, c.LogicalID}] = &s.Changes[i]
+		}
+	}
+	items := make([]Item, len(uses))
+	for i, use := range uses {
+		item := Item{Stack: use.Stack, Name: use.Resource, Detail: Spaced(" ", use.Kind, use.Name)}
+		if use.Unknown {
+			item.Detail = names.in(item.Detail) + ", not known until apply"
+		}
+		if c := rows[[2]string{use.Stack, use.Resource}]; c != nil {
+			item.Path, item.Type, item.change = c.ConstructPath, c.ResourceType, c
+		}
+		items[i] = item
+	}
+	return items
+}
 
 func changedPaths(c *events.Change) string {
 	paths := make([]string, len(c.Properties))

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/stackrun/stackrun/events"
@@ -23,13 +24,13 @@ func Drift(w io.Writer, stacks []events.StackDrift, colour bool) {
 			if r.Gone {
 				k, fate = kinds[deleted], "no longer exists"
 			}
-			p.line(1, span{k.style, k.mark + " " + r.LogicalID}, span{dim, parenthesised(r.ResourceType)}, span{k.style, fate})
+			p.line(1, span{k.style, k.mark + " " + cmp.Or(r.ConstructPath, r.LogicalID)}, span{dim, parenthesised(r.ResourceType)}, span{k.style, fate})
 			for _, property := range r.Properties {
 				p.property(3, property)
 			}
 		}
 		for _, r := range s.Unknown {
-			p.line(1, span{cyan, "? " + r.LogicalID}, span{dim, parenthesised(r.ResourceType)}, span{plain, r.Reason})
+			p.line(1, span{cyan, "? " + cmp.Or(r.ConstructPath, r.LogicalID)}, span{dim, parenthesised(r.ResourceType)}, span{plain, r.Reason})
 		}
 		p.line(0)
 	}

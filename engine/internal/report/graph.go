@@ -170,9 +170,9 @@ func (p page) drawing(nodes []*node) g.Node {
 		}
 		c, k := n.change, kinds[kindOf(n.change)]
 		boxes = append(boxes, h.A(h.Href("#"+p.anchors[c]), h.Class(k.verb),
-			g.El("title", text(Spaced(" ", k.verb, c.LogicalID, parenthesised(c.ResourceType)))),
+			g.El("title", text(Spaced(" ", k.verb, nameOf(c), parenthesised(c.ResourceType)))),
 			g.El("rect", number("x", x), number("y", y), number("width", boxWidth), number("height", boxHeight), number("rx", 8)),
-			g.El("text", number("x", x+10), number("y", y+18), g.Text(k.mark+" "+Shorten(Clean(c.LogicalID), 21))),
+			g.El("text", number("x", x+10), number("y", y+18), g.Text(k.mark+" "+Shorten(Clean(p.names.of(c.LogicalID)), 21))),
 			g.El("text", h.Class("sub"), number("x", x+10), number("y", y+34), g.Text(Shorten(Clean(strings.TrimPrefix(c.ResourceType, "AWS::")), 27)))))
 	}
 	return g.El("svg", number("width", (columns-1)*columnStep+boxWidth+2), number("height", (rows-1)*rowStep+boxHeight+2),

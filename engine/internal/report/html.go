@@ -10,7 +10,6 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -22,6 +21,8 @@ type page struct {
 	run     *events.Run
 	stacks  []events.StackPlan
 	anchors map[*events.Change]string
+	names   names
+	flagged flagged
 }
 
 // HTML writes a run as one page that loads nothing and runs no script. The plan may be nil.
@@ -31,6 +32,7 @@ func HTML(w io.Writer, run *events.Run, plan *events.Plan) error {
 	warnings := run.Warnings
 	if plan != nil {
 		p.stacks, concerns, warnings = plan.All(), Concerns(plan), distinct(plan.Warnings, run.Warnings)
+		p.names, p.flagged = namesIn(p.stacks), flaggedIn(plan)
 	}
 	for _, s := range p.stacks {
 		for i := range s.Changes {
@@ -144,7 +146,7 @@ func (p page) caveats() g.Group {
 	var cards g.Group
 	if left := Unsettled(p.run); len(left) > 0 {
 		cards = append(cards, listCard("warn", "Not settled", g.Map(left, func(op events.Operation) g.Node {
-			return h.Div(h.Class("item"), h.B(text(opName(op))), classed("type", op.ResourceType), h.P(text(opAction(op)+": "+string(op.Outcome))))
+			return h.Div(h.Class("item"), h.B(text(OperationName(op))), classed("type", op.ResourceType), h.P(text(opAction(op)+": "+string(op.Outcome))))
 		})))
 	}
 	if len(p.run.Simulated) > 0 {
@@ -158,14 +160,30 @@ func (p page) caveats() g.Group {
 var topicClasses = map[Topic]string{DataLoss: "bad loss", Recreates: "replace", Replacements: "replace", Deletes: "delete"}
 
 func (p page) concern(c Concern) g.Node {
-	return listCard(cmp.Or(topicClasses[c.Topic], "warn"), string(c.Topic), g.Map(c.Items, func(item Item) g.Node {
-		name := h.B(text(item.Name))
-		if item.change != nil {
-			name = h.A(h.Href("#"+p.anchors[item.change]), name)
-		}
-		return h.Div(h.Class("item"), name, classed("type", Spaced(" in ", item.Type, item.Stack)),
-			g.If(item.Detail != "", h.P(g.If(c.Topic == Gained || c.Topic == Lost, h.Class("mono")), text(item.Detail))))
-	}))
+	items := g.Map(c.Items, p.item)
+	if c.Topic != Gained {
+		return listCard(cmp.Or(topicClasses[c.Topic], "warn"), string(c.Topic), items)
+	}
+	shown := 6
+	for shown < len(c.Items) && c.Items[shown].IsBroad() { // none of those is ever folded
+		shown++
+	}
+	return h.Div(h.Class("card edged warn wide"), h.H3(g.Text(string(c.Topic)), classed("count", strconv.Itoa(len(items)))),
+		folded(items, shown), g.If(c.Note != "", h.P(h.Class("item quiet"), text(c.Note))))
+}
+
+func (p page) item(item Item) g.Node {
+	name := h.B(text(item.ShortTitle()))
+	if item.change != nil {
+		name = h.A(h.Href("#"+p.anchors[item.change]), name)
+	}
+	detail := g.If(item.Detail != "", h.P(text(item.Detail)))
+	if len(item.Grants) > 0 {
+		detail = g.Map(item.Grants, func(grant Grant) g.Node {
+			return h.P(h.Class("mono grant"), classed("flag", grant.Label()), text(grant.Text))
+		})
+	}
+	return h.Div(h.Class("item"), name, classed("type", Spaced(" in ", item.Type, item.Stack)), detail)
 }
 
 func stackTitle(stack, region, counts string) g.Node {
@@ -174,7 +192,7 @@ func stackTitle(stack, region, counts string) g.Node {
 
 func resultCard(s events.StackResult) g.Node {
 	var outputs []fact
-	for _, name := range value.Keys(s.Outputs) {
+	for _, name := range ownOutputs(s) {
 		outputs = append(outputs, fact{name, outputText(s.Outputs[name])})
 	}
 	return h.Div(h.Class("card"), h.H3(stackTitle(s.Stack, s.Region, Results(s))), g.If(len(outputs) > 0, factList(outputs)))
@@ -196,6 +214,6 @@ func (p page) audit(plan *events.Plan) g.Group {
 		h.Div(h.Class("scroll"), h.Table(
 			h.THead(row(h.Th, "Start (UTC)", "Took", "Action", "Outcome", "Resource", "Type", "Route", "Id")),
 			h.TBody(g.Map(byStart(p.run.Operations), func(op events.Operation) g.Node {
-				return row(h.Td, clock(op), opDuration(op), opAction(op), string(op.Outcome), opName(op), op.ResourceType, string(op.Route), op.PhysicalID)
+				return row(h.Td, clock(op), opDuration(op), opAction(op), string(op.Outcome), OperationName(op), op.ResourceType, string(op.Route), op.PhysicalID)
 			}))))))
 }

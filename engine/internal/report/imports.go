@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -28,7 +30,8 @@ func (p printer) imports(plan *events.Plan) {
 			for i, o := range importOutcomes {
 				if o.outcome == row.Outcome {
 					counts[i]++
-					p.line(1, span{o.style, o.mark + " " + row.LogicalID}, span{dim, parenthesised(row.ResourceType)}, span{plain, row.PhysicalID}, span{plain, row.Reason})
+					name := cmp.Or(row.ConstructPath, row.LogicalID)
+					p.line(1, span{o.style, o.mark + " " + name}, span{dim, parenthesised(row.ResourceType)}, span{plain, row.PhysicalID}, span{plain, row.Reason})
 				}
 			}
 			if row.Next != "" {
@@ -37,7 +40,7 @@ func (p printer) imports(plan *events.Plan) {
 		}
 		for _, c := range s.Changes {
 			if c.ChangeType == events.Delete {
-				p.line(1, span{red, "Dropped from state: " + c.LogicalID}, span{dim, parenthesised(c.ResourceType)}, span{plain, c.PhysicalID}, span{dim, parenthesised(kept(&c))})
+				p.line(1, span{red, "Dropped from state: " + nameOf(&c)}, span{dim, parenthesised(c.ResourceType)}, span{plain, c.PhysicalID}, span{dim, parenthesised(kept(&c))})
 			}
 		}
 		p.line(0)

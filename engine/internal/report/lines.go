@@ -85,5 +85,5 @@ func Operation(w io.Writer, op events.Operation, colour bool) {
 		cause = op.Error.Code
 	}
 	verb.text = fmt.Sprintf("%-10s", verb.text)
-	p.line(1, verb, span{plain, opName(op)}, span{dim, parenthesised(op.ResourceType)}, span{dim, took}, span{purple, parenthesised(note)}, span{red, cause})
+	p.line(1, verb, span{plain, OperationName(op)}, span{dim, parenthesised(op.ResourceType)}, span{dim, took}, span{purple, parenthesised(note)}, span{red, cause})
 }

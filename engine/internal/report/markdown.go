@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/stackrun/stackrun/events"
@@ -12,6 +13,8 @@ import (
 const (
 	markdownBytes = 60_000 // GitHub takes 65,536 characters in a comment
 	markdownList  = 4_000  // bytes for each list above the diff
+	markdownGains = 16_000 // and for that of the permissions gained
+	markdownGrant = 1_000  // characters of one permission
 )
 
 // Markdown prints a plan as a pull request comment. It says what it had to leave out.
@@ -20,36 +23,49 @@ func Markdown(w io.Writer, plan *events.Plan) {
 	stacks := plan.All()
 	counts := Counts(stacks...)
 	b.WriteString("### stackrun plan: " + counts + "\n")
-	list := func(heading string, n int, line func(int) string) {
+	list := func(heading string, n, room int, line func(int) string) (complete bool) {
 		if n == 0 {
-			return
+			return true
 		}
 		b.WriteString("\n" + heading)
 		for i, start := 0, b.Len(); i < n; i++ {
 			text := "- " + line(i) + "\n"
-			if b.Len()-start+len(text) > markdownList {
+			if b.Len()-start+len(text) > room {
 				fmt.Fprintf(&b, "- and %d more\n", n-i)
-				return
+				return false
 			}
 			b.WriteString(text)
 		}
+		return true
 	}
-	list("", len(stacks), func(i int) string {
+	list("", len(stacks), markdownList, func(i int) string {
 		return code(Spaced(" ", stacks[i].Stack, parenthesised(stacks[i].Region))) + ": " + Counts(stacks[i])
 	})
+	allPermissions := true
 	for _, c := range Concerns(plan) {
 		heading := fmt.Sprintf("**%s (%d)**\n\n", c.Topic, len(c.Items))
 		if c.Topic == DataLoss {
 			heading = "⚠️ " + heading
 		}
-		list(heading, len(c.Items), func(i int) string {
-			item := c.Items[i]
-			return Spaced(": ", Spaced(" ", code(Spaced("/", item.Stack, item.Name)), parenthesised(code(item.Type))), code(item.Detail))
-		})
+		room := markdownList
+		if c.Topic == Gained {
+			room = markdownGains
+		}
+		complete := list(heading, len(c.Items), room, func(i int) string { return markdownItem(c.Items[i]) })
+		if c.Topic == Gained || c.Topic == Lost {
+			allPermissions = allPermissions && complete && !slices.ContainsFunc(c.Items, hasLongGrant)
+		}
+		if c.Note != "" {
+			b.WriteString("\n" + c.Note + "\n")
+		}
 	}
-	list(fmt.Sprintf("**Warnings (%d)**\n\n", len(plan.Warnings)), len(plan.Warnings), func(i int) string { return code(plan.Warnings[i].Error()) })
+	list(fmt.Sprintf("**Warnings (%d)**\n\n", len(plan.Warnings)), len(plan.Warnings), markdownList, func(i int) string {
+		w := plan.Warnings[i]
+		w.Stack, w.Resource = Place(w), ""
+		return code(w.Error())
+	})
 	if counts != noChanges {
-		b.WriteString(fencedDiff(plan, markdownBytes-b.Len()))
+		b.WriteString(fencedDiff(plan, markdownBytes-b.Len(), !allPermissions))
 	}
 	if plan.Digest != "" {
 		b.WriteString("\nPlan digest: " + code(plan.Digest) + "\n")
@@ -57,9 +73,30 @@ func Markdown(w io.Writer, plan *events.Plan) {
 	_, _ = io.WriteString(w, b.String())
 }
 
-func fencedDiff(plan *events.Plan, room int) string {
+func hasLongGrant(item Item) bool {
+	return slices.ContainsFunc(item.Grants, func(g Grant) bool { return len(g.Text) > markdownGrant })
+}
+
+// markdownItem is a line, and under a principal one more for each of its permissions.
+func markdownItem(item Item) string {
+	if len(item.Grants) == 0 {
+		return Spaced(": ", Spaced(" ", code(item.Title()), parenthesised(code(item.Type))), code(item.Detail))
+	}
+	text := code(item.Title())
+	for _, g := range item.Grants {
+		text += "\n  - "
+		if slices.Contains(gravestFirst, g.Breadth) && g.Breadth != "" {
+			text += "**" + g.Label() + ":** "
+		}
+		text += codeWithin(g.Text, markdownGrant)
+	}
+	return text
+}
+
+func fencedDiff(plan *events.Plan, room int, withPermissions bool) string {
 	var text, body strings.Builder
-	p := newPrinter(&text, false)
+	p := newDiff(newPrinter(&text, false), plan)
+	p.inline = withPermissions
 	for _, s := range plan.Stacks {
 		p.stack(0, s)
 	}
@@ -81,8 +118,11 @@ func fencedDiff(plan *events.Plan, room int) string {
 		body.WriteString(line)
 	}
 	note := ""
+	if p.leftOut {
+		note = "`stackrun diff` with " + leftOutNote + "\n\n"
+	}
 	if omitted > 0 {
-		note = "Left out: " + Plural(omitted, "more line") + ". `stackrun diff` prints them all.\n\n"
+		note += "Left out: " + Plural(omitted, "more line") + ". `stackrun diff` prints them all.\n\n"
 	}
 	return "\n<details><summary>Diff</summary>\n\n```diff\n" + body.String() + "```\n\n" + note + "</details>\n"
 }
@@ -92,11 +132,13 @@ var diffMarks = map[string]string{"+": "+", "-": "-", "~": "!", "±": "!"}
 var backticks = regexp.MustCompile("`+")
 
 // code makes a code span, the only place where GitHub reads no markup, mention or link.
-func code(s string) string {
+func code(s string) string { return codeWithin(s, 400) }
+
+func codeWithin(s string, limit int) string {
 	if s == "" {
 		return ""
 	}
-	s = Shorten(Clean(s), 400)
+	s = Shorten(Clean(s), limit)
 	longest := 0
 	for _, run := range backticks.FindAllString(s, -1) {
 		longest = max(longest, len(run))

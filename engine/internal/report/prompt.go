@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/stackrun/stackrun/events"
 )
@@ -45,7 +46,8 @@ func Prompt(w io.Writer, plan *events.Plan, colour bool) {
 		p.consumers(1, s)
 		p.line(0)
 	}
-	p.gained(plan)
+	// What is lost is in the diff. It is no reason to say no.
+	p.permissions(slices.DeleteFunc(Concerns(plan), func(c Concern) bool { return c.Topic == Lost }), promptRows)
 	p.total(plan)
 	p.problems(warningLabel, plan.Warnings)
 }
@@ -93,6 +95,6 @@ func (p printer) promptRow(c *events.Change) {
 	if c.ChangeType == events.Adopt {
 		id = c.PhysicalID
 	}
-	p.line(2, span{kinds[kindOf(c)].style, c.LogicalID}, span{dim, parenthesised(c.ResourceType)}, span{cyan, direction(c)},
+	p.line(2, span{kinds[kindOf(c)].style, nameOf(c)}, span{dim, parenthesised(c.ResourceType)}, span{cyan, direction(c)},
 		span{alarm, loss}, span{red, c.DataLoss}, span{plain, id}, span{dim, parenthesised(Spaced("; ", cause(c), kept(c), c.Note))})
 }

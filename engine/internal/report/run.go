@@ -70,6 +70,9 @@ func Failures(run *events.Run) []events.Problem {
 		if op.Error != nil && op.Outcome == events.Errored && run.Status == events.Failed {
 			p := *op.Error
 			p.Stack, p.Resource = cmp.Or(p.Stack, op.Stack), cmp.Or(p.Resource, op.LogicalID)
+			if p.Resource == op.LogicalID {
+				p.ConstructPath = op.ConstructPath
+			}
 			all = append(all, p)
 		}
 	}
@@ -87,9 +90,6 @@ func Unsettled(run *events.Run) []events.Operation {
 	return all
 }
 
-// Place is the stack and resource that a problem names.
-func Place(p events.Problem) string { return Spaced("/", p.Stack, p.Resource) }
-
 func duration(d time.Duration) string {
 	switch d = max(d, 0); {
 	case d < time.Second:
@@ -106,8 +106,6 @@ func stamp(t time.Time) string {
 	}
 	return t.UTC().Format("2006-01-02 15:04:05 UTC")
 }
-
-func opName(op events.Operation) string { return Spaced("/", op.Stack, op.LogicalID) }
 
 func opAction(op events.Operation) string {
 	if op.Undo {

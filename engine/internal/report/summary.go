@@ -6,7 +6,6 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -16,7 +15,7 @@ func Summary(w io.Writer, run *events.Run, colour bool) {
 	defer p.flush()
 	for _, s := range run.Stacks {
 		p.line(0, span{bold, "Stack " + s.Stack}, span{plain, parenthesised(s.Region) + ":"}, span{plain, stackResults(run, s)})
-		for _, name := range value.Keys(s.Outputs) {
+		for _, name := range ownOutputs(s) {
 			p.line(1, span{cyan, s.Stack + "." + name}, span{dim, "="}, span{plain, outputText(s.Outputs[name])})
 		}
 	}
@@ -24,7 +23,7 @@ func Summary(w io.Writer, run *events.Run, colour bool) {
 		p.line(0)
 		p.line(0, span{yellow, "Not settled:"})
 		for _, op := range left {
-			p.line(1, span{plain, opName(op)}, span{dim, parenthesised(op.ResourceType)}, span{plain, opAction(op)}, span{yellow, string(op.Outcome)})
+			p.line(1, span{plain, OperationName(op)}, span{dim, parenthesised(op.ResourceType)}, span{plain, opAction(op)}, span{yellow, string(op.Outcome)})
 		}
 	}
 	p.scrubbed(run)
@@ -78,7 +77,7 @@ func Audit(w io.Writer, run *events.Run, plan *events.Plan) {
 	if len(run.Operations) > 0 {
 		rows = [][]string{{"START", "TOOK", "ACTION", "OUTCOME", "RESOURCE", "TYPE", "ROUTE", "ID"}}
 		for _, op := range byStart(run.Operations) {
-			rows = append(rows, []string{clock(op), opDuration(op), opAction(op), string(op.Outcome), opName(op), op.ResourceType, string(op.Route), op.PhysicalID})
+			rows = append(rows, []string{clock(op), opDuration(op), opAction(op), string(op.Outcome), OperationName(op), op.ResourceType, string(op.Route), op.PhysicalID})
 		}
 		p.line(0)
 		p.table(rows)

@@ -2,25 +2,102 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/stackrun/stackrun/events"
 )
 
-// Text prints a plan as a diff.
+// fewCreates is the most new resources that a plan may have for their properties to be printed unasked.
+const fewCreates = 10
+
+// diff prints the stacks of one plan.
+type diff struct {
+	printer
+	names   names
+	flagged flagged
+	// full folds nothing. brief prints no properties of a plain create. inline prints each row's permissions under it.
+	full, brief, inline bool
+	leftOut             bool
+}
+
+func newDiff(p printer, plan *events.Plan) *diff {
+	stacks, creates := plan.All(), 0
+	for _, s := range stacks {
+		for i := range s.Changes {
+			if kindOf(&s.Changes[i]) == created {
+				creates++
+			}
+		}
+	}
+	return &diff{printer: p, names: namesIn(stacks), flagged: flaggedIn(plan), brief: creates > fewCreates}
+}
+
+// Text prints a plan as a diff, then who gains and loses which permissions, and last a summary.
 func Text(w io.Writer, plan *events.Plan, colour bool) {
-	p := newPrinter(w, colour)
-	defer p.flush()
+	newDiff(newPrinter(w, colour), plan).plan(plan)
+}
+
+// FullText is Text with every row, property and permission.
+func FullText(w io.Writer, plan *events.Plan, colour bool) {
+	d := newDiff(newPrinter(w, colour), plan)
+	d.full, d.brief, d.inline = true, false, true
+	d.plan(plan)
+}
+
+func (d *diff) plan(plan *events.Plan) {
+	defer d.flush()
 	if len(plan.Imports) > 0 {
-		p.imports(plan)
+		d.imports(plan)
 		return
 	}
 	for _, s := range plan.Stacks {
-		p.stack(0, s)
-		p.line(0)
+		d.stack(0, s)
+		d.line(0)
 	}
-	p.total(plan)
-	p.problems(warningLabel, plan.Warnings)
+	concerns := Concerns(plan)
+	d.permissions(concerns, 0)
+	d.overview(plan, concerns)
+	d.total(plan)
+	if d.leftOut {
+		d.line(0, span{dim, leftOutNote})
+	}
+	d.problems(warningLabel, plan.Warnings)
+}
+
+const leftOutNote = "--verbose also shows the properties of new resources, and what the CDK generated."
+
+// overview has a line for each stack that changes, and for each topic.
+func (p printer) overview(plan *events.Plan, concerns []Concern) {
+	changing := slices.DeleteFunc(plan.All(), func(s events.StackPlan) bool { return !hasRows(s) })
+	if len(changing) <= 1 && len(concerns) == 0 {
+		return
+	}
+	p.line(0, span{bold, "Summary:"})
+	for _, s := range changing {
+		p.line(1, span{plain, s.Stack + ":"}, span{plain, Counts(s)})
+	}
+	for _, c := range concerns {
+		tone := yellow
+		if c.Topic == DataLoss {
+			tone = alarm
+		}
+		p.line(1, span{tone, string(c.Topic) + ":"}, span{plain, c.gist()})
+	}
+}
+
+// gist names the first few items, or for permissions counts the principals.
+func (c Concern) gist() string {
+	if c.Topic == Gained || c.Topic == Lost {
+		broad := slices.DeleteFunc(slices.Clone(c.Items), func(item Item) bool { return !item.IsBroad() })
+		return Spaced(", ", "by "+Plural(len(c.Items), "principal"), counted(len(broad), "with broad ones"))
+	}
+	const few = 5
+	var titles []string
+	for _, item := range c.Items[:min(len(c.Items), few)] {
+		titles = append(titles, item.Title())
+	}
+	return Spaced(" and ", strings.Join(titles, ", "), counted(len(c.Items)-len(titles), "more"))
 }
 
 func (p printer) total(plan *events.Plan) {
@@ -43,20 +120,43 @@ func (p printer) stackHeading(depth int, s events.StackPlan) {
 	p.line(depth, span{bold, label + s.Stack}, span{plain, parenthesised(s.Region) + ":"}, span{plain, Counts(s)})
 }
 
-func (p printer) stack(depth int, s events.StackPlan) {
-	p.stackHeading(depth, s)
-	for i := range s.Changes {
-		p.change(depth+1, &s.Changes[i])
-	}
-	if len(s.OutputChanges) > 0 {
-		p.line(depth+1, span{bold, "Outputs"})
-		for _, output := range s.OutputChanges {
-			p.property(depth+2, output)
+func (d *diff) stack(depth int, s events.StackPlan) {
+	d.stackHeading(depth, s)
+	var helpers []*events.Change
+	for _, c := range byPath(s) {
+		if !d.full && !d.inline && d.flagged.folds(s.Stack, c) {
+			helpers = append(helpers, c)
+		} else {
+			d.change(depth+1, s.Stack, c)
 		}
 	}
-	p.consumers(depth+1, s)
+	if len(helpers) > 0 {
+		d.leftOut = true
+		d.line(depth+1, span{green, kinds[created].mark}, span{dim, helperSummary(helpers)})
+	}
+	d.outputs(depth+1, s.OutputChanges)
+	d.consumers(depth+1, s)
 	for _, child := range s.Children {
-		p.stack(depth+1, child)
+		d.stack(depth+1, child)
+	}
+}
+
+// outputs only counts the generated ones that come or go. A new value matters to the stack that reads it.
+func (d *diff) outputs(depth int, changes []events.PropertyChange) {
+	if len(changes) > 0 {
+		d.line(depth, span{bold, "Outputs"})
+	}
+	generated := 0
+	for _, output := range changes {
+		if !d.full && isGenerated(output) {
+			generated++
+		} else {
+			d.property(depth+1, d.names.inProperty(output))
+		}
+	}
+	if generated > 0 {
+		d.leftOut = true
+		d.line(depth+1, span{dim, generatedSummary(generated)})
 	}
 }
 
@@ -67,28 +167,39 @@ func (p printer) consumers(depth int, s events.StackPlan) {
 	}
 }
 
-func (p printer) change(depth int, c *events.Change) {
+func (d *diff) change(depth int, stack string, c *events.Change) {
 	k := kinds[kindOf(c)]
-	p.line(depth, span{k.style, k.mark + " " + c.LogicalID}, span{dim, parenthesised(c.ResourceType)},
+	var logicalID span
+	if d.full && c.ConstructPath != "" {
+		logicalID = span{dim, c.LogicalID}
+	}
+	d.line(depth, span{k.style, k.mark + " " + nameOf(c)}, span{dim, parenthesised(c.ResourceType)}, logicalID,
 		span{cyan, direction(c)}, span{cyan, via(c)}, span{k.style, fate(c)})
 	depth += 2
 	if c.DataLoss != "" {
-		p.line(depth, span{alarm, "**DATA LOSS**"}, span{red, c.DataLoss})
+		d.line(depth, span{alarm, "**DATA LOSS**"}, span{red, c.DataLoss})
 	}
 	if c.PhysicalID != "" && kindOf(c) >= replaced {
-		p.line(depth, span{dim, "id: " + c.PhysicalID})
+		d.line(depth, span{dim, "id: " + c.PhysicalID})
 	}
 	if c.Note != "" {
-		p.line(depth, span{dim, "note:"}, span{plain, c.Note})
+		d.line(depth, span{dim, "note:"}, span{plain, c.Note})
 	}
-	for _, property := range c.Properties {
-		p.property(depth, property)
+	if d.brief && d.flagged.isPlainCreate(stack, c) {
+		d.leftOut = d.leftOut || len(c.Properties) > 0
+	} else {
+		for _, property := range c.Properties {
+			d.property(depth, d.names.inProperty(property))
+		}
+	}
+	if !d.inline {
+		return
 	}
 	for _, line := range c.Gained {
-		p.line(depth, span{yellow, "permission gained:"}, span{plain, line})
+		d.line(depth, span{yellow, "permission gained:"}, span{plain, d.names.in(line)})
 	}
 	for _, line := range c.Lost {
-		p.line(depth, span{yellow, "permission lost:"}, span{plain, line})
+		d.line(depth, span{yellow, "permission lost:"}, span{plain, d.names.in(line)})
 	}
 }
 

@@ -242,3 +242,14 @@ func TestAShortenedPromptKeepsEveryDataLoss(t *testing.T) {
 	changes[99].DataLoss = "holds items"
 	reporttest.Contains(t, prompt(planOf(changes...)), "R19\n", "R99 **DATA LOSS** holds items", "and 79 more")
 }
+
+func TestWhatAPlanUsesFromOutsideIsShownInEveryForm(t *testing.T) {
+	plan := planOf(events.Change{LogicalID: "Flow1234ABCD", ConstructPath: "S/Flow", ChangeType: events.Create})
+	plan.Uses = []events.Use{
+		{Kind: "role", Name: "role/${Name.Value}", Unknown: true, Stack: "S", Resource: "Flow1234ABCD"},
+		{Kind: "asset destination", Name: "s3://theirs/key", Stack: "S"},
+	}
+	for _, got := range []string{text(plan), prompt(plan), markdown(plan), words(page(t, reporttest.Run(events.AwaitingApproval), plan))} {
+		reporttest.Contains(t, got, "Uses from outside", "S/Flow", "role role/${Name.Value}, not known until apply", "asset destination s3://theirs/key")
+	}
+}

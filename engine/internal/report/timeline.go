@@ -104,9 +104,9 @@ func (p page) timeline() g.Group {
 	percent := func(d time.Duration) float64 { return 100 * float64(d) / float64(total) }
 	axis := h.Div(h.Class("op axis"), h.Span(), h.Div(classed("", "0s"), classed("", duration(total/2)), classed("", duration(total))))
 	return g.Group{h.Div(h.Class("card timeline"), h.P(h.Class("caption"), g.Text(note)), axis, g.Map(bars, func(b bar) g.Node {
-		class, outcome, name := "op", "", b.LogicalID
+		class, outcome, name := "op", "", cmp.Or(b.ConstructPath, b.LogicalID)
 		if len(p.stacks) != 1 {
-			name = opName(b.Operation)
+			name = OperationName(b.Operation)
 		}
 		if b.critical {
 			class += " critical"
@@ -115,7 +115,7 @@ func (p page) timeline() g.Group {
 			class, outcome = class+" failed", string(b.Outcome)
 		}
 		return h.Div(h.Class(class),
-			h.Span(h.Class("name"), h.B(h.Title(Clean(opName(b.Operation))), text(name)),
+			h.Span(h.Class("name"), h.B(h.Title(Clean(OperationName(b.Operation))), text(name)),
 				classed("type", Spaced(" ", opAction(b.Operation), outcome, duration(b.took())))),
 			h.Div(h.Class("track"), h.I(h.Style(fmt.Sprintf("left:%.2f%%;width:%.2f%%", percent(b.Started.Sub(start)), percent(b.took()))))))
 	}))}

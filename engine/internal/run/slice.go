@@ -48,12 +48,14 @@ func (s *Service) runSlice(ctx context.Context, in events.Lane) (execute.Outcome
 	if err != nil {
 		return execute.Outcome{}, err
 	}
+	paths := env.Plan.Lanes[in.Lane].Paths
+	env.Observe, env.Delayed = observedWithPaths(env.Observe, paths), observedWithPaths(env.Delayed, paths)
 	earlier := func() (execute.Report, error) { return h.report(ctx, in.Lane) }
 	outcome, err := s.commands.RunSlice(ctx, command.Slice{Installation: s.inst, Env: env, Lane: in, Earlier: earlier})
 	if err != nil {
 		return outcome, err
 	}
-	return outcome, h.saveReport(ctx, in.Lane, outcome.Report)
+	return outcome, h.saveReport(ctx, in.Lane, reportWithPaths(outcome.Report, paths))
 }
 
 // waitSeconds is a pause for a Wait state. Less than a second is left to the next slice.

@@ -144,7 +144,7 @@ func (v view) troubles() []*list {
 		}),
 		newList("Not deployed", dropped(v.run), 3, 1, func(p events.Problem) string { return prose(p.Message+". "+v.cli.inHint(p.Next), 500) }),
 		newList("Not settled", report.Unsettled(v.run), 5, 0, func(op events.Operation) string {
-			return code(op.Stack+"/"+op.LogicalID, 100) + " " + prose(op.Action+" "+string(op.Outcome), 40)
+			return code(report.OperationName(op), 100) + " " + prose(op.Action+" "+string(op.Outcome), 40)
 		}),
 	}
 }
@@ -170,13 +170,16 @@ func (v view) review() []*list {
 		if c.Topic == report.DataLoss {
 			most, keep = 10, 3
 		}
+		for most < min(len(c.Items), mostBroad) && c.Items[most].IsBroad() {
+			most++
+		}
 		lists = append(lists, newList(string(c.Topic), c.Items, most, keep, func(item report.Item) string {
-			name, detail := item.Name, prose(item.Detail, 200)
+			name, detail := item.ShortTitle(), prose(item.Detail, 200)
 			if len(changing) > 1 {
-				name = report.Spaced("/", item.Stack, name)
+				name = item.Title()
 			}
 			if c.Topic == report.Gained || c.Topic == report.Lost {
-				return code(name, 100) + ": " + code(item.Detail, 200)
+				return code(name, 100) + grants(item.Grants)
 			}
 			return report.Spaced(": ", report.Spaced(" ", code(name, 100), code(strings.TrimPrefix(item.Type, "AWS::"), 50)), detail)
 		}))
@@ -186,6 +189,26 @@ func (v view) review() []*list {
 		lists = append(lists, newList("Why approval is needed", report.Why(v.plan), 5, 1, func(why string) string { return prose(why, 300) }))
 	}
 	return lists
+}
+
+// mostBroad is how many principals with broad permissions are listed, if the message has room.
+const mostBroad = 12
+
+// grants follows a principal with its broad permissions, or if it has none with its first one. It counts the others.
+func grants(all []report.Grant) string {
+	const most = 3
+	text := ""
+	for i, g := range all {
+		if i == most || i > 0 && g.Breadth == "" {
+			return text + fmt.Sprintf(" and %d more", len(all)-i)
+		}
+		text += "\n    "
+		if g.Breadth != "" {
+			text += "*" + prose(g.Label(), 30) + ":* "
+		}
+		text += code(g.Text, 160)
+	}
+	return text
 }
 
 func (v view) foot() []api.Block {

@@ -320,3 +320,10 @@ func TestALastingRateLimitEndsWithTheCallersDeadline(t *testing.T) {
 func refusing(text string) *events.Run {
 	return &events.Run{Scrubbed: []events.ScrubResult{{App: text, Stack: text, Region: text, Refusal: &events.Problem{Code: "BUSY", Message: text}}}}
 }
+
+func TestAMessageSaysWhatThePlanUsesFromOutside(t *testing.T) {
+	plan := reporttest.Plan()
+	plan.Uses = []events.Use{{Kind: "secret", Unknown: true, Stack: "ShopApi", Resource: "Checkout"}}
+	m := setUp(t).show(reporttest.Run(events.AwaitingApproval), plan)
+	reporttest.Contains(t, m.String(), "*Uses from outside (1)*", "ShopApi/Checkout", "secret, not known until apply", "*Permissions gained")
+}

@@ -46,6 +46,7 @@ type Header struct {
 	Outputs     value.Object      `json:"outputs,omitempty"`
 	ExportNames []string          `json:"exportNames,omitzero"`
 	Namesakes   []string          `json:"namesakeExports,omitempty"`
+	Evaluated   bool              `json:"evaluated,omitempty"` // see StackOwn.OutputsEvaluated
 	Imports     []Read            `json:"imports,omitempty"`
 	OutputReads []Read            `json:"outputReads,omitempty"`
 	Vault       map[string]string `json:"vault,omitempty"`
@@ -145,6 +146,7 @@ func (t Tree) Apply(e Edit) {
 		s.Imports, s.OutputReads = e.Header.Imports, e.Header.OutputReads
 	case e.Part == Outputs:
 		s.Outputs, s.ExportNames, s.Own.Vault, s.Own.Namesakes = e.Header.Outputs, e.Header.ExportNames, e.Header.Vault, e.Header.Namesakes
+		s.Own.OutputsEvaluated = e.Header.Evaluated
 		if s.Outputs == nil {
 			s.Outputs = value.Object{}
 		}
@@ -181,7 +183,9 @@ func (t Tree) Inverse(e Edit) Edit {
 		return SetReads(e.Stack, s.Reads())
 	case e.Part == Outputs:
 		outputs := value.HideLike(s.Outputs, e.Header.Outputs)
-		return Edit{Stack: e.Stack, Part: Outputs, Header: &Header{Outputs: outputs, ExportNames: s.ExportNames, Namesakes: s.Own.Namesakes, Vault: s.Own.Vault}}
+		return Edit{Stack: e.Stack, Part: Outputs, Header: &Header{
+			Outputs: outputs, ExportNames: s.ExportNames, Namesakes: s.Own.Namesakes, Vault: s.Own.Vault, Evaluated: s.Own.OutputsEvaluated,
+		}}
 	default:
 		return Put(e.Stack, e.Part, e.Key, s.Get(e.Part, e.Key).HiddenLike(e.Record))
 	}

@@ -1,9 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
+	"github.com/stackrun/stackrun/engine/internal/construct"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
@@ -38,6 +40,8 @@ type Record struct {
 type RecordOwn struct {
 	GeneratedName string            `json:"generatedName,omitempty"`
 	StackTags     map[string]string `json:"stackTags,omitempty"` // as last sent
+	// ConstructPath is the whole path in the CDK app, for when no template has the resource any more.
+	ConstructPath string `json:"constructPath,omitempty"`
 	// Withheld are create-only properties that the record has and AWS was never given.
 	Withheld []string `json:"withheldCreateOnly,omitempty"`
 	// Incomplete says that AWS may hold only part of the properties, or part of Attempted.
@@ -64,6 +68,12 @@ type RecordOwn struct {
 func (r *Record) Copy() *Record {
 	out := *r
 	return &out
+}
+
+// WholePath is where in its CDK app the resource was last declared, or is empty.
+func (r *Record) WholePath() string {
+	inMetadata, _ := r.Metadata[construct.MetadataKey].(string)
+	return cmp.Or(r.Own.ConstructPath, inMetadata)
 }
 
 // Facts is what the catalog knows about the record's type.

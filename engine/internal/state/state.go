@@ -94,6 +94,8 @@ type StackOwn struct {
 	Vault      map[string]string `json:"vault,omitempty"` // of the outputs
 	// Namesakes are the exports that have the name of their output, and so are stored once.
 	Namesakes []string `json:"namesakeExports,omitempty"`
+	// OutputsEvaluated says that stackrun made the outputs from a template, so that none holds a secret in the clear.
+	OutputsEvaluated bool `json:"outputsEvaluated,omitempty"`
 	// StackName and StackID are the Name and ARN of the stack's Identity.
 	StackName string `json:"stackName,omitempty"`
 	StackID   string `json:"stackId,omitempty"`

@@ -88,6 +88,15 @@ func (t *Template) NestedPaths() map[string]string {
 	return paths
 }
 
+// Metadata gives the text that each resource has under a key of its metadata, or "" if it has none.
+func (t *Template) Metadata(key string) map[string]string {
+	texts := map[string]string{}
+	for id, r := range t.section("Resources") {
+		texts[id], _ = value.Get(r, "Metadata", key).(string)
+	}
+	return texts
+}
+
 // NestedURLEnd is the literal text that ends a nested stack's TemplateURL.
 func (t *Template) NestedURLEnd(logicalID string) string {
 	v := value.Get(t.doc, "Resources", logicalID, "Properties", "TemplateURL")
