@@ -44,7 +44,7 @@ func (t *turn) ensure() error {
 	if err != nil {
 		return err
 	}
-	if err := t.FitUses(want, t.familiar); err != nil {
+	if err := t.FitUses(want, t.isFamiliar); err != nil {
 		return err
 	}
 	want.Own.StackTags = u.Tags
@@ -92,18 +92,6 @@ func (t *turn) ensure() error {
 		t.rewrite(now, next)
 	}
 	return nil
-}
-
-// familiar is what the step's stack uses already, and what the lane's stacks have made.
-func (t *turn) familiar() plan.Familiar {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	familiar := plan.Familiar{}
-	familiar.AddUsed(t.journalOf(t.Stack).tree)
-	for _, j := range t.journals {
-		familiar.AddMade(j.tree, t.Cloud.Account)
-	}
-	return familiar
 }
 
 // hasConverged reports whether the step's operations have given the resource all its properties.

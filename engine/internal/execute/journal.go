@@ -36,6 +36,7 @@ type journalState struct {
 	touched  map[place]bool
 	writes   writes
 	aliases  map[string]place
+	familiar plan.Familiar // filled as it is asked
 	things   thingIndex
 	made     madeIndex
 	stop     *Stop

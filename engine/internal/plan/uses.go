@@ -3,7 +3,6 @@ package plan
 import (
 	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -31,13 +30,21 @@ func (f Familiar) AddUsed(tree state.Tree) {
 func (f Familiar) AddMade(tree state.Tree, account string) {
 	for id, s := range tree {
 		for _, r := range s.Resources {
-			in := r.Instance()
-			in.Properties = r.Named(in.Properties)
-			partitionName, _ := partition.Of(id.Region)
-			for _, use := range r.Facts().Makes(in, partitionName, account, id.Region) {
-				f[use] = true
-			}
+			f.AddRecord(r, account, id.Region)
 		}
+	}
+}
+
+// AddRecord adds what one record is. It may be nil.
+func (f Familiar) AddRecord(r *state.Record, account, region string) {
+	if r == nil {
+		return
+	}
+	in := r.Instance()
+	in.Properties = r.Named(in.Properties)
+	partitionName, _ := partition.Of(region)
+	for _, use := range r.Facts().Makes(in, partitionName, account, region) {
+		f[use] = true
 	}
 }
 
@@ -87,17 +94,16 @@ func (d *deployment) madeByTheRun(use catalog.Use) bool {
 	return false
 }
 
-// FitUses refuses a resolved record that uses something which the plan does not list. familiar is asked only if need be.
-func (s *Step) FitUses(want *state.Record, familiar func() Familiar) error {
+// FitUses refuses a resolved record that uses something which the plan does not list.
+func (s *Step) FitUses(want *state.Record, isFamiliar func(catalog.Use) bool) error {
 	if !s.Guarded {
 		return nil
 	}
-	familiar = sync.OnceValue(familiar)
 	for _, use := range usesOf(want) {
 		covers := func(listed events.Use) bool {
 			return listed.Kind == string(use.Kind) && (listed.Unknown || listed.Name == use.Name)
 		}
-		if slices.ContainsFunc(s.Uses, covers) || familiar()[use.Unqualified()] {
+		if slices.ContainsFunc(s.Uses, covers) || isFamiliar(use.Unqualified()) {
 			continue
 		}
 		name := value.Mask
