@@ -206,6 +206,24 @@ func TestAnUpdateThatReachesAnotherQueueIsUndoneThereToo(t *testing.T) {
 	s.Whole(queue("Own", ""), policy(Ref("Own")))
 }
 
+// G1, G3
+func TestADestroyAlsoLeavesTheQueueThatAFailedUpdateReached(t *testing.T) {
+	s := New(t)
+	theirProps, _ := queuePolicy.setUp(s)
+	theirs := byHand(s, queuePolicy.typ, theirProps)
+	was := holds(s, theirs)
+	app := func(queues string) []string {
+		return []string{queue("Own", ""), Resource("Policy", queuePolicy.typ, `"Queues": [`+queues+`], `+document(ourSid))}
+	}
+	s.Up(app(Ref("Own"))...)
+	s.Deny("AccessDenied", Match("SetQueueAttributes", "-Own-"))
+	s.Failed(s.Try(events.Request{NoRollback: true}, app(`"`+theirs.PhysicalID+`", `+Ref("Own"))...), "RESOURCE_FAILED")
+	Is(s, "the update reached their queue", strings.Contains(holds(s, theirs), ourSid), true)
+	s.Intercept(nil)
+	s.With(events.Request{Command: events.Destroy}, app(Ref("Own"))...)
+	Is(s, "their policy", holds(s, theirs), was)
+}
+
 // G2, G3
 func TestAParentThatIsKnownOnlyAtApplyIsNotOverwrittenUnasked(t *testing.T) {
 	s := New(t)

@@ -135,6 +135,8 @@ func (c *call) newRequest() resource.Request {
 		if p.Made != nil && p.Phase != operation.Finding {
 			r.ID, r.Attributes = p.Made.PhysicalID, p.Made.Attributes
 		}
+	case remove:
+		r.Properties = c.withAttempted(r.Properties)
 	case update:
 		before := c.was.Copy()
 		before.ProvisionedBy = c.subject.ProvisionedBy

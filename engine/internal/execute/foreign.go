@@ -177,3 +177,20 @@ func (x madeIndex) note(op *openOperation, e Entry) {
 		}
 	}
 }
+
+// withAttempted adds to a delete's properties the parents that only a failed update had. That may have reached them.
+func (c *call) withAttempted(props value.Object) value.Object {
+	if c.subject.Own.Attempted == nil || !c.facts.Stepwise {
+		return props
+	}
+	region := c.op.Stack.Region
+	for _, thing := range c.subject.Things(region) {
+		wider := c.subject.Copy()
+		wider.Properties, wider.Own.Attempted = thing.AddedTo(props), nil
+		// If the update changed its name too, the item would stand for another thing.
+		if thing.Form == catalog.Listed && among(wider.Things(region))(thing) {
+			props = wider.Properties
+		}
+	}
+	return props
+}
