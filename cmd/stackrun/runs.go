@@ -26,7 +26,7 @@ func (c *cli) runsListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		rows := [][]string{{"RUN", "APP", "COMMAND", "STATUS", "STARTED", "TOOK", "STACKS"}}
+		rows := [][]string{{"RUN", "APP", "COMMAND", "STATUS", "STARTED", "TOOK", "STACKS, OR WHAT IT WAITS FOR"}}
 		for _, run := range runs {
 			run.Operations = nil
 			command, took, stacks := cmp.Or(string(run.Command), "-"), "", []string(nil)
