@@ -52,7 +52,8 @@ func (x Index) goesBy(stack, logicalID, name string) bool {
 		return false
 	}
 	stages := whole[:strings.LastIndex(whole, path)]
-	return slices.Contains([]string{Inner(path), path, stages + path, whole, Qualified(stack, logicalID, path)}, strings.TrimPrefix(name, "/"))
+	spellings := []string{Inner(path), path, stages + path, whole, Qualified(stack, logicalID, path)}
+	return slices.Contains(spellings, strings.TrimPrefix(name, "/"))
 }
 
 // stacksWith lists the stacks that have a logical id.
@@ -89,5 +90,6 @@ func Ambiguous(name string, found []Resource) error {
 	for i, r := range found {
 		places[i] = r.LogicalID + " in " + r.Stack
 	}
-	return fault.New(fault.UsageError, "Give the logical id of the one that you mean.", "%s stands for %s", name, strings.Join(places, " and "))
+	return fault.New(fault.UsageError, "Give the logical id of the one that you mean.",
+		"%s stands for %s", name, strings.Join(places, " and "))
 }

@@ -69,7 +69,8 @@ func Concerns(plan *events.Plan) []Concern {
 			c := &s.Changes[i]
 			add := func(t Topic, details ...string) {
 				found[t] = append(found[t], Item{
-					Stack: s.Stack, Name: c.LogicalID, Path: c.ConstructPath, Type: c.ResourceType, Detail: Spaced("; ", details...), change: c,
+					Stack: s.Stack, Name: c.LogicalID, Path: c.ConstructPath, Type: c.ResourceType,
+					Detail: Spaced("; ", details...), change: c,
 				})
 			}
 			if c.DataLoss != "" {

@@ -19,6 +19,8 @@ var helperConstruct = regexp.MustCompile(`^(?:Custom::(\w+)CustomResourceProvide
 
 var helperTypes = []string{"AWS::IAM::Role", "AWS::IAM::Policy", "AWS::Lambda::Function", "AWS::Logs::LogGroup"}
 
+var routineOfRole = []string{"sts:AssumeRole for lambda.amazonaws.com", "AWS managed policy service-role/AWSLambdaBasicExecutionRole"}
+
 // helperOf names the helper that a path lies in, or is empty.
 func helperOf(path string) string {
 	top, _, _ := strings.Cut(construct.Inner(path), "/")
@@ -40,8 +42,7 @@ func isRoutine(c *events.Change, p events.Permission) bool {
 	}
 	switch c.ResourceType {
 	case "AWS::IAM::Role":
-		return p.Principal == "" &&
-			(p.Access == "sts:AssumeRole for lambda.amazonaws.com" || p.Access == "AWS managed policy service-role/AWSLambdaBasicExecutionRole")
+		return p.Principal == "" && slices.Contains(routineOfRole, p.Access)
 	case "AWS::Lambda::Function": // a role that exists already may be allowed anything
 		return p.Principal == "${"+p.Identity+".Arn}" && helperOf(p.IdentityPath) == helper
 	}
