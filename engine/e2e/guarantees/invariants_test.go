@@ -80,8 +80,13 @@ func (w *world) checkOrder() {
 	for i, p := range writers {
 		if slices.Contains(writers[:i], p) {
 			w.violate("G5: %s of run %s changed a resource after %s had taken over", p.handler, p.event.Run, writers[i-1].handler)
-		} else if i > 0 && order[p.event.Run] < order[writers[i-1].event.Run] {
-			w.violate("G5: upload %d changed a resource after upload %d", order[p.event.Run], order[writers[i-1].event.Run])
+		}
+	}
+	// To settle is only to finish a dead run's work. An upload that got no further has deployed nothing.
+	writers = slices.DeleteFunc(writers, func(p *process) bool { return p.event.Next == events.NextSettle })
+	for i := 1; i < len(writers); i++ {
+		if now, before := order[writers[i].event.Run], order[writers[i-1].event.Run]; now < before {
+			w.violate("G5: upload %d changed a resource after upload %d", now, before)
 		}
 	}
 }
