@@ -82,7 +82,7 @@ func TestAssetsAndTemplatesAgreeOnTheBucket(t *testing.T) {
 }
 
 // D6
-func TestAnAssetIsPresentOnlyForTheAppThatPublishedIt(t *testing.T) {
+func TestAnAssetIsUploadedOnceAndNoOtherAppReliesOnIt(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	deploy := func(app, name string, members ...member) bool {
@@ -93,8 +93,9 @@ func TestAnAssetIsPresentOnlyForTheAppThatPublishedIt(t *testing.T) {
 	if !deploy("one", "One") || deploy("one", "One", queue("Queue")) {
 		t.Error("one app did not upload its asset exactly once")
 	}
-	if !deploy("two", "Two") || published(r, ourAssets) != "code of Two" {
-		t.Error("an app relied on another's object")
+	r.Failed(r.Await(r.Put("two/cdk.zip", rig.Zip(t, withAsset("Two", cdkAssets, ""), events.Request{}))), "ASSET_CONFLICT")
+	if published(r, ourAssets) != "code of One" {
+		t.Error("an app replaced another's object")
 	}
 }
 

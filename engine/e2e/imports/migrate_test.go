@@ -210,7 +210,7 @@ func TestASourceThatSomeoneElseDeletesIsNotCalledMigrated(t *testing.T) {
 func TestAMigrationOverOtherRecordsNeedsForce(t *testing.T) {
 	t.Parallel()
 	f := newFamily(t)
-	f.r.Deploy(rig.Resources(queue("Queue", "other")))
+	f.r.Succeeded(f.r.Direct(rig.Resources(queue("Queue", "other")), events.Request{IgnoreCloudformationStack: true}))
 	imported(f.r, f.app, migrate).fails("STATE_EXISTS")
 	request := migrate
 	request.Force = true

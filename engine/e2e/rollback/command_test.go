@@ -46,8 +46,10 @@ func TestTheCommandUndoesTheLastRunFromItsJournal(t *testing.T) {
 // D44
 func TestAnUploadedRollbackIsPlannedAndApproved(t *testing.T) {
 	s := halfDeployed(t, rig.Approval(engine.ApproveDestructive))
-	s.Calls()
-	run := s.Await(s.Upload(rig.Resources(after...), events.Request{Command: events.Rollback, Stacks: []string{"App"}}), events.AwaitingApproval)
+	rollback := events.Request{Command: events.Rollback, Stacks: []string{"App"}}
+	s.Refused(rollback, after, "STACK_UNCLAIMED") // it was deployed directly
+	rig.Must(0, s.Engine.InstallPolicy(t.Context(), "policy.yaml", []byte("rules: [{findings: claims-stack, then: allow}]")))
+	run := s.Await(s.Upload(rig.Resources(after...), rollback), events.AwaitingApproval)
 	var rows []string
 	for _, row := range s.Review(run).Stacks[0].Changes {
 		rows = append(rows, row.LogicalID+" "+string(row.ChangeType))
