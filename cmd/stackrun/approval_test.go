@@ -35,11 +35,11 @@ func (u *user) answers(line string, args ...string) *process {
 }
 
 // unasked runs a command at a terminal. One that asked would be refused.
-func (u *user) unasked(args ...string) *process {
+func (u *user) unasked(args ...string) {
 	u.Helper()
 	p, keyboard := u.atTerminal(args...)
 	_, _ = keyboard.WriteString("n\n") // it may have ended
-	return p.exits(0).neverSays(question)
+	p.exits(0).neverSays(question)
 }
 
 func TestWhichPlansADirectDeployAsksAbout(t *testing.T) {

@@ -90,8 +90,8 @@ func (s *site) try(assembly fs.FS, line string) *events.Run {
 	return s.ended(run, run.ExitCode).Run
 }
 
-func (s *site) edit(stack string, change func(*state.Stack)) {
-	stored := s.State(stack)
+func (s *site) edit(change func(*state.Stack)) {
+	stored := s.State("App")
 	change(stored)
 	rig.Must(0, s.Store.WriteState(s.T.Context(), stored, s.Clock.Now().Add(time.Second)))
 }
@@ -131,7 +131,7 @@ func nestedCorrected(wrong o) func(*testing.T, hints.Meet) {
 func leftover(command events.Command, parent o) func(*testing.T, hints.Meet) {
 	return walk(func(s *site, meet hints.Meet) fs.FS {
 		s.nest()
-		s.edit("App", dropRow)
+		s.edit(dropRow)
 		meet(s.try(nesting(parent), "--all"))
 		s.onState(command, "App~Child")
 		return nesting(parent)
@@ -197,7 +197,7 @@ func TestEveryHintOfAScrubLeadsOn(t *testing.T) {
 		"If a Condition excludes it":    leftover(events.StateDestroy, switchedOff),
 		"Deploy App, and scrub again": walk(func(s *site, meet hints.Meet) fs.FS {
 			assembly := s.nest()
-			s.edit("App", dropRow)
+			s.edit(dropRow)
 			meet(s.try(assembly, "--all"))
 			s.Deploy(assembly)
 			return assembly
@@ -210,7 +210,7 @@ func TestEveryHintOfAScrubLeadsOn(t *testing.T) {
 		}),
 		"which overwrites it": walk(func(s *site, meet hints.Meet) fs.FS {
 			assembly := s.nest()
-			s.edit("App", func(stack *state.Stack) { stack.Resources["Child"].Attributes["Outputs.Out"] = "old:" + plain })
+			s.edit(func(stack *state.Stack) { stack.Resources["Child"].Attributes["Outputs.Out"] = "old:" + plain })
 			meet(s.try(assembly, "--all"))
 			s.Deploy(assembly)
 			return assembly
@@ -225,7 +225,7 @@ func TestEveryHintOfAScrubLeadsOn(t *testing.T) {
 		"which replaces its entries":        redeployed(exporter, strayEntry(plain)),
 		"for which the stack has no output": redeployed(exporter, strayEntry("harmless")),
 		"a deploy overwrites it": redeployed(deployable(ref), func(s *site) {
-			s.edit("App", func(stack *state.Stack) { stack.Resources["R"].Properties["Value"] = "before-a-rotation" })
+			s.edit(func(stack *state.Stack) { stack.Resources["R"].Properties["Value"] = "before-a-rotation" })
 		}),
 		"the next deploy builds it again": walk(func(s *site, meet hints.Meet) fs.FS {
 			s.Deploy(one(exporter))

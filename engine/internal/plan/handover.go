@@ -143,7 +143,8 @@ func (s *stack) unheld(logicalID string, r *state.Record) *state.Record {
 	owner := Owner{s.id, logicalID}
 	return r.Without(s.id.Region, func(thing catalog.Thing) bool {
 		sharer := func(held Holding) bool { return held.Owner != owner && s.ledger.recorded.has(thing.Key, held.Owner) }
-		isShared := slices.ContainsFunc(s.ledger.wanted[thing.Key], sharer) && !(s.Request.AllowSharedResources && thing.OwnID)
+		getsItsOwn := s.Request.AllowSharedResources && thing.OwnID
+		isShared := !getsItsOwn && slices.ContainsFunc(s.ledger.wanted[thing.Key], sharer)
 		return isShared || len(s.ledger.givers(thing, owner)) > 0
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/stackrun/stackrun/engine/internal/approval"
 	"github.com/stackrun/stackrun/engine/internal/command"
@@ -70,14 +71,19 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 		}
 		return s.releaseAndPurge(ctx, h, end)
 	}
-	tidy := func() error {
-		if staleIndex = s.reindex(ctx, end.toReindex()); staleIndex != nil {
-			h.warnLate(ctx, staleIndex)
-		}
-		return nil
+	releaseAndTidy := func() error {
+		var tidying sync.WaitGroup
+		defer tidying.Wait()
+		tidying.Go(func() { s.releaseClaims(ctx, end) })
+		tidying.Go(func() {
+			staleIndex = s.reindex(ctx, end.toReindex())
+			if staleIndex != nil {
+				h.warnLate(ctx, staleIndex)
+			}
+		})
+		return release()
 	}
-	releaseClaims := func() error { s.releaseClaims(ctx, end); return nil }
-	run, err := h.end(ctx, conclude, func() error { return store.All(release, releaseClaims, tidy) })
+	run, err := h.end(ctx, conclude, releaseAndTidy)
 	if err != nil {
 		return in, err
 	}

@@ -38,8 +38,11 @@ func (outside) ImportValue(name string) (any, error) {
 	return "import:" + name, nil
 }
 
-func (outside) StackOutput(read StackOutput) (any, error) { return fmt.Sprint(read), nil }
-func (outside) AZs(region string) ([]string, error)       { return []string{region + "b", region + "a"}, nil }
+func (outside) StackOutput(read StackOutput) (any, error) {
+	return fmt.Sprintf("{%s %s %s %s}", read.Stack, read.Output, read.Region, read.RoleARN), nil
+}
+
+func (outside) AZs(region string) ([]string, error) { return []string{region + "b", region + "a"}, nil }
 
 func (outside) SSM(name string) (any, bool, error) {
 	if name == "absent" {

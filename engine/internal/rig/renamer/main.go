@@ -61,7 +61,7 @@ func serve(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := suite.out.Encode(relay.Message{Outcome: outcome}); err != nil {
+		if err := suite.out.Encode(relay.Message{Outcome: outcome}); err != nil { //nolint:staticcheck // it has no session
 			return err
 		}
 	}
@@ -108,7 +108,7 @@ func (c *connection) call(method string, r resource.Request) (resource.Result, e
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r.Cloud = nil
-	if err := c.out.Encode(relay.Message{Call: &relay.Call{Method: method, Request: r}}); err != nil {
+	if err := c.out.Encode(relay.Message{Call: &relay.Call{Method: method, Request: r}}); err != nil { //nolint:staticcheck // no session
 		return resource.Result{}, err
 	}
 	var answer relay.Answer
