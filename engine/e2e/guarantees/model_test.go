@@ -171,8 +171,9 @@ func (s story) play(w *world) {
 		}
 	}
 	w.script.reject = false
-	if w.succeed(w.run(s.Last.assembly(), plain)) {
+	if last := w.run(s.Last.assembly(), plain); w.succeed(last) {
 		w.wake()
+		w.withinPlans(last)
 		w.matches(s.Last)
 	}
 	if w.clock.skip(3 * time.Minute); w.succeed(w.run(s.Last.assembly(), events.Request{Command: events.Destroy})) {

@@ -112,6 +112,12 @@ func (table *lockTable) tourDirectRuns() {
 	if lease := rig.Must(table.store.Lease(ctx, shopStack)); lease.Busy() {
 		table.T.Errorf("the destroy left the lease as %+v", lease)
 	}
+
+	for _, name := range []string{"First", "Second"} { // the second meets the lapsed reservation of the first
+		app := rig.App(rig.Stack{Name: name, Template: `{"Resources": {"Q": {"Type": "AWS::SQS::Queue", "Properties": {"QueueName": "passed-on"}}}}`})
+		table.Deploy(app)
+		table.Destroy(app)
+	}
 }
 
 // joinEachOption sends the expressions that the store builds from parts, in each combination.

@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,6 +58,11 @@ func withMotosInterpreter(in *installation, executable string) *sfn.Client {
 	return api
 }
 
+// withoutPauses leaves out each further slice after a wait. Their number depends on jitter, and on the machine's load.
+func withoutPauses(path []string) string {
+	return regexp.MustCompile(`( WaitForAWS NextInLane Apply AfterSlice)+`).ReplaceAllString(strings.Join(path, " "), "$1")
+}
+
 func TestOnMotoARunTakesTheSamePathAsOnOurInterpreter(t *testing.T) {
 	executable := tool(t, "moto/bin/moto_server")
 	for name, c := range map[string]struct {
@@ -95,7 +101,7 @@ func TestOnMotoARunTakesTheSamePathAsOnOurInterpreter(t *testing.T) {
 					path = append(path, *entered.Name)
 				}
 			}
-			equal(t, "path", path, want)
+			equal(t, "path", withoutPauses(path), withoutPauses(want))
 		})
 	}
 }

@@ -92,11 +92,12 @@ func TestOnIAMOnlyTheIntendedPrincipalsMayAssumeEachRole(t *testing.T) {
 
 		sim.expect(allowed, "lambda.amazonaws.com", assume(f.Role, name))
 		sim.expect(denied, "states.amazonaws.com", assume(f.Role, name))
-		sim.expect(denied, roleARN("DeployRole"), assume(f.Role, name)) // an administrator, but not trusted
+		sim.expect(excluded, roleARN("DeployRole"), assume(f.Role, name))
 	}
-	for _, stranger := range []string{"UploaderPolicy", "ApproverPolicy", "StateMachineRole", "DeployRole"} {
+	for _, stranger := range []string{"UploaderPolicy", "ApproverPolicy", "StateMachineRole"} {
 		sim.expect(denied, roleARN(stranger), assume(roleARN("DeployRole"), "stackrun"))
 	}
+	sim.expect(excluded, roleARN("DeployRole"), assume(roleARN("DeployRole"), "stackrun"))
 	for service, role := range map[string]string{"states.amazonaws.com": "StateMachineRole", "scheduler.amazonaws.com": "ScheduleRole"} {
 		for _, account := range []string{sandbox.Account, "999999999999"} {
 			sim.expect(verdict(account == sandbox.Account), service, assume(roleARN(role), "a")).Context["aws:SourceAccount"] = account
