@@ -101,6 +101,9 @@ func withARNs(s *sam) *sam {
 	for id := range all[struct{}](s, "AWS::Events::Rule") {
 		s.given[id+".Arn"] = arn("events", "rule/"+id)
 	}
+	for id := range all[struct{}](s, "AWS::IAM::ManagedPolicy") {
+		s.given[id] = "arn:aws:iam::" + sandbox.Account + ":policy/" + id
+	}
 	for _, f := range s.functions() {
 		s.given[f.ID+".Arn"] = arn("lambda", "function:"+f.ID)
 	}
