@@ -31,9 +31,10 @@ func TestARunRecordsWhereItsAppCameFrom(t *testing.T) {
 	u.env = append(u.env, "JENKINS_URL=set", "BRANCH_NAME=<i>main", "BUILD_URL=https://me:DUMMY-TOKEN@ci.example.com/job/7")
 	want.Branch, want.CILink = "<i>main", "https://ci.example.com/job/7"
 	u.run(0, "deploy", "--pipeline", "stackrun", "--detach")
-	equal(t, "an upload's", u.waitingRun().Origin, want)
-	u.run(0, "runs", "show").says("Uploader's claim", want.Commit, want.CILink).neverSays("DUMMY-TOKEN")
-	u.run(0, "runs", "show", "--html").says("&lt;i&gt;main").neverSays("<i>main", "DUMMY-TOKEN", `href="https://ci.`)
+	upload := u.waitingRun()
+	equal(t, "an upload's", upload.Origin, want)
+	u.run(0, "runs", "show", upload.ID).says("Uploader's claim", want.Commit, want.CILink).neverSays("DUMMY-TOKEN")
+	u.run(0, "runs", "show", upload.ID, "--html").says("&lt;i&gt;main").neverSays("<i>main", "DUMMY-TOKEN", `href="https://ci.`)
 
 	refused := printed[events.Run](u.run(1, "deploy", "--pipeline", "stackrun", "--parameters", "Typo=1", "--json"))
 	equal(t, "that of an upload without a plan", refused.Origin, want)
