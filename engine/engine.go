@@ -114,3 +114,13 @@ func (e *Engine) Location() Location {
 	files := e.inst.Store
 	return Location{e.inst.Account, e.inst.Own.Region, files.Bucket, files.Cloud.Region, files.Prefix, store.Table(files.Bucket)}
 }
+
+// In gives the engine of another account, which must trust this one's. It is for States, Unsettled, ForceUnlock and
+// Location: a run finds its accounts by itself.
+func (e *Engine) In(ctx context.Context, account string) (*Engine, error) {
+	target, err := e.inst.Reach(ctx, account)
+	if err != nil {
+		return nil, err
+	}
+	return newEngine(target), nil
+}

@@ -8,6 +8,7 @@ type StackDrift struct {
 	Drifted []ResourceDrift `json:"drifted"`
 	// Unknown could not be read, so the stack cannot be called clean.
 	Unknown []ResourceDrift `json:"unknown"`
+	Account string          `json:"account,omitempty"` // see Account
 }
 
 // ResourceDrift is one resource that differs, or could not be read.

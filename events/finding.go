@@ -12,7 +12,8 @@ type PlanFinding struct {
 	Stack    string          `json:"stack,omitempty"`    // empty if it is about the whole run
 	Resource string          `json:"resource,omitempty"` // a logical id; empty if it is about a whole stack
 	// Type is the resource's, where the rows of its logical id would not tell.
-	Type string `json:"resourceType,omitempty"`
+	Type    string `json:"resourceType,omitempty"`
+	Account string `json:"account,omitempty"` // see Account
 }
 
 // PlanFindingKind is what a finding says. Later versions may add kinds.
@@ -100,6 +101,7 @@ type Use struct {
 	Unknown  bool   `json:"unknown,omitempty"`
 	Stack    string `json:"stack"`
 	Resource string `json:"resource,omitempty"`
+	Account  string `json:"account,omitempty"` // see Account
 }
 
 // AddUse adds a use, unless it repeats the last.

@@ -33,6 +33,8 @@ type GateReason struct {
 	Findings  []PlanFindingKind `json:"findings"`
 	// Examples names the first few resources, each as stack/logical id.
 	Examples []string `json:"examples,omitempty"`
+	// Accounts has the ids of those that the stacks are in, if the plan names accounts.
+	Accounts []string `json:"accounts,omitempty"`
 }
 
 // String says in one line what the rule met, and where.
@@ -41,7 +43,11 @@ func (r GateReason) String() string {
 	for _, kind := range r.Findings {
 		sentences = append(sentences, kind.Sentence())
 	}
-	text := strings.Join(r.Stacks, ", ") + ": " + strings.Join(sentences, "; ") + " (" + r.Rule + ")"
+	text := strings.Join(r.Stacks, ", ")
+	if len(r.Accounts) > 0 {
+		text += " in " + strings.Join(r.Accounts, ", ")
+	}
+	text += ": " + strings.Join(sentences, "; ") + " (" + r.Rule + ")"
 	if len(r.Approvers) > 0 {
 		text += ", to be approved by " + strings.Join(r.Approvers, " or ")
 	}

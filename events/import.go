@@ -67,4 +67,5 @@ type ImportRow struct {
 	Next   string `json:"next,omitempty"`
 
 	ConstructPath string `json:"constructPath,omitempty"` // as in Change
+	Account       string `json:"account,omitempty"`       // see Account
 }

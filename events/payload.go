@@ -16,6 +16,10 @@ const (
 	NextImport   Next = "import"
 	NextScrub    Next = "scrub"
 	NextFinish   Next = "finish"
+	// NextAdvance has a run's lanes go in passes, with a look between two at which may go on.
+	NextAdvance Next = "advance"
+	// NextHold is the answer of a lane that sits a pass out.
+	NextHold Next = "hold"
 )
 
 // Payload passes between the states of a run. It holds ids, counters and the digest;
@@ -25,6 +29,7 @@ type Payload struct {
 	Digest string `json:"digest,omitempty"`
 	Round  int    `json:"round,omitempty"` // how often the run has planned
 	Tries  int    `json:"tries,omitempty"` // how often it has found a lease busy
+	Wave   int    `json:"wave,omitempty"`  // which wave to plan, once the first has ended
 	Next   Next   `json:"next,omitempty"`
 	// WaitSeconds is the pause before Next, or for NextApprove how long a person may take.
 	WaitSeconds int `json:"waitSeconds"`

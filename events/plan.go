@@ -7,6 +7,11 @@ type Plan struct {
 	Digest  string      `json:"digest"`
 	Command Command     `json:"command"`
 	Stacks  []StackPlan `json:"stacks"` // top-level stacks, in deploy order
+	// Accounts is empty if the plan stays in the run's own account.
+	Accounts []Account `json:"accounts,omitempty"`
+	// Wave says which of the run's Waves it plans, counted from 1. Both are zero for a run without waves.
+	Wave    int         `json:"wave,omitempty"`
+	Waves   int         `json:"waves,omitempty"`
 	Imports []ImportRow `json:"imports,omitempty"`
 	// Scrubbed is what a scrub found while it planned.
 	Scrubbed []ScrubResult `json:"scrubbed,omitempty"`
@@ -32,6 +37,7 @@ type StackPlan struct {
 	// Consumers are other stacks that read this one's outputs, and keep the old values
 	// until their own next deploy.
 	Consumers []string `json:"consumers,omitempty"`
+	Account   string   `json:"account,omitempty"` // see Account
 }
 
 // All lists the plan's stacks, each nested stack after its parent.

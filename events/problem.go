@@ -14,10 +14,14 @@ type Problem struct {
 	Next     string `json:"next,omitempty"` // what to do about it
 
 	ConstructPath string `json:"constructPath,omitempty"` // as in Change
+	Account       string `json:"account,omitempty"`       // see Account
 }
 
 func (p *Problem) Error() string {
 	text := p.Code + ": "
+	if p.Account != "" {
+		text += "account " + p.Account + ": "
+	}
 	if place := strings.Trim(p.Stack+"/"+p.Resource, "/"); place != "" {
 		text += place + ": "
 	}

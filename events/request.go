@@ -32,6 +32,11 @@ type Request struct {
 	Yes     bool    `json:"yes,omitempty"`   // ignored in an upload
 	Force   bool    `json:"force,omitempty"` // for destroy and rollback, the same as Yes
 
+	// Account narrows a run to some accounts. It also says where a command without an assembly looks for state.
+	Account List `json:"account,omitempty"`
+	// Waves are deployed one after another. The flag is --wave.
+	Waves []Wave `json:"waves,omitempty"`
+
 	Parameters              Pairs `json:"parameters,omitempty"` // keys are Key or Stack:Key
 	Exclusively             bool  `json:"exclusively,omitempty"`
 	NoRollback              bool  `json:"noRollback,omitempty"`

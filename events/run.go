@@ -52,6 +52,12 @@ type Run struct {
 	Gate      *Gate      `json:"gate,omitempty"`
 	Decisions []Decision `json:"decisions,omitempty"`
 
+	// Accounts is empty if the run stays in its own account.
+	Accounts []Account `json:"accounts,omitempty"`
+	// Wave is the one of Waves whose turn it is or was last, counted from 1. Digest and Gate are that wave's.
+	Wave  int          `json:"wave,omitempty"`
+	Waves []WaveResult `json:"waves,omitempty"`
+
 	Stacks     []StackResult `json:"stacks,omitempty"`
 	Operations []Operation   `json:"operations,omitempty"`
 	Scrubbed   []ScrubResult `json:"scrubbed,omitempty"`
@@ -89,6 +95,9 @@ type StackResult struct {
 	Unaddressed int                        `json:"unaddressed,omitempty"`
 	RolledBack  int                        `json:"rolledBack,omitempty"`
 	Outputs     map[string]json.RawMessage `json:"outputs,omitempty"` // by logical name
+
+	Account string `json:"account,omitempty"` // see Account
+	Wave    int    `json:"wave,omitempty"`    // as in Run
 }
 
 // Outcome is how an operation ended.
@@ -122,4 +131,6 @@ type Operation struct {
 	WaitingFor string `json:"waitingFor,omitempty"`
 
 	ConstructPath string `json:"constructPath,omitempty"` // as in Change
+	Account       string `json:"account,omitempty"`       // see Account
+	Wave          int    `json:"wave,omitempty"`          // as in Run
 }

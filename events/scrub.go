@@ -10,9 +10,10 @@ type ScrubOptions struct {
 
 // ScrubResult is what a scrub found in one stack. It gives places, never values.
 type ScrubResult struct {
-	Stack  string `json:"stack"`
-	Region string `json:"region"`
-	App    string `json:"app,omitempty"` // set by the nightly run
+	Stack   string `json:"stack"`
+	Region  string `json:"region"`
+	App     string `json:"app,omitempty"`     // set by the nightly run
+	Account string `json:"account,omitempty"` // see Account
 	// Refusal says why the stack was not examined. It then has no findings, and is not clean.
 	Refusal  *Problem  `json:"refusal,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/store"
 )
@@ -67,6 +69,8 @@ type Installation struct {
 	// Caller is the ARN of the own identity. It is empty if the Config named the account.
 	Caller string
 	Store  *store.Store
+	// Site has only the account's id, unless the installation is a target's.
+	Site plan.Site
 
 	// Own is the session of the own identity.
 	Own *cloud.Session
@@ -74,6 +78,9 @@ type Installation struct {
 	planning, looking, Changing *cloud.Session
 
 	sandbox provider.Sandbox
+
+	home    *Installation // nil unless this one is a target's
+	targets sync.Map      // plan.Site -> *Installation
 }
 
 // Open finds the account and the state bucket.
@@ -117,7 +124,8 @@ func Connect(ctx context.Context, config Config) (*Installation, error) {
 	inst.StateBucket = cmp.Or(inst.StateBucket, "stackrun-state-"+inst.Account)
 	inst.StatePrefix = cmp.Or(inst.StatePrefix, DefaultStatePrefix)
 	inst.ApprovalTimeout = cmp.Or(inst.ApprovalTimeout, 24*time.Hour)
-	inst.startSessions(sdk)
+	inst.Site.ID, inst.Own = inst.Account, cloud.NewSession(sdk, inst.Account)
+	inst.startDeploySessions()
 	return inst, nil
 }
 

@@ -50,15 +50,16 @@ func (i *Installation) identify(ctx context.Context, sdk aws.Config) error {
 	return nil
 }
 
-func (i *Installation) startSessions(sdk aws.Config) {
-	i.Own = cloud.NewSession(sdk, i.Account)
+func (i *Installation) startDeploySessions() {
+	const left = 5 * time.Minute
 	i.planning, i.looking = i.Own, i.Own
 	if i.DeployRole != "" {
-		i.planning = i.assumeDeployRole(i.readOnly)
-		i.looking = i.assumeDeployRole(func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "stackrun" })
+		i.planning, i.looking = i.assume(i.DeployRole, left, i.readOnly), i.assume(i.DeployRole, left, named)
 	}
 	i.Changing = cloud.NewSession(cloud.Mutating(i.looking.Config), i.Account)
 }
+
+func named(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "stackrun" }
 
 // moreReads adds what ReadOnlyAccess lacks: secrets, another account's outputs, and three reads of providers.
 const moreReads = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Resource":"*","Action":[` +
@@ -71,17 +72,19 @@ func (i *Installation) readOnly(o *stscreds.AssumeRoleOptions) {
 	o.PolicyARNs = []ststypes.PolicyDescriptorType{{Arn: new("arn:" + i.Own.Partition + ":iam::aws:policy/ReadOnlyAccess")}}
 }
 
-func (i *Installation) assumeDeployRole(session func(*stscreds.AssumeRoleOptions)) *cloud.Session {
-	forAnHour := func(o *stscreds.AssumeRoleOptions) { o.Duration = time.Hour }
-	role := stscreds.NewAssumeRoleProvider(cloud.Client(i.Own, sts.NewFromConfig), i.DeployRole, session, forAnHour)
-	sdk := i.Own.Config.Copy()
-	sdk.Credentials = aws.NewCredentialsCache(role, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute })
+// assume gives a role's session, which is renewed when only so much is left of its hour.
+func (i *Installation) assume(role string, left time.Duration, session func(*stscreds.AssumeRoleOptions)) *cloud.Session {
+	caller := i.Home().Own
+	forAnHour := func(o *stscreds.AssumeRoleOptions) { o.Duration = time.Hour } // the most for a chained role
+	source := stscreds.NewAssumeRoleProvider(cloud.Client(caller, sts.NewFromConfig), role, session, forAnHour)
+	sdk := caller.Config.Copy()
+	sdk.Credentials = aws.NewCredentialsCache(source, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = left })
 	return cloud.NewSession(sdk, i.Account)
 }
 
-// StepFunctions is the client for the region of a state machine's or an execution's ARN.
+// StepFunctions is the home account's client for the region of a state machine's or an execution's ARN.
 func (i *Installation) StepFunctions(arn string) *sfn.Client {
-	return cloud.Client(i.Own.In(RegionOf(arn)), sfn.NewFromConfig)
+	return cloud.Client(i.Home().Own.In(RegionOf(arn)), sfn.NewFromConfig)
 }
 
 // RegionOf is the region in an ARN, or empty.

@@ -16,6 +16,7 @@ import (
 type Policy struct {
 	Rules  []Rule
 	Preset string
+	Apps   []App
 }
 
 // Rule applies to a subject that matches one entry of each list that it has. All but Findings hold patterns.
