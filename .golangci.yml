@@ -71,14 +71,15 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/policy", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/permission", desc: imports point down}
         formats:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,policy,plan,permission,assembly,template,catalog,state}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,policy,plan,permission,assembly,template,catalog,state,wave}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/assembly", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/template", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/catalog", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/state", desc: imports point down}
+            - {pkg: "github.com/stackrun/stackrun/engine/internal/wave", desc: imports point down}
         pure:
-          files: ["**/engine/internal/{plan,template,catalog,state}/**", "!$test"]
+          files: ["**/engine/internal/{plan,template,catalog,state,wave}/**", "!$test"]
           deny:
             - {pkg: "github.com/aws/aws-sdk-go-v2/service", desc: this package calls no AWS service}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/cloud", desc: this package calls no AWS service}

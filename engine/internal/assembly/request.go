@@ -47,7 +47,15 @@ func ParseRequest(data []byte) (events.Request, error) {
 	var errs []error
 	valid := map[string]bool{}
 	for _, key := range value.Keys(given) {
-		err := setField(fields, key, given[key])
+		var err error
+		switch key {
+		case "account":
+			request.Account, err = parseAccounts(`"account"`, given[key])
+		case "waves":
+			request.Waves, err = parseWaves(given[key])
+		default:
+			err = setField(fields, key, given[key])
+		}
 		if valid[key] = err == nil; err != nil && len(errs) < maxListed {
 			errs = append(errs, err)
 		}
@@ -138,7 +146,12 @@ func unknownKey(fields map[string]any, key string) error {
 	fold := strings.NewReplacer("-", "", "_", "").Replace
 	same := func(known string) bool { return strings.EqualFold(known, fold(key)) }
 	keys := value.Keys(fields)
-	switch i := slices.IndexFunc(keys, same); {
+	sameButForPlural := func(known string) bool { return same(known+"s") || same(strings.TrimSuffix(known, "s")) }
+	i := slices.IndexFunc(keys, same)
+	if i < 0 {
+		i = slices.IndexFunc(keys, sameButForPlural)
+	}
+	switch {
 	case i >= 0:
 		return badRequest("Spell it "+keys[i]+".", "unknown key %q", key)
 	case slices.ContainsFunc(synthesisKeys, same):

@@ -71,12 +71,9 @@ func (p *parser) policy(node *yaml.Node) Policy {
 		"$schema": func(*yaml.Node) {},
 		"version": func(n *yaml.Node) { p.oneOf(n, "version", fileVersion) },
 		"preset":  func(n *yaml.Node) { policy.Preset = p.oneOf(n, "preset", Always, Destructive, Never) },
+		"apps":    func(n *yaml.Node) { policy.Apps = p.apps(n) },
 		"rules": func(n *yaml.Node) {
-			if n.Kind != yaml.SequenceNode {
-				p.refuse(n, "rules must be a list")
-				return
-			}
-			for i, item := range n.Content {
+			for i, item := range p.sequence(n, "rules") {
 				policy.Rules = append(policy.Rules, p.rule(item, i+1))
 			}
 		},
@@ -152,7 +149,7 @@ func (p *parser) fields(node *yaml.Node, what string, readers map[string]func(*y
 	}
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, given := pair[0], cmp.Or(pair[1].Alias, pair[1])
+		key, given := pair[0], resolved(pair[1])
 		switch read := readers[key.Value]; {
 		case read == nil:
 			p.refuse(key, "%s has no key %q; it has %s", what, key.Value, strings.Join(slices.Sorted(maps.Keys(readers)), ", "))
@@ -163,6 +160,22 @@ func (p *parser) fields(node *yaml.Node, what string, readers map[string]func(*y
 		}
 		seen[key.Value] = true
 	}
+}
+
+// resolved is the node that an alias stands for, or the node itself.
+func resolved(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+// sequence gives the items of a list.
+func (p *parser) sequence(node *yaml.Node, key string) []*yaml.Node {
+	if node.Kind != yaml.SequenceNode {
+		p.refuse(node, "%s must be a list", key)
+		return nil
+	}
+	items := make([]*yaml.Node, len(node.Content))
+	for i, item := range node.Content {
+		items[i] = resolved(item)
+	}
+	return items
 }
 
 func (p *parser) text(node *yaml.Node, key string) string {
@@ -188,10 +201,11 @@ func (p *parser) list(node *yaml.Node, want string, valid func(string) bool) []s
 		items = []*yaml.Node{node}
 	}
 	if len(items) == 0 {
-		p.refuse(node, "the list is empty; leave its key out to match everything")
+		p.refuse(node, "the list is empty; give %s, or leave its key out", want)
 	}
 	var texts []string
 	for _, item := range items {
+		item = resolved(item)
 		text := strings.TrimSpace(item.Value)
 		if item.Kind != yaml.ScalarNode || item.Tag == "!!null" || !valid(text) {
 			p.refuse(item, "%q is not %s", text, want)
