@@ -28,6 +28,7 @@ func (s *Sweeper) digest(ctx context.Context, id string, tonight agenda) (events
 	run := &events.Run{
 		ID: id, Command: events.Scrub, Status: events.Succeeded, Execution: tonight.Execution,
 		StartedBy: "the nightly " + string(tonight.Mode), Started: tonight.Started, Ended: s.inst.Now(),
+		Accounts: tonight.Accounts, Scrubbed: tonight.Unlisted,
 	}
 	for i, lane := range lanes {
 		missed := unreached(lane, tonight.Lanes[i])
@@ -36,7 +37,10 @@ func (s *Sweeper) digest(ctx context.Context, id string, tonight agenda) (events
 		}
 		run.Scrubbed = append(append(run.Scrubbed, lane.Results...), missed...)
 	}
-	slices.SortStableFunc(run.Scrubbed, func(a, b events.ScrubResult) int { return cmp.Compare(a.App, b.App) })
+	// Whole accounts go first, as the digest shows only the start of a long list.
+	slices.SortStableFunc(run.Scrubbed[len(tonight.Unlisted):], func(a, b events.ScrubResult) int {
+		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.Account, b.Account))
+	})
 	run.Warnings = scrub.Advice(run.Scrubbed)
 	run.Errors, run.ExitCode = scrub.Verdict(run.Scrubbed, true)
 	if run.ExitCode != 0 {
@@ -72,9 +76,7 @@ func unreached(lane progress, apps []app) []events.ScrubResult {
 	for _, a := range apps {
 		for _, stack := range lane.left(a) {
 			why := fault.New(fault.RunInterrupted, "See the log of the pipeline's scrub function.", "its lane failed, or ran out of time")
-			result := scrub.Refused(stack, why)
-			result.App = a.Name
-			results = append(results, result)
+			results = append(results, a.label(scrub.Refused(stack, why)))
 		}
 	}
 	return results

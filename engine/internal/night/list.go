@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/runid"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -21,14 +22,27 @@ func (s *Sweeper) list(ctx context.Context, in events.Night) (events.Night, erro
 		return in, fault.New(fault.UsageError, `Start the state machine with {"mode": "audit"} or {"mode": "repair"}.`,
 			"the nightly scrub cannot run in the mode %q", in.Mode)
 	}
-	apps, err := s.stacksByApp(ctx)
+	others, unreadable := s.otherAccounts(ctx)
+	listings, err := s.listAccounts(ctx, others)
 	if err != nil {
 		return in, err
 	}
-	tonight := agenda{Mode: in.Mode, Execution: in.Execution, Started: started.UTC(), Lanes: make([][]app, min(len(apps), maxLanes))}
-	for i, name := range value.Keys(apps) {
-		tonight.Lanes[i%maxLanes] = append(tonight.Lanes[i%maxLanes], app{name, apps[name]})
+	tonight := agenda{Version: agendaVersion, Mode: in.Mode, Execution: in.Execution, Started: started.UTC()}
+	if unreadable != nil {
+		tonight.Unlisted = append(tonight.Unlisted, events.ScrubResult{Refusal: unreadable})
 	}
+	var apps [][]app
+	for _, found := range listings {
+		apps = append(apps, found.apps)
+		if len(others) > 0 {
+			tonight.Accounts = append(tonight.Accounts, found.account)
+		}
+		if found.refusal != nil {
+			tonight.Unlisted = append(tonight.Unlisted, events.ScrubResult{Account: found.account.ID, Refusal: found.refusal})
+		}
+	}
+	tonight.Lanes = deal(apps)
+
 	out := events.Night{Step: events.NightDigest, Run: runid.OfNight(started, in.Execution), Lanes: []events.Night{}, Concurrency: lanesAtOnce}
 	for lane := range tonight.Lanes {
 		out.Lanes = append(out.Lanes, events.Night{Step: events.NightScrub, Run: out.Run, Lane: lane})
@@ -37,9 +51,9 @@ func (s *Sweeper) list(ctx context.Context, in events.Night) (events.Night, erro
 	return out, err
 }
 
-// stacksByApp lists the top-level stacks that have state below them, or only an open journal.
-func (s *Sweeper) stacksByApp(ctx context.Context) (map[string][]state.ID, error) {
-	files := s.inst.Store
+// appsAt lists an account's top-level stacks that have state below them, or only an open journal.
+func (s *Sweeper) appsAt(ctx context.Context, site plan.Site) ([]app, error) {
+	files := s.inst.At(site).Store
 	var ids []state.ID
 	var leases map[state.ID]store.Lease
 	err := store.All(
@@ -62,9 +76,13 @@ func (s *Sweeper) stacksByApp(ctx context.Context) (map[string][]state.ID, error
 			roots[id] = true
 		}
 	}
-	apps := map[string][]state.ID{}
+	stacks := map[string][]state.ID{}
 	for _, id := range slices.SortedFunc(maps.Keys(roots), state.ID.Compare) {
-		apps[leases[id].App] = append(apps[leases[id].App], id)
+		stacks[leases[id].App] = append(stacks[leases[id].App], id)
+	}
+	var apps []app
+	for _, name := range value.Keys(stacks) {
+		apps = append(apps, app{Name: name, Stacks: stacks[name], Site: site})
 	}
 	return apps, nil
 }

@@ -1,9 +1,11 @@
-// Package night sweeps every stack of an installation, as the nightly state machine orders it.
+// Package night sweeps every stack of a pipeline's own account, and of the accounts that its policy names, as the
+// nightly state machine orders it.
 //
 // A night has three steps. List deals the apps out to lanes, and stores that as the night's agenda. Each lane then
 // visits its stacks in slices, and comes back to those that were busy. Digest records the night as a run.
 // A visit takes no lease until it has something to write, so a night that finds nothing is in nobody's way.
-// What a visit does is scrub, in visit.go.
+// What a visit does is scrub, in visit.go. It works with its account's store, leases and roles, while the night's own
+// files stay in the pipeline's bucket.
 package night
 
 import (
@@ -14,8 +16,8 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
-	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/notify"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
@@ -33,42 +35,62 @@ const (
 // Sweeper carries out the nights of one installation.
 type Sweeper struct {
 	inst     *installation.Installation
-	leases   *lease.Manager
 	notifier *notify.Notifier
 }
 
 // NewSweeper makes no call.
 func NewSweeper(inst *installation.Installation, notifier *notify.Notifier) *Sweeper {
-	return &Sweeper{inst, lease.NewManager(inst), notifier}
+	return &Sweeper{inst, notifier}
 }
+
+// agendaVersion also stands for the lanes' progress. An agenda without a version knows only the own account.
+const agendaVersion = 2
 
 // agenda is what a night is to examine.
 type agenda struct {
+	Version   int              `json:"version"`
 	Mode      events.NightMode `json:"mode"`
 	Execution string           `json:"execution"`
 	Started   time.Time        `json:"started"`
 	Lanes     [][]app          `json:"lanes"`
+	// Accounts is empty if the night has only the own.
+	Accounts []events.Account `json:"accounts,omitempty"`
+	// Unlisted has a refusal without a stack for each account whose stacks are not known, or for a policy that cannot be read.
+	Unlisted []events.ScrubResult `json:"unlisted,omitempty"`
 }
 
-// app is an app's top-level stacks. Those that no upload has claimed count as one app without a name.
+// app is an app's top-level stacks in one account. Those that no upload has claimed count as one app without a name.
 type app struct {
 	Name   string     `json:"name"`
 	Stacks []state.ID `json:"stacks"`
+	Site   plan.Site  `json:"site,omitzero"` // zero if the night has only the own account
+}
+
+// label has a result of one of the app's stacks say whose it is.
+func (a app) label(result events.ScrubResult) events.ScrubResult {
+	result.App, result.Account = a.Name, a.Site.ID
+	return result
+}
+
+// stackRef tells apart the stacks that have one name in several accounts.
+type stackRef struct {
+	state.ID
+	Account string `json:"account,omitempty"`
 }
 
 // progress is what a lane has done so far.
 type progress struct {
-	Done    []state.ID           `json:"done"`
+	Done    []stackRef           `json:"done"`
 	Results []events.ScrubResult `json:"results"`
 }
 
 // left lists an app's stacks that the lane has not done.
 func (p progress) left(a app) []state.ID {
-	done := map[state.ID]bool{}
-	for _, id := range p.Done {
-		done[id] = true
+	done := map[stackRef]bool{}
+	for _, stack := range p.Done {
+		done[stack] = true
 	}
-	return slices.DeleteFunc(slices.Clone(a.Stacks), func(id state.ID) bool { return done[id] })
+	return slices.DeleteFunc(slices.Clone(a.Stacks), func(id state.ID) bool { return done[stackRef{id, a.Site.ID}] })
 }
 
 func agendaKey(run string) string { return store.RunKey(run, "night.json") }
@@ -88,6 +110,8 @@ func (s *Sweeper) Step(ctx context.Context, in events.Night) (events.Night, erro
 	switch {
 	case err != nil:
 		return in, err
+	case tonight.Version > agendaVersion:
+		return in, fault.New(fault.StateError, "Start the nightly state machine again.", "a later stackrun began run %q", in.Run)
 	case found && in.Step == events.NightDigest:
 		return s.digest(ctx, in.Run, tonight)
 	case hasLane && in.Step == events.NightScrub:

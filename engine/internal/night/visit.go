@@ -7,11 +7,21 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/command/scrubcmd"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/installation"
+	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/scrub"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
 )
+
+// appVisit is a slice's work on one app, in that app's account.
+type appVisit struct {
+	*laneSlice
+	inst   *installation.Installation
+	leases *lease.Manager
+	keeper *store.Keeper // of the stack whose turn it is, once that has something to write
+}
 
 // reading is an app as a slice found it.
 type reading struct {
@@ -21,17 +31,17 @@ type reading struct {
 	errs    map[state.ID]error // what stands between a stack and its scrub
 }
 
-func (l *laneSlice) read(a app, left []state.ID) reading {
+func (v *appVisit) read(a app, left []state.ID) reading {
 	r := reading{scrub.App{}, map[state.ID]scrub.Files{}, map[state.ID]state.Tree{}, map[state.ID]error{}}
 	var mu sync.Mutex
 	_ = store.Each(a.Stacks, func(_ int, id state.ID) error {
 		var files scrub.Files
 		var busyErr, readErr error
 		if slices.Contains(left, id) {
-			busyErr = l.requireIdle(id) // before its state, or a holder could finish in between
-			files, readErr = scrub.Read(l.ctx, l.inst.Store, id)
+			busyErr = v.requireIdle(id) // before its state, or a holder could finish in between
+			files, readErr = scrub.Read(v.ctx, v.inst.Store, id)
 		}
-		kept, keptErr := l.inst.Store.Templates(l.ctx, id)
+		kept, keptErr := v.inst.Store.Templates(v.ctx, id)
 		source := scrub.Decode(id, kept.Data)
 		mu.Lock()
 		defer mu.Unlock()
@@ -44,14 +54,16 @@ func (l *laneSlice) read(a app, left []state.ID) reading {
 
 // visit scrubs the stacks of an app that are left, producers first. A stack waits while one of its producers does.
 func (l *laneSlice) visit(a app) error {
+	inst := l.home.At(a.Site)
+	v := &appVisit{laneSlice: l, inst: inst, leases: lease.NewManager(inst)}
 	left := l.progress.left(a)
-	r := l.read(a, left)
+	r := v.read(a, left)
 	mode := scrub.Look
 	if l.mode == events.Repair {
 		mode = scrub.Write
 	}
-	hold := func(id state.ID) error { return l.hold(id, r.states[id]) }
-	scrubber := scrubcmd.NewScrubber(l.ctx, l.inst, r.sources, events.Request{}, mode, hold)
+	hold := func(id state.ID) error { return v.hold(id, r.states[id]) }
+	scrubber := scrubcmd.NewScrubber(l.ctx, inst, r.sources, events.Request{}, mode, hold)
 
 	waiting := map[state.ID]bool{}
 	isWaiting := func(id state.ID) bool { return waiting[id] }
@@ -68,7 +80,7 @@ func (l *laneSlice) visit(a app) error {
 		if refusal == nil {
 			refusal = scrubber.Examine(r.files[id])
 		}
-		if err := errors.Join(l.ctx.Err(), l.release(id)); err != nil {
+		if err := errors.Join(l.ctx.Err(), v.release(id)); err != nil {
 			return err
 		}
 		if l.triesAgain(refusal) {
@@ -78,14 +90,13 @@ func (l *laneSlice) visit(a app) error {
 		if refusal != nil {
 			scrubber.Refuse(r.files[id], &fault.List(refusal, fault.AWSError)[0])
 		}
-		l.progress.Done = append(l.progress.Done, id)
+		l.progress.Done = append(l.progress.Done, stackRef{id, a.Site.ID})
 		l.advanced = true
 	}
 
 	results, err := scrubber.Close(a.Stacks)
 	for _, result := range results {
-		result.App = a.Name
-		l.progress.Results = append(l.progress.Results, result)
+		l.progress.Results = append(l.progress.Results, a.label(result))
 	}
 	return err
 }

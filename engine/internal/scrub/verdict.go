@@ -1,6 +1,7 @@
 package scrub
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,12 +22,11 @@ const (
 func Verdict(results []events.ScrubResult, fail bool) (errs []events.Problem, status int) {
 	var refused, dirty []string
 	for _, r := range results {
-		errs = append(errs, r.Errors...)
+		errs = append(errs, problemsOf(r)...)
 		if r.Refusal != nil {
-			errs = append(errs, *r.Refusal)
-			refused = append(refused, r.Stack)
+			refused = append(refused, nameOf(r))
 		} else if !r.Clean() {
-			dirty = append(dirty, r.Stack)
+			dirty = append(dirty, nameOf(r))
 		}
 	}
 	switch {
@@ -42,6 +42,31 @@ func Verdict(results []events.ScrubResult, fail bool) (errs []events.Problem, st
 		return append(errs, *needed), ExitNeeded
 	}
 	return nil, 0
+}
+
+// problemsOf gives a result's errors and its refusal, each with its account.
+func problemsOf(r events.ScrubResult) []events.Problem {
+	problems := slices.Clone(r.Errors)
+	if r.Refusal != nil {
+		problems = append(problems, *r.Refusal)
+	}
+	for i := range problems {
+		problems[i].Account = cmp.Or(problems[i].Account, r.Account)
+	}
+	return problems
+}
+
+// nameOf says what a result is about. One without a stack stands for all those that a night could not list.
+func nameOf(r events.ScrubResult) string {
+	switch {
+	case r.Stack == "" && r.Account == "":
+		return "any in other accounts"
+	case r.Stack == "":
+		return "all in account " + r.Account
+	case r.Account != "":
+		return r.Stack + " in account " + r.Account
+	}
+	return r.Stack
 }
 
 // Advice is what is left to do after a rewrite.
@@ -78,9 +103,10 @@ func Repairable(results []events.ScrubResult) bool {
 // WithPlanned adds the repairs that were planned and no longer found. State did not change
 // between the two, so a slice made them that died before it could say so.
 func WithPlanned(results, planned []events.ScrubResult) []events.ScrubResult {
-	before := map[state.ID][]events.Finding{}
+	type stack struct{ account, region, name string }
+	before := map[stack][]events.Finding{}
 	for _, r := range planned {
-		before[state.ID{Name: r.Stack, Region: r.Region}] = r.Findings
+		before[stack{r.Account, r.Region, r.Stack}] = r.Findings
 	}
 	results = slices.Clone(results)
 	for i, r := range results {
@@ -91,7 +117,7 @@ func WithPlanned(results, planned []events.ScrubResult) []events.ScrubResult {
 		for _, f := range r.Findings {
 			found[f.Place] = true
 		}
-		for _, f := range before[state.ID{Name: r.Stack, Region: r.Region}] {
+		for _, f := range before[stack{r.Account, r.Region, r.Stack}] {
 			if f.Repairable && !found[f.Place] {
 				f.Repaired = true
 				results[i].Findings = append(slices.Clip(results[i].Findings), f)
@@ -123,6 +149,7 @@ func Review(results []events.ScrubResult) events.Plan {
 	review := events.Plan{Scrubbed: results}
 	for _, r := range results {
 		rows := plan.NewStackPlan(state.ID{Name: r.Stack, Region: r.Region})
+		rows.Account = r.Account
 		for _, subject := range subjects {
 			count := 0
 			for _, f := range r.Findings {
