@@ -3,12 +3,14 @@ package policy
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -36,7 +38,7 @@ func Parse(file string, data []byte) (Policy, error) {
 		return Policy{}, err
 	}
 	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(asYAML(text)))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return Policy{}, p.problem("is empty")
 	} else if err != nil {
@@ -47,6 +49,20 @@ func Parse(file string, data []byte) (Policy, error) {
 	}
 	policy := p.policy(document.Content[0])
 	return policy, errors.Join(p.errs...)
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// asYAML quotes a JSON file's strings anew, each on its line, since YAML lacks JSON's escapes for surrogate pairs.
+func asYAML(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return jsonString.ReplaceAllFunc(text, func(quoted []byte) []byte {
+		var s string
+		_ = json.Unmarshal(quoted, &s) // the file is valid
+		return []byte(strconv.Quote(s))
+	})
 }
 
 type parser struct {

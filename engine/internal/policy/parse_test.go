@@ -79,6 +79,13 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+func TestAJSONFileMayEscapeAnyCharacter(t *testing.T) {
+	got := parsed(t, `{"rules": [{"name": "\ud83d\ude80 caf\u00e9 \"a\/b\\\"", "then": "deny"}]}`)
+	if name := got.Rules[0].Name; name != `🚀 café "a/b\"` {
+		t.Errorf("the name is %q", name)
+	}
+}
+
 func TestTheSchemaAndTheManualHaveEveryKindOfFinding(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/approval.md")
 	if err != nil {
