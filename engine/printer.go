@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -60,6 +61,22 @@ func (p Printer) Review(plan *events.Plan) { report.Prompt(p.Out, plan, p.Colour
 // Drift prints how stacks differ from their state.
 func (p Printer) Drift(stacks []events.StackDrift) { report.Drift(p.Out, stacks, p.Colour) }
 
+// DriftAmong is Drift with the aliases of these accounts.
+func (p Printer) DriftAmong(stacks []events.StackDrift, accounts []events.Account) {
+	report.Drift(p.Out, stacks, p.Colour, accounts...)
+}
+
+// OperationAmong is Operation with the aliases of these accounts.
+func (p Printer) OperationAmong(op events.Operation, accounts []events.Account) {
+	report.Operation(p.Out, op, p.Colour, accounts...)
+}
+
+// Question prints where a run's waves stand, and why it needs approval.
+func (p Printer) Question(run *events.Run) { report.Question(p.Out, run, p.Colour) }
+
+// Subject says in one line, for a table, what a run waits for or which stacks it worked on.
+func (Printer) Subject(run *events.Run) string { return report.Subject(run) }
+
 // Operation prints one line of progress.
 func (p Printer) Operation(op events.Operation) { report.Operation(p.Out, op, p.Colour) }
 
@@ -71,3 +88,8 @@ func (p Printer) Audit(run *events.Run, plan *events.Plan) { report.Audit(p.Out,
 
 // HTML prints a run as one self-contained page. The plan may be nil.
 func (p Printer) HTML(run *events.Run, plan *events.Plan) error { return report.HTML(p.Out, run, plan) }
+
+// Page prints a run's report page. Unlike Printer's HTML, it reads the plans of an ended run's earlier waves.
+func (e *Engine) Page(ctx context.Context, w io.Writer, run *events.Run, plan *events.Plan) error {
+	return e.notifier.Page(ctx, w, run, plan)
+}

@@ -32,6 +32,32 @@ type StackState struct {
 	ReadOnly bool `json:"readOnly,omitempty"`
 }
 
+// Account names the account that the engine works in. It has no alias if that cannot be read.
+func (e *Engine) Account(ctx context.Context) events.Account {
+	if e.inst != e.inst.Home() {
+		return e.inst.Site.Account
+	}
+	alias, _ := e.inst.Alias(ctx) // the id names it too
+	return events.Account{ID: e.inst.Account, Alias: alias}
+}
+
+// InAccount says of each problem that err joins that it is in an account. It keeps nil.
+//
+// Deprecated: It is exported only for stackrun's own CLI.
+func InAccount(err error, account string) error {
+	problems := fault.List(err, fault.AWSError)
+	for i := range problems {
+		problems[i].Account = account
+	}
+	return fault.Join(problems)
+}
+
+// PolicyAccounts lists, sorted, the accounts that the installed policy lets some app deploy to.
+func (e *Engine) PolicyAccounts(ctx context.Context) ([]string, error) {
+	rules, err := e.gate.Policy(ctx)
+	return rules.Accounts(), err
+}
+
 // ResourceState is one record of a state file.
 type ResourceState struct {
 	LogicalID    string                     `json:"logicalId"`

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,9 @@ Name stacks by name, display path or wildcard, or pass --all. An app with one st
 needs neither. The stacks that they depend on are deployed too. A failed deploy is
 rolled back, and one that was killed is finished by the next.
 
+With --wave the stacks go in turns. Each wave is planned, and asks, once the one before
+has succeeded. Every selected stack must be in exactly one.
+
 At a terminal, a deploy asks before it loses data or broadens permissions, or as
 requireApproval in cdk.json says. A script stops only if it passes --require-approval.
 
@@ -32,11 +36,13 @@ The --recreate-via flags move a resource to the other route. That costs downtime
 id where AWS assigns one, and whatever the resource held.`,
 		Example: `  stackrun deploy --local
   stackrun deploy 'Prod/*' --parameters Prod-Api:Stage=live
-  stackrun deploy --all --app cdk.out --pipeline stackrun`,
+  stackrun deploy --all --app cdk.out --pipeline stackrun
+  stackrun deploy --wave 'Dev/*' --wave 'Prod/*' --bake 10m --alarm Prod-Errors`,
 	}
 	j := c.newJob(cmd, events.Deploy).withApp(cmd)
 	f, r := cmd.Flags(), &j.Request
 	j.addPlanFlags(f)
+	j.addWaveFlags(f)
 	var outputsFile, level string
 	f.StringVar(&level, "require-approval", "", "which plans a direct run asks about, a `level`: never, any-change or broadening")
 	levels := cobra.FixedCompletions(approvalLevels, cobra.ShellCompDirectiveNoFileComp)
@@ -131,12 +137,24 @@ func writeOutputs(file string, run *events.Run) error {
 		if len(s.Outputs) == 0 || strings.Contains(s.Stack, "~") {
 			continue
 		}
-		outputs[s.Stack] = map[string]string{}
+		key := outputsKey(s, run.Stacks)
+		outputs[key] = map[string]string{}
 		for name, raw := range s.Outputs {
-			outputs[s.Stack][name] = plain(raw)
+			outputs[key][name] = plain(raw)
 		}
 	}
 	return writeJSON(file, outputs)
+}
+
+// outputsKey is a stack's name, or <account>/<region>/<name> if a run that names accounts has that name more than once.
+func outputsKey(s events.StackResult, all []events.StackResult) string {
+	isNamesake := func(other events.StackResult) bool {
+		return other.Stack == s.Stack && (other.Account != s.Account || other.Region != s.Region)
+	}
+	if s.Account != "" && slices.ContainsFunc(all, isNamesake) {
+		return s.Account + "/" + s.Region + "/" + s.Stack
+	}
+	return s.Stack
 }
 
 // plain is a JSON string's content, or any other value's JSON.

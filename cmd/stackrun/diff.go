@@ -21,6 +21,7 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 	j := c.newJob(cmd, events.Deploy).withApp(cmd)
 	f := cmd.Flags()
 	j.addPlanFlags(f)
+	j.addWaveFlags(f)
 	recursive := f.Bool("recursive", false, "also show the resources of nested stacks")
 	fail := f.Bool("fail", false, "exit 1 if anything would change")
 	format := f.String("format", "text", "the `format`: text, markdown or json")
@@ -55,6 +56,9 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 			c.out.Markdown(plan)
 		default:
 			c.out.Diff(plan)
+		}
+		if prepared := preparedBySandbox(plan.Accounts); s.sandbox != nil && prepared != "" {
+			c.log.Linef("Only simulated: %s.", prepared)
 		}
 		if err == nil && *fail && changed {
 			return exitFailed

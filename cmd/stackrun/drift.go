@@ -42,7 +42,7 @@ unknown. With --accept or --revert it is a run, which locks the stacks and asks 
 			return err
 		}
 		if !j.json {
-			c.out.Drift(stacks)
+			c.out.DriftAmong(stacks, aliasesOf(cmd.Context(), s.Engine, stacks))
 		} else if err := c.out.JSON(stacks); err != nil {
 			return err
 		}

@@ -43,8 +43,9 @@ func (c *cli) follow(ctx context.Context, e *engine.Engine, j *job, id string) (
 }
 
 type operationKey struct {
-	stack, region, logicalID, action string
-	started                          int64
+	resource resourceKey
+	action   string
+	started  int64
 }
 
 // follower shows what is new in each look at a run.
@@ -59,6 +60,9 @@ type follower struct {
 }
 
 func (f *follower) show(ctx context.Context, run *events.Run) error {
+	f.progress.among(run.Accounts)
+	// What earlier waves did goes before the plan of this one.
+	f.showOperations(run, func(op events.Operation) bool { return op.Wave > 0 && op.Wave < run.Wave })
 	if run.Digest != f.planned {
 		plan, err := f.engine.Review(ctx, run)
 		if err != nil {
@@ -68,30 +72,43 @@ func (f *follower) show(ctx context.Context, run *events.Run) error {
 				f.job.Planned(plan)
 			}
 			f.job.Request.DryRun = run.DryRun
-			f.progress.say(func() { f.showPlan(f.job, plan) })
+			f.progress.say(func() {
+				f.showWave(plan, run.Waves)
+				f.showPlan(f.job, plan)
+			})
 		}
 	}
 	wait := fmt.Sprint(run.Digest, len(run.Decisions)) // one plan may need several approvers
 	if run.Status == events.AwaitingApproval && wait != f.asked {
 		f.asked = wait
-		f.progress.say(func() {
-			for _, why := range run.Gate.Why() {
-				f.log.Linef("Needs approval for %s", why)
-			}
-			f.log.Linef("Waiting for approval until %s. To read the plan, and to answer:", stamp(run.Expires))
-			for _, command := range []string{"runs show", "approve", "reject"} {
-				f.log.Linef("  stackrun %s %s%s", command, run.ID, f.target.repeated())
-			}
-		})
+		f.progress.say(func() { f.showQuestion(run) })
 	}
 	f.progress.waiting(run.Waiting)
+	f.showOperations(run, func(events.Operation) bool { return true })
+	return nil
+}
+
+func (f *follower) showQuestion(run *events.Run) {
+	f.log.Question(run)
+	f.log.Linef("Waiting for approval until %s. To read the plan, and to answer:", stamp(run.Expires))
+	f.log.Linef("  stackrun runs show %s%s", run.ID, f.target.repeated())
+	thisWave := ""
+	if len(run.Waves) > 1 { // a late answer must not count for the next wave
+		thisWave = " --digest " + run.Digest
+	}
+	for _, command := range []string{"approve", "reject"} {
+		f.log.Linef("  stackrun %s %s%s%s", command, run.ID, thisWave, f.target.repeated())
+	}
+}
+
+// showOperations shows those of the wanted operations that are new, or have moved on.
+func (f *follower) showOperations(run *events.Run, wanted func(events.Operation) bool) {
 	for _, op := range run.Operations {
-		if key := (operationKey{op.Stack, op.Region, op.LogicalID, op.Action, op.Started.UnixNano()}); f.seen[key] != op.Outcome {
+		if key := (operationKey{resourceOf(op), op.Action, op.Started.UnixNano()}); wanted(op) && f.seen[key] != op.Outcome {
 			f.seen[key] = op.Outcome
 			f.progress.observe(op)
 		}
 	}
-	return nil
 }
 
 // repeated is the flags that another command needs in order to reach the same runs.

@@ -34,6 +34,7 @@ type job struct {
 // newJob sets cmd up to run a command. cmd's RunE may be replaced.
 func (c *cli) newJob(cmd *cobra.Command, command events.Command) *job {
 	j := &job{Job: engine.Job{Request: events.Request{Command: command}}}
+	addAccounts(cmd.Flags(), &j.Request.Account)
 	cmd.RunE = func(cmd *cobra.Command, stacks []string) error {
 		run, err := c.run(cmd, j, stacks)
 		if err != nil {
@@ -71,6 +72,9 @@ func (c *cli) prepare(cmd *cobra.Command, j *job, stacks []string) (s session, e
 		return s, usage(cmd, "--parameters takes one Key=Value; repeat the flag for several")
 	}
 	j.Request.Stacks, j.Request.Yes = stacks, c.yes || c.target.local
+	if len(stacks) == 0 && namesStacks(j.Request.Waves) {
+		j.Request.All = true
+	}
 	if err := j.Check(); err != nil {
 		return s, err
 	}
@@ -103,6 +107,9 @@ func (c *cli) run(cmd *cobra.Command, j *job, stacks []string) (*events.Run, err
 				run.Simulated = append(run.Simulated, name+" was a placeholder")
 			}
 		}
+		if prepared := preparedBySandbox(run.Accounts); prepared != "" {
+			run.Simulated = append(run.Simulated, prepared)
+		}
 		run.Simulated = append(run.Simulated, "AWS itself: this ran on a throwaway sandbox, and no account was changed")
 	}
 	return run, err
@@ -111,12 +118,16 @@ func (c *cli) run(cmd *cobra.Command, j *job, stacks []string) (*events.Run, err
 func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (*events.Run, error) {
 	p := c.startProgress()
 	defer p.stop()
+	p.waves = newWaveLog(j.Request.Waves)
 	direct, planned := j.Job, j.Planned
 	direct.Planned = func(plan *events.Plan) {
 		if planned != nil {
 			planned(plan)
 		}
 		p.say(func() {
+			p.waves.planned(plan)
+			p.accounts = p.waves.run.Accounts
+			c.showWave(plan, p.waves.run.Waves)
 			c.showPlan(j, plan)
 			if j.notice != "" {
 				c.log.Linef("%s", j.notice)
@@ -125,7 +136,10 @@ func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (*events.Run
 	}
 	direct.Observe, direct.Delayed, direct.Waiting, direct.Cancel = p.observe, p.delayed, p.waiting, c.interrupted
 	if isTerminal(os.Stdin) {
-		direct.Confirm = func(*events.Plan) bool { return p.ask(c.confirm) }
+		direct.Confirm = func(*events.Plan) bool {
+			p.say(func() { c.log.Question(&p.waves.run) })
+			return p.ask(c.confirm)
+		}
 	}
 	if j.Request.Command == events.Scrub {
 		direct.Confirm = c.purgeConfirmation(p)

@@ -33,6 +33,8 @@ type progress struct {
 	holder   string
 	declined bool
 	reminded time.Time
+	accounts []events.Account // for their aliases
+	waves    *waveLog         // nil unless the run is direct
 }
 
 func (c *cli) startProgress() *progress {
@@ -73,8 +75,15 @@ func (p *progress) buffered() engine.Printer {
 	return engine.Printer{Out: &p.pending, Colour: p.log.Colour}
 }
 
+// resourceKey tells a resource from its namesakes in other stacks, regions and accounts.
+type resourceKey struct{ account, region, stack, logicalID string }
+
+func resourceOf(op events.Operation) resourceKey {
+	return resourceKey{op.Account, op.Region, op.Stack, op.LogicalID}
+}
+
 func sameOperation(a, b events.Operation) bool {
-	return a.Stack == b.Stack && a.Region == b.Region && a.LogicalID == b.LogicalID && a.Action == b.Action && a.Undo == b.Undo
+	return resourceOf(a) == resourceOf(b) && a.Action == b.Action && a.Undo == b.Undo
 }
 
 func (p *progress) observe(op events.Operation) {
@@ -86,8 +95,11 @@ func (p *progress) observe(op events.Operation) {
 	} else {
 		p.ended++
 	}
+	if p.waves != nil {
+		p.waves.observe(op)
+	}
 	if op.Outcome != events.Begun || p.verbose {
-		p.buffered().Operation(op)
+		p.buffered().OperationAmong(op, p.accounts)
 	}
 }
 
@@ -101,8 +113,14 @@ func (p *progress) delayed(op events.Operation) {
 		p.running = append(p.running, op)
 	}
 	if op.WaitingFor != "" && (!p.live || p.verbose) {
-		p.buffered().Operation(op)
+		p.buffered().OperationAmong(op, p.accounts)
 	}
+}
+
+func (p *progress) among(accounts []events.Account) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.accounts = accounts
 }
 
 func (p *progress) waiting(holder string) {
@@ -161,7 +179,7 @@ func (p *progress) listRunning(now time.Time) (rows int) {
 	shown := p.running[:min(len(p.running), liveRows)]
 	for _, op := range shown {
 		op.Ended = now
-		p.buffered().Operation(op)
+		p.buffered().OperationAmong(op, p.accounts)
 	}
 	p.buffered().Linef("  %d ended, %d running", p.ended, len(p.running))
 	return len(shown) + 1

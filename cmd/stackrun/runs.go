@@ -3,7 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"strings"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,18 +29,14 @@ func (c *cli) runsListCommand() *cobra.Command {
 		rows := [][]string{{"RUN", "APP", "COMMAND", "STATUS", "STARTED", "TOOK", "STACKS, OR WHAT IT WAITS FOR"}}
 		for _, run := range runs {
 			run.Operations = nil
-			command, took, stacks := cmp.Or(string(run.Command), "-"), "", []string(nil)
+			command, took := cmp.Or(string(run.Command), "-"), ""
 			if run.DryRun {
 				command += " (dry run)"
 			}
 			if run.Status.Ended() {
 				took = run.Ended.Sub(run.Started).Round(100 * time.Millisecond).String()
 			}
-			for _, s := range run.Stacks {
-				stacks = append(stacks, s.Stack)
-			}
-			about := cmp.Or(whyItWaits(run), strings.Join(stacks, ", "))
-			rows = append(rows, []string{run.ID, cmp.Or(run.App, "-"), command, string(run.Status), stamp(run.Started), took, about})
+			rows = append(rows, []string{run.ID, cmp.Or(run.App, "-"), command, string(run.Status), stamp(run.Started), took, c.out.Subject(run)})
 		}
 		switch {
 		case *asJSON:
@@ -53,14 +49,6 @@ func (c *cli) runsListCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
-}
-
-// whyItWaits says for which stacks a run waits, and why. It is empty for one that does not.
-func whyItWaits(run *events.Run) string {
-	if run.Status == events.AwaitingApproval {
-		return strings.Join(run.Gate.Why(), " | ")
-	}
-	return run.Waiting
 }
 
 func (c *cli) runsShowCommand() *cobra.Command {
@@ -89,7 +77,7 @@ func (c *cli) runsShowCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case *asHTML:
-			return c.out.HTML(run, plan)
+			return s.Page(ctx, c.out.Out, run, plan)
 		case *asJSON:
 			return c.out.JSON(struct {
 				*events.Run
@@ -157,13 +145,25 @@ func (c *cli) decideCommand(approve bool) *cobra.Command {
 	cmd.Flags().StringVar(&decision.Digest, "digest", "", "answer only if the plan still has this `digest`")
 	cmd.Flags().StringVar(&decision.Reason, "reason", "", "`text` for the audit trail")
 	cmd.RunE = c.connected(func(ctx context.Context, s session, args []string) error {
+		run, err := s.Run(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		subject := "run " + run.ID
+		if len(run.Waves) > 1 { // the answer must be for the wave that is named
+			subject = fmt.Sprintf("wave %d of %d (%s) of %s", run.Wave, len(run.Waves), run.Waves[max(run.Wave, 1)-1].Wave, subject)
+			decision.Digest = cmp.Or(decision.Digest, run.Digest)
+		}
 		if err := s.Decide(ctx, args[0], decision); err != nil {
 			return err
 		}
-		if approve {
-			c.out.Linef("Approved run %[1]s. To watch it: stackrun runs follow %[1]s%[2]s", args[0], c.target.repeated())
-		} else {
-			c.out.Linef("Rejected run %s. It will change nothing.", args[0])
+		switch {
+		case approve:
+			c.out.Linef("Approved %s. To watch it: stackrun runs follow %s%s", subject, run.ID, c.target.repeated())
+		case run.Wave > 1:
+			c.out.Linef("Rejected %s. It will change nothing more, and what the earlier waves deployed stays.", subject)
+		default:
+			c.out.Linef("Rejected %s. It will change nothing.", subject)
 		}
 		return nil
 	})
@@ -198,15 +198,15 @@ this gives that journal up.`,
 	}
 	var region string
 	addStackRegion(cmd.Flags(), &region)
-	cmd.RunE = c.connected(func(ctx context.Context, s session, args []string) error {
+	cmd.RunE = c.connected(withAccount(cmd.Flags(), func(ctx context.Context, s session, args []string) error {
 		region = cmp.Or(region, s.Location().Region)
 		holder, err := s.ForceUnlock(ctx, args[0], region)
 		if err == nil && holder == "" {
-			c.out.Linef("No run holds %s in %s.", args[0], region)
+			c.out.Linef("No run holds %s in %s%s.", args[0], region, s.inNamed())
 		} else if err == nil {
-			c.out.Linef("Took %s in %s from run %s.", args[0], region, holder)
+			c.out.Linef("Took %s in %s%s from run %s.", args[0], region, s.inNamed(), holder)
 		}
 		return err
-	})
+	}))
 	return cmd
 }

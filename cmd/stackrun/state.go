@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,65 +43,6 @@ func (c *cli) stateJob(command events.Command, name, short string) *cobra.Comman
 	return cmd
 }
 
-func (c *cli) stateListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List the stacks that have state", Args: cobra.NoArgs}
-	long := cmd.Flags().BoolP("long", "l", false, "also show the number of resources and the last change")
-	tree := cmd.Flags().Bool("tree", false, "indent nested stacks below their parents")
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	region := cmd.Flags().String("stack-region", "", "list only the stacks in this `region`")
-	cmd.RunE = c.connected(func(ctx context.Context, s session, _ []string) error {
-		stacks, damaged := s.States(ctx, "", *region)
-		type entry struct {
-			Stack        string    `json:"stackName"`
-			Region       string    `json:"region"`
-			Resources    int       `json:"resourceCount"`
-			LastModified time.Time `json:"lastModified"`
-			Unsettled    string    `json:"unsettledRun,omitempty"`
-		}
-		entries, rows := []entry{}, [][]string(nil)
-		if *long {
-			rows = append(rows, []string{"STACK", "REGION", "RESOURCES", "CHANGED"})
-		}
-		for _, stack := range stacks {
-			entries = append(entries, entry{stack.Stack, stack.Region, len(stack.Resources), stack.LastModified, ""})
-			row := []string{stack.Stack, stack.Region}
-			if *tree {
-				row[0] = strings.Repeat("  ", strings.Count(stack.Stack, "~")) + stack.Stack
-			}
-			if *long {
-				row = append(row, strconv.Itoa(len(stack.Resources)), stamp(stack.LastModified))
-			}
-			rows = append(rows, row)
-		}
-		unsettled, err := s.Unsettled(ctx, stacks)
-		damaged = errors.Join(damaged, err)
-		for _, stack := range unsettled {
-			if *region != "" && stack.Region != *region {
-				continue
-			}
-			entries = append(entries, entry{Stack: stack.Stack, Region: stack.Region, Unsettled: stack.Run})
-			row := []string{stack.Stack, stack.Region}
-			if *long {
-				row = append(row, "unknown", "by run "+stack.Run)
-			}
-			rows = append(rows, row)
-			c.log.Linef("%s has no state yet: run %s is deploying it, or was killed. The next deploy or destroy of it settles that.",
-				stack.Stack, stack.Run)
-		}
-		switch {
-		case len(entries) == 0 && damaged != nil:
-		case *asJSON:
-			return errors.Join(damaged, c.out.JSON(entries))
-		case len(entries) == 0:
-			c.log.Linef("No stack has state in %s.", s.Location().StateBucket)
-		default:
-			c.out.Table(rows)
-		}
-		return damaged
-	})
-	return cmd
-}
-
 // stackTree gives the state of one stack, followed by that of its nested stacks.
 func (c *cli) stackTree(ctx context.Context, s session, name, region string) ([]engine.StackState, error) {
 	stacks, err := s.States(ctx, name, region)
@@ -116,7 +56,7 @@ func (c *cli) stackTree(ctx context.Context, s session, name, region string) ([]
 	case err != nil:
 		return nil, err
 	case len(regions) == 0:
-		return nil, problem("STACK_NOT_FOUND", "See `stackrun state list`.", "no stack %q has state", name)
+		return nil, problem("STACK_NOT_FOUND", "See `stackrun state list"+s.accountArgument()+"`.", "no stack %q has state%s", name, s.inNamed())
 	case len(regions) > 1:
 		return nil, problem("STACK_AMBIGUOUS", "Pick one with --stack-region.", "%s has state in %s", name, strings.Join(regions, " and "))
 	}
@@ -134,7 +74,7 @@ func (c *cli) stateResourcesCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	var region string
 	addStackRegion(cmd.Flags(), &region)
-	cmd.RunE = c.connected(func(ctx context.Context, s session, args []string) error {
+	cmd.RunE = c.connected(withAccount(cmd.Flags(), func(ctx context.Context, s session, args []string) error {
 		stacks, err := c.stackTree(ctx, s, args[0], region)
 		if err != nil {
 			return err
@@ -149,7 +89,7 @@ func (c *cli) stateResourcesCommand() *cobra.Command {
 		}
 		c.out.Table(rows)
 		return nil
-	})
+	}))
 	return cmd
 }
 
@@ -166,7 +106,7 @@ func (c *cli) stateShowCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	var region string
 	addStackRegion(cmd.Flags(), &region)
-	cmd.RunE = c.connected(func(ctx context.Context, s session, args []string) error {
+	cmd.RunE = c.connected(withAccount(cmd.Flags(), func(ctx context.Context, s session, args []string) error {
 		stacks, err := c.stackTree(ctx, s, args[0], region)
 		if err != nil {
 			return err
@@ -176,21 +116,22 @@ func (c *cli) stateShowCommand() *cobra.Command {
 		if *asJSON {
 			return c.out.JSON(struct {
 				engine.StackState
-				Nested []engine.StackState `json:"nested,omitempty"`
-			}{stacks[0], stacks[1:]})
+				Nested  []engine.StackState `json:"nested,omitempty"`
+				Account string              `json:"account,omitempty"`
+			}{stacks[0], stacks[1:], s.named.ID})
 		}
 		for i, stack := range stacks {
 			if i > 0 {
 				c.out.Linef("")
 			}
-			c.showStack(stack)
+			c.showStack(s, stack)
 		}
 		return nil
-	})
+	}))
 	return cmd
 }
 
-func (c *cli) showStack(stack engine.StackState) {
+func (c *cli) showStack(s session, stack engine.StackState) {
 	values := func(heading string, all map[string]json.RawMessage) {
 		if len(all) > 0 {
 			c.out.Linef("  %s", heading)
@@ -199,9 +140,9 @@ func (c *cli) showStack(stack engine.StackState) {
 			c.out.Linef("    %s: %s", name, plain(all[name]))
 		}
 	}
-	c.out.Linef("Stack %s (%s), last changed %s", stack.Stack, stack.Region, stamp(stack.LastModified))
+	c.out.Linef("Stack %s (%s)%s, last changed %s", stack.Stack, stack.Region, s.inNamed(), stamp(stack.LastModified))
 	if stack.Unfinished != "" {
-		c.out.Linef("  Run %s did not finish: deploy again, or use `stackrun rollback`.", stack.Unfinished)
+		c.out.Linef("  Run %s did not finish: deploy again, or use `stackrun rollback%s`.", stack.Unfinished, s.accountArgument())
 	}
 	values("Outputs", stack.Outputs)
 	for _, r := range stack.Resources {
@@ -225,7 +166,7 @@ func (c *cli) showStack(stack engine.StackState) {
 func (c *cli) stateInfoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "info", Short: "Show which state bucket is in use", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = c.connected(func(ctx context.Context, s session, _ []string) error {
+	cmd.RunE = c.connected(withAccount(cmd.Flags(), func(ctx context.Context, s session, _ []string) error {
 		stacks, err := s.States(ctx, "", "")
 		at := s.Location()
 		if *asJSON {
@@ -235,10 +176,10 @@ func (c *cli) stateInfoCommand() *cobra.Command {
 			}{at, len(stacks)}))
 		}
 		c.out.Table([][]string{
-			{"Account", at.Account}, {"Region", at.Region}, {"State bucket", at.StateBucket + aside(at.BucketRegion)},
+			{"Account", at.Account + aside(s.named.Alias)}, {"Region", at.Region}, {"State bucket", at.StateBucket + aside(at.BucketRegion)},
 			{"State prefix", at.StatePrefix}, {"Lock table", at.LockTable}, {"Stacks", strconv.Itoa(len(stacks))},
 		})
 		return err
-	})
+	}))
 	return cmd
 }

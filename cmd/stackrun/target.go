@@ -16,6 +16,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/sandbox"
+	"github.com/stackrun/stackrun/events"
 )
 
 // roleSession is the longest that every role allows.
@@ -127,6 +128,7 @@ type session struct {
 	*engine.Engine
 	pipeline *engine.Pipeline // set with --pipeline
 	sandbox  *sandbox.Sandbox // set with --local; it ends with the process
+	named    events.Account   // set if --account has chosen the Engine's account
 }
 
 func (c *cli) connect(ctx context.Context) (s session, err error) {

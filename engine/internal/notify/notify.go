@@ -4,6 +4,7 @@ package notify
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -65,9 +66,10 @@ func (n *Notifier) slackClient(ctx context.Context) (*slack.Client, error) {
 
 // Announce writes a run's report page, and shows the run in Slack. The plan may be nil.
 func (n *Notifier) Announce(ctx context.Context, run *events.Run, review *events.Plan) error {
-	return store.All(
-		func() error { return n.writeReport(ctx, run, review) },
-		func() error { return n.showInSlack(ctx, run, review) })
+	shown, unread := n.planToShow(ctx, run, review)
+	return errors.Join(unread, store.All(
+		func() error { return n.writeReport(ctx, run, shown) },
+		func() error { return n.showInSlack(ctx, run, shown) }))
 }
 
 func reportKey(run string) string { return store.RunKey(run, "report.html") }

@@ -82,11 +82,20 @@ type span struct {
 
 // printer is the one way to a terminal, so that all text passes through Clean.
 type printer struct {
-	out    *bufio.Writer
-	colour bool
+	out      *bufio.Writer
+	colour   bool
+	accounts Accounts
 }
 
-func newPrinter(w io.Writer, colour bool) printer { return printer{bufio.NewWriter(w), colour} }
+func newPrinter(w io.Writer, colour bool) printer {
+	return printer{out: bufio.NewWriter(w), colour: colour}
+}
+
+// among gives a printer that knows these accounts' aliases.
+func (p printer) among(accounts Accounts) printer {
+	p.accounts = accounts
+	return p
+}
 
 // line prints the spans that are not empty, a space apart.
 func (p printer) line(depth int, spans ...span) {
@@ -111,12 +120,12 @@ func (p printer) problems(label span, problems []events.Problem) {
 }
 
 func (p printer) problem(label span, problem events.Problem) {
-	p.line(0, label, span{dim, "[" + problem.Code + "]"}, span{bold, Place(problem)})
+	p.line(0, label, span{dim, "[" + problem.Code + "]"}, span{bold, p.accounts.place(problem)})
 	for text := range strings.Lines(problem.Message) {
 		p.line(1, span{dim, "│"}, span{plain, strings.TrimRight(text, "\r\n")})
 	}
 	if problem.Next != "" {
-		p.line(1, span{bold, "Next:"}, span{plain, problem.Next})
+		p.line(1, span{bold, "Next:"}, span{plain, Hint(problem.Next, problem.Account)})
 	}
 }
 

@@ -36,9 +36,10 @@ type Concern struct {
 
 // Item is one resource of a concern or, for permissions, one principal. Its text is not yet made safe for any medium.
 type Item struct {
-	Stack string
-	Name  string // a logical id, a principal that is Outside, or for Consumers the consuming stack
-	Path  string // the construct path, if it has one
+	Account events.Account // zero if the plan names none
+	Stack   string
+	Name    string // a logical id, a principal that is Outside, or for Consumers the consuming stack
+	Path    string // the construct path, if it has one
 	// Outside says that the principal is no resource of the stack.
 	Outside bool
 	Type    string
@@ -47,8 +48,16 @@ type Item struct {
 	change  *events.Change
 }
 
-// Title names the item among those of several stacks.
+// Title names the item among those of several accounts.
 func (item Item) Title() string {
+	if item.Outside {
+		return item.Name + " (in " + inAccount(item.Stack, item.Account) + ")"
+	}
+	return inAccount(item.TitleInAccount(), item.Account)
+}
+
+// TitleInAccount names the item among those of several stacks.
+func (item Item) TitleInAccount() string {
 	if item.Outside {
 		return item.Name + " (in " + item.Stack + ")"
 	}
@@ -64,12 +73,13 @@ func (item Item) IsBroad() bool { return len(item.Grants) > 0 && item.Grants[0].
 // Concerns lists the topics that a plan touches, the gravest first.
 func Concerns(plan *events.Plan) []Concern {
 	found, stacks := map[Topic][]Item{}, plan.All()
+	accounts := Accounts(plan.Accounts)
 	for _, s := range stacks {
 		for i := range s.Changes {
 			c := &s.Changes[i]
 			add := func(t Topic, details ...string) {
 				found[t] = append(found[t], Item{
-					Stack: s.Stack, Name: c.LogicalID, Path: c.ConstructPath, Type: c.ResourceType,
+					Account: accounts.Of(s.Account), Stack: s.Stack, Name: c.LogicalID, Path: c.ConstructPath, Type: c.ResourceType,
 					Detail: Spaced("; ", details...), change: c,
 				})
 			}
@@ -91,13 +101,13 @@ func Concerns(plan *events.Plan) []Concern {
 			}
 		}
 		for _, consumer := range s.Consumers {
-			found[Consumers] = append(found[Consumers], Item{Name: consumer, Detail: "reads outputs of " + s.Stack})
+			found[Consumers] = append(found[Consumers], Item{Name: consumer, Detail: "reads outputs of " + accounts.in(s.Stack, s.Account)})
 		}
 	}
-	found[Uses] = outsideUses(plan.Uses, stacks)
+	found[Uses] = outsideUses(plan.Uses, stacks, accounts)
 	var routine int
-	found[Gained], routine = principals(stacks, false)
-	found[Lost], _ = principals(stacks, true)
+	found[Gained], routine = principals(stacks, accounts, false)
+	found[Lost], _ = principals(stacks, accounts, true)
 	notes := map[Topic]string{}
 	if routine > 0 {
 		notes[Gained] = "Not listed: " + Plural(routine, "permission") + " by which the CDK's new helper functions run and write logs."
@@ -111,23 +121,23 @@ func Concerns(plan *events.Plan) []Concern {
 	return all
 }
 
-func outsideUses(uses []events.Use, stacks []events.StackPlan) []Item {
+func outsideUses(uses []events.Use, stacks []events.StackPlan, accounts Accounts) []Item {
 	if len(uses) == 0 {
 		return nil
 	}
-	rows, names := map[[2]string]*events.Change{}, namesIn(stacks)
+	rows, names := map[rowKey]*events.Change{}, namesIn(stacks)
 	for _, s := range stacks {
 		for i, c := range s.Changes {
-			rows[[2]string{s.Stack, c.LogicalID}] = &s.Changes[i]
+			rows[keyOfRow(s, &c)] = &s.Changes[i]
 		}
 	}
 	items := make([]Item, len(uses))
 	for i, use := range uses {
-		item := Item{Stack: use.Stack, Name: use.Resource, Detail: Spaced(" ", use.Kind, use.Name)}
+		item := Item{Account: accounts.Of(use.Account), Stack: use.Stack, Name: use.Resource, Detail: Spaced(" ", use.Kind, use.Name)}
 		if use.Unknown {
 			item.Detail = names.in(item.Detail) + ", not known until apply"
 		}
-		if c := rows[[2]string{use.Stack, use.Resource}]; c != nil {
+		if c := rows[rowKey{use.Account, use.Stack, use.Resource}]; c != nil {
 			item.Path, item.Type, item.change = c.ConstructPath, c.ResourceType, c
 		}
 		items[i] = item

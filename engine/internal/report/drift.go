@@ -8,8 +8,8 @@ import (
 )
 
 // Drift prints how stacks differ from their state. It says "No drift" only if all was read.
-func Drift(w io.Writer, stacks []events.StackDrift, colour bool) {
-	p := newPrinter(w, colour)
+func Drift(w io.Writer, stacks []events.StackDrift, colour bool, accounts ...events.Account) {
+	p := newPrinter(w, colour).among(accounts)
 	defer p.flush()
 	var drifted, unknown int
 	for _, s := range stacks {
@@ -18,7 +18,7 @@ func Drift(w io.Writer, stacks []events.StackDrift, colour bool) {
 		if counts == "" {
 			counts = "no resources"
 		}
-		p.line(0, span{bold, "Stack " + s.Stack}, span{plain, parenthesised(s.Region) + ":"}, span{plain, counts})
+		p.line(0, span{bold, "Stack " + s.Stack}, span{plain, p.accounts.where(s.Region, s.Account) + ":"}, span{plain, counts})
 		for _, r := range s.Drifted {
 			k, fate := kinds[updated], ""
 			if r.Gone {

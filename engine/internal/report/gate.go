@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -9,5 +11,20 @@ func Why(plan *events.Plan) []string {
 	if plan.Gate == nil {
 		return plan.Destructive
 	}
-	return plan.Gate.Why()
+	return Accounts(plan.Accounts).why(plan.Gate)
+}
+
+// why is the gate's Why with aliases. The gate may be nil.
+func (a Accounts) why(gate *events.Gate) []string {
+	if gate == nil {
+		return nil
+	}
+	named := events.Gate{Reasons: slices.Clone(gate.Reasons)}
+	for i, reason := range gate.Reasons {
+		named.Reasons[i].Accounts = nil
+		for _, id := range reason.Accounts {
+			named.Reasons[i].Accounts = append(named.Reasons[i].Accounts, a.Of(id).String())
+		}
+	}
+	return named.Why()
 }

@@ -150,7 +150,7 @@ func (p page) graphs() g.Group {
 		if alone := len(s.Changes) - linked; alone > 0 {
 			note += " Not drawn: " + Plural(alone, "change") + " with no link to another."
 		}
-		cards = append(cards, h.Details(h.Class("card"), g.If(len(cards) < openGraphs, g.Attr("open")), h.Summary(stackTitle(s.Stack, s.Region, "")),
+		cards = append(cards, h.Details(h.Class("card"), g.If(len(cards) < openGraphs, g.Attr("open")), h.Summary(stackTitle(s.Stack, p.whereabouts(s.Region, s.Account, 0), "")),
 			h.Div(h.Class("scroll graph"), g.Attr("tabindex", "0"), p.drawing(nodes)), h.P(h.Class("caption"), g.Text(note))))
 	}
 	return cards

@@ -52,40 +52,40 @@ func isRoutine(c *events.Change, p events.Permission) bool {
 // isGrave reports whether a permission is broader than any that the CDK gives its helpers.
 func isGrave(p events.Permission) bool { return p.Breadth != "" && p.Breadth != events.AllResources }
 
-// flagged has the rows that have a finding other than a change of access, by stack and logical id.
-type flagged map[[2]string]bool
+// flagged has the rows that have a finding other than a change of access.
+type flagged map[rowKey]bool
 
 func flaggedIn(plan *events.Plan) flagged {
 	f := flagged{}
 	for _, finding := range plan.Findings {
 		if finding.Kind != events.ChangesAccess {
-			f[[2]string{finding.Stack, finding.Resource}] = true
+			f[rowKey{finding.Account, finding.Stack, finding.Resource}] = true
 		}
 	}
 	return f
 }
 
 // isPlainCreate reports whether the list of permissions says all that a reviewer must know of a row.
-func (f flagged) isPlainCreate(stack string, c *events.Change) bool {
+func (f flagged) isPlainCreate(s events.StackPlan, c *events.Change) bool {
 	unexplained := c.Security && len(c.Gained)+len(c.Lost) == 0
-	return kindOf(c) == created && c.DataLoss == "" && !unexplained && !f[[2]string{stack, c.LogicalID}]
+	return kindOf(c) == created && c.DataLoss == "" && !unexplained && !f[keyOfRow(s, c)]
 }
 
 // folds reports whether a row may be counted among its stack's helpers, and not listed.
-func (f flagged) folds(stack string, c *events.Change) bool {
+func (f flagged) folds(s events.StackPlan, c *events.Change) bool {
 	helper := helperOf(c.ConstructPath)
 	standsOut := func(p events.Permission) bool {
 		isTheHelpers := p.Principal == "" || helperOf(p.IdentityPath) == helper
 		return !isTheHelpers || isGrave(p)
 	}
-	return helper != "" && slices.Contains(helperTypes, c.ResourceType) && f.isPlainCreate(stack, c) &&
+	return helper != "" && slices.Contains(helperTypes, c.ResourceType) && f.isPlainCreate(s, c) &&
 		c.Note == "" && len(c.Gaps) == 0 && !slices.ContainsFunc(c.Permissions, standsOut)
 }
 
 // split parts a stack's rows into those to list and those to fold.
 func (f flagged) split(s events.StackPlan) (listed, helpers []*events.Change) {
 	for _, c := range byPath(s) {
-		if f.folds(s.Stack, c) {
+		if f.folds(s, c) {
 			helpers = append(helpers, c)
 		} else {
 			listed = append(listed, c)

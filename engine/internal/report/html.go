@@ -18,21 +18,27 @@ var stylesheet string
 
 // page is one report being built.
 type page struct {
-	run     *events.Run
-	stacks  []events.StackPlan
-	anchors map[*events.Change]string
-	names   names
-	flagged flagged
+	run      *events.Run
+	stacks   []events.StackPlan
+	anchors  map[*events.Change]string
+	names    names
+	flagged  flagged
+	accounts Accounts
+	scope    string // of the plan
 }
 
 // HTML writes a run as one page that loads nothing and runs no script. The plan may be nil.
 func HTML(w io.Writer, run *events.Run, plan *events.Plan) error {
-	p := page{run: run, anchors: map[*events.Change]string{}}
+	p := page{run: run, accounts: run.Accounts, anchors: map[*events.Change]string{}}
 	var concerns []Concern
 	warnings := run.Warnings
 	if plan != nil {
 		p.stacks, concerns, warnings = plan.All(), Concerns(plan), distinct(plan.Warnings, run.Warnings)
 		p.names, p.flagged = namesIn(p.stacks), flaggedIn(plan)
+		p.scope = planScope(plan)
+		if len(p.accounts) == 0 {
+			p.accounts = plan.Accounts
+		}
 	}
 	for _, s := range p.stacks {
 		for i := range s.Changes {
@@ -46,10 +52,12 @@ func HTML(w io.Writer, run *events.Run, plan *events.Plan) error {
 			body = append(body, h.Section(h.ID(id), h.H2(g.Text(title)), h.Div(content)))
 		}
 	}
-	section("errors", "Errors", problemCards("bad", Failures(run)))
+	section("errors", "Errors", p.problemCards("bad", Failures(run)))
+	section("waves", "Waves", g.Map(Waves(run), p.wave))
 	section("review", "Review", g.Map(concerns, p.concern))
-	section("warnings", "Warnings", append(p.caveats(), problemCards("warn", warnings)...))
-	section("results", "Results", g.Map(run.Stacks, resultCard))
+	section("warnings", "Warnings", append(p.caveats(), p.problemCards("warn", warnings)...))
+	section("accounts", "Accounts", p.accountList())
+	section("results", "Results", g.Map(run.Stacks, p.resultCard))
 	section("changes", "Changes", g.Map(p.stacks, p.stack))
 	section("graph", "Graph", folded(p.graphs(), openGraphs))
 	section("timeline", "Timeline", p.timeline())
@@ -111,14 +119,15 @@ func (p page) header(concerns []Concern) g.Node {
 	var decision g.Node
 	if all := p.run.Decisions; len(all) > 0 && p.run.Status != events.AwaitingApproval {
 		last := all[len(all)-1]
-		decision = h.P(h.Class("quiet"), text(Spaced(": ", Verdict(last)+" by "+last.By, last.Reason)))
+		decision = h.P(h.Class("quiet"), text(Spaced(": ", verdictOn(p.run, last)+" by "+last.By, last.Reason)))
 	}
 	return h.Header(
 		h.P(h.Class("brand"), g.Text("stackrun"), classed("id", p.run.ID)),
 		h.H1(text(cmp.Or(p.run.App, "Direct run"))),
 		h.P(h.Class("status "+tones[statusStyle(p.run)]), text(Headline(p.run))),
 		h.P(h.Class("quiet"), text(Spaced(" ", byline...))), decision,
-		g.If(len(tiles) > 0, h.Div(h.Class("tiles"), h.Span(h.Class("label"), g.Text("Plan")), tiles)))
+		g.If(bakes(p.run), h.P(h.Class("quiet"), text("Waiting for "+p.run.Waiting))),
+		g.If(len(tiles) > 0, h.Div(h.Class("tiles"), h.Span(h.Class("label"), g.Text(Spaced(" ", "Plan", p.scope))), tiles)))
 }
 
 // folded shows the first few nodes, and the rest on request.
@@ -129,12 +138,13 @@ func folded(nodes g.Group, shown int) g.Group {
 	return g.Group{nodes[:shown], h.Details(h.Class("more"), h.Summary(g.Textf("%d more", len(nodes)-shown)), nodes[shown:])}
 }
 
-func problemCards(tone string, problems []events.Problem) g.Group {
-	return folded(g.Map(problems, func(p events.Problem) g.Node {
+func (p page) problemCards(tone string, problems []events.Problem) g.Group {
+	return folded(g.Map(problems, func(problem events.Problem) g.Node {
+		place := p.accounts.place(problem)
 		return h.Div(h.Class("card edged "+tone),
-			h.H3(text(cmp.Or(Place(p), p.Code)), g.If(Place(p) != "", classed("id", p.Code))),
-			h.Div(h.Class("item"), h.P(h.Class("prose"), multiline(p.Message)),
-				g.If(p.Next != "", h.P(h.B(g.Text("Next: ")), text(p.Next)))))
+			h.H3(text(cmp.Or(place, problem.Code)), g.If(place != "", classed("id", problem.Code))),
+			h.Div(h.Class("item"), h.P(h.Class("prose"), multiline(problem.Message)),
+				g.If(problem.Next != "", h.P(h.B(g.Text("Next: ")), text(Hint(problem.Next, problem.Account))))))
 	}), 5)
 }
 
@@ -146,7 +156,7 @@ func (p page) caveats() g.Group {
 	var cards g.Group
 	if left := Unsettled(p.run); len(left) > 0 {
 		cards = append(cards, listCard("warn", "Not settled", g.Map(left, func(op events.Operation) g.Node {
-			return h.Div(h.Class("item"), h.B(text(OperationName(op))), classed("type", op.ResourceType), h.P(text(opAction(op)+": "+string(op.Outcome))))
+			return h.Div(h.Class("item"), h.B(text(p.accounts.operation(op))), classed("type", op.ResourceType), h.P(text(opAction(op)+": "+string(op.Outcome))))
 		})))
 	}
 	if len(p.run.Simulated) > 0 {
@@ -183,19 +193,19 @@ func (p page) item(item Item) g.Node {
 			return h.P(h.Class("mono grant"), classed("flag", grant.Label()), text(grant.Text))
 		})
 	}
-	return h.Div(h.Class("item"), name, classed("type", Spaced(" in ", item.Type, item.Stack)), detail)
+	return h.Div(h.Class("item"), name, classed("type", Spaced(" in ", item.Type, item.Stack, item.Account.String())), detail)
 }
 
-func stackTitle(stack, region, counts string) g.Node {
-	return g.Group{h.B(text(stack)), classed("type", region), classed("sum", counts)}
+func stackTitle(stack, where, counts string) g.Node {
+	return g.Group{h.B(text(stack)), classed("type", where), classed("sum", counts)}
 }
 
-func resultCard(s events.StackResult) g.Node {
+func (p page) resultCard(s events.StackResult) g.Node {
 	var outputs []fact
 	for _, name := range ownOutputs(s) {
 		outputs = append(outputs, fact{name, outputText(s.Outputs[name])})
 	}
-	return h.Div(h.Class("card"), h.H3(stackTitle(s.Stack, s.Region, Results(s))), g.If(len(outputs) > 0, factList(outputs)))
+	return h.Div(h.Class("card"), h.H3(stackTitle(s.Stack, p.whereabouts(s.Region, s.Account, s.Wave), Results(s))), g.If(len(outputs) > 0, factList(outputs)))
 }
 
 func factList(facts []fact) g.Node {
@@ -214,6 +224,6 @@ func (p page) audit(plan *events.Plan) g.Group {
 		h.Div(h.Class("scroll"), h.Table(
 			h.THead(row(h.Th, "Start (UTC)", "Took", "Action", "Outcome", "Resource", "Type", "Route", "Id")),
 			h.TBody(g.Map(byStart(p.run.Operations), func(op events.Operation) g.Node {
-				return row(h.Td, clock(op), opDuration(op), opAction(op), string(op.Outcome), OperationName(op), op.ResourceType, string(op.Route), op.PhysicalID)
+				return row(h.Td, clock(op), opDuration(op), opAction(op), string(op.Outcome), p.accounts.operation(op), op.ResourceType, string(op.Route), op.PhysicalID)
 			}))))))
 }

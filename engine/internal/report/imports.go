@@ -20,13 +20,15 @@ var importOutcomes = []struct {
 
 // imports prints the plan of an import: a row for each resource, then a count of each outcome.
 func (p printer) imports(plan *events.Plan) {
-	byStack, counts := map[string][]events.ImportRow{}, make([]int, len(importOutcomes))
+	type stack struct{ account, name string }
+	byStack, counts := map[stack][]events.ImportRow{}, make([]int, len(importOutcomes))
 	for _, row := range plan.Imports {
-		byStack[row.Stack] = append(byStack[row.Stack], row)
+		in := stack{row.Account, row.Stack}
+		byStack[in] = append(byStack[in], row)
 	}
 	for _, s := range plan.All() {
-		p.line(0, span{bold, "Stack " + s.Stack}, span{plain, parenthesised(s.Region)})
-		for _, row := range byStack[s.Stack] {
+		p.line(0, span{bold, "Stack " + s.Stack}, span{plain, p.accounts.where(s.Region, s.Account)})
+		for _, row := range byStack[stack{s.Account, s.Stack}] {
 			for i, o := range importOutcomes {
 				if o.outcome == row.Outcome {
 					counts[i]++
@@ -35,7 +37,7 @@ func (p printer) imports(plan *events.Plan) {
 				}
 			}
 			if row.Next != "" {
-				p.line(3, span{plain, row.Next})
+				p.line(3, span{plain, Hint(row.Next, row.Account)})
 			}
 		}
 		for _, c := range s.Changes {

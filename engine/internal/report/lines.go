@@ -56,8 +56,8 @@ var actionWords = map[string]struct {
 }
 
 // Operation prints one line of progress. The time taken shows if the operation has an Ended.
-func Operation(w io.Writer, op events.Operation, colour bool) {
-	p := newPrinter(w, colour)
+func Operation(w io.Writer, op events.Operation, colour bool, accounts ...events.Account) {
+	p := newPrinter(w, colour).among(accounts)
 	defer p.flush()
 	words, known := actionWords[op.Action]
 	if !known {
@@ -85,5 +85,5 @@ func Operation(w io.Writer, op events.Operation, colour bool) {
 		cause = op.Error.Code
 	}
 	verb.text = fmt.Sprintf("%-10s", verb.text)
-	p.line(1, verb, span{plain, OperationName(op)}, span{dim, parenthesised(op.ResourceType)}, span{dim, took}, span{purple, parenthesised(note)}, span{red, cause})
+	p.line(1, verb, span{plain, p.accounts.operation(op)}, span{dim, parenthesised(op.ResourceType)}, span{dim, took}, span{purple, parenthesised(note)}, span{red, cause})
 }

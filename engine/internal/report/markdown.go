@@ -11,18 +11,19 @@ import (
 )
 
 const (
-	markdownBytes = 60_000 // GitHub takes 65,536 characters in a comment
-	markdownList  = 4_000  // bytes for each list above the diff
-	markdownGains = 16_000 // and for that of the permissions gained
-	markdownGrant = 1_000  // characters of one permission
+	markdownBytes    = 60_000 // GitHub takes 65,536 characters in a comment
+	markdownList     = 4_000  // bytes for each list above the diff
+	markdownGains    = 16_000 // and for that of the permissions gained
+	markdownAccounts = 6_000  // and for that of the accounts
+	markdownGrant    = 1_000  // characters of one permission
 )
 
 // Markdown prints a plan as a pull request comment. It says what it had to leave out.
 func Markdown(w io.Writer, plan *events.Plan) {
 	var b strings.Builder
-	stacks := plan.All()
+	stacks, accounts := plan.All(), Accounts(plan.Accounts)
 	counts := Counts(stacks...)
-	b.WriteString("### stackrun plan: " + counts + "\n")
+	b.WriteString(Spaced(" ", "### stackrun plan", planScope(plan)) + ": " + counts + "\n")
 	list := func(heading string, n, room int, line func(int) string) (complete bool) {
 		if n == 0 {
 			return true
@@ -39,8 +40,9 @@ func Markdown(w io.Writer, plan *events.Plan) {
 		return true
 	}
 	list("", len(stacks), markdownList, func(i int) string {
-		return code(Spaced(" ", stacks[i].Stack, parenthesised(stacks[i].Region))) + ": " + Counts(stacks[i])
+		return code(Spaced(" ", stacks[i].Stack, accounts.where(stacks[i].Region, stacks[i].Account))) + ": " + Counts(stacks[i])
 	})
+	list(fmt.Sprintf("**Accounts (%d)**\n\n", len(accounts)), len(accounts), markdownAccounts, func(i int) string { return code(accounts[i].String()) })
 	allPermissions := true
 	for _, c := range Concerns(plan) {
 		heading := fmt.Sprintf("**%s (%d)**\n\n", c.Topic, len(c.Items))
@@ -61,7 +63,8 @@ func Markdown(w io.Writer, plan *events.Plan) {
 	}
 	list(fmt.Sprintf("**Warnings (%d)**\n\n", len(plan.Warnings)), len(plan.Warnings), markdownList, func(i int) string {
 		w := plan.Warnings[i]
-		w.Stack, w.Resource = Place(w), ""
+		w.Next = Hint(w.Next, w.Account)
+		w.Stack, w.Resource, w.Account = Place(w), "", accounts.Of(w.Account).String()
 		return code(w.Error())
 	})
 	if counts != noChanges {

@@ -44,7 +44,7 @@ func permissionsOf(c *events.Change) []events.Permission {
 
 // principals lists who gains or loses permissions, the broadest first, and the CDK's helpers after their like.
 // It also counts the routine permissions of helpers, which it leaves out.
-func principals(stacks []events.StackPlan, lost bool) (items []Item, routine int) {
+func principals(stacks []events.StackPlan, accounts Accounts, lost bool) (items []Item, routine int) {
 	names := namesIn(stacks)
 	for _, s := range stacks {
 		type key struct {
@@ -62,6 +62,7 @@ func principals(stacks []events.StackPlan, lost bool) (items []Item, routine int
 					continue
 				}
 				holder := holderOf(s.Stack, c, p)
+				holder.Account = accounts.Of(s.Account)
 				k := key{holder.Name, holder.Outside}
 				if _, seen := at[k]; !seen {
 					at[k], items = len(items), append(items, holder)

@@ -31,7 +31,7 @@ var promptGroups = []struct {
 
 // Prompt prints what a person must know before confirming a plan. The caller asks the question.
 func Prompt(w io.Writer, plan *events.Plan, colour bool) {
-	p := newPrinter(w, colour)
+	p := newPrinter(w, colour).among(plan.Accounts)
 	defer p.flush()
 	if len(plan.Imports) > 0 {
 		p.imports(plan)

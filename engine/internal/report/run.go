@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,12 +35,14 @@ func Headline(run *events.Run) string {
 	switch {
 	case run.Status == events.Succeeded && run.ExitCode != 0:
 		return text + Spaced(" after ", fmt.Sprintf("ended with exit status %d", run.ExitCode), took)
+	case run.Status == events.AwaitingApproval:
+		return text + Spaced(" for ", statusWords[run.Status], Turn(run))
 	case run.Status == events.Succeeded:
 		return text + Spaced(" in ", "succeeded", took)
 	case run.Status == events.Failed:
-		return text + Spaced(" after ", "failed", took)
+		return text + Spaced(" after ", Spaced(" at ", "failed", Turn(run)), took)
 	}
-	return text + cmp.Or(statusWords[run.Status], string(run.Status))
+	return text + Spaced(" at ", cmp.Or(statusWords[run.Status], string(run.Status)), Turn(run))
 }
 
 // Results sums up what a run did to the stacks, as "2 created, 5 unchanged".
@@ -70,6 +73,7 @@ func Failures(run *events.Run) []events.Problem {
 		if op.Error != nil && op.Outcome == events.Errored && run.Status == events.Failed {
 			p := *op.Error
 			p.Stack, p.Resource = cmp.Or(p.Stack, op.Stack), cmp.Or(p.Resource, op.LogicalID)
+			p.Account = cmp.Or(p.Account, op.Account)
 			if p.Resource == op.LogicalID {
 				p.ConstructPath = op.ConstructPath
 			}
@@ -139,15 +143,15 @@ func trail(run *events.Run, plan *events.Plan) []fact {
 	}
 	facts := []fact{{"Run", run.ID}, {"App", run.App}, {by, run.StartedBy}, {"Upload", upload}, {"Execution", run.Execution}, {"Started", stamp(run.Started)}}
 	claimant, claim := Claim(run)
-	facts = append(facts, fact{claimant, claim})
+	facts = append(facts, fact{claimant, claim}, fact{"Accounts", Accounts(run.Accounts).String()})
 	if plan != nil {
 		digest = cmp.Or(digest, plan.Digest)
-		facts = append(facts, fact{"Plan", Counts(plan.All()...)}, fact{"Destructive", strings.Join(plan.Destructive, "; ")},
-			fact{"Needs approval for", strings.Join(plan.Gate.Why(), " | ")})
+		facts = append(facts, fact{Spaced(" ", "Plan", planScope(plan)), Counts(plan.All()...)}, fact{"Destructive", strings.Join(plan.Destructive, "; ")},
+			fact{"Needs approval for", strings.Join(Accounts(plan.Accounts).why(plan.Gate), " | ")})
 	}
 	facts = append(facts, fact{"Digest", digest})
 	for _, d := range run.Decisions {
-		facts = append(facts, fact{Verdict(d) + " by", Spaced(": ", Spaced(", digest ", Spaced(" at ", d.By, stamp(d.At)), d.Digest), d.Reason)})
+		facts = append(facts, fact{verdictOn(run, d) + " by", decided(d)})
 	}
 	if len(run.Decisions) == 0 {
 		facts = append(facts, fact{"Decision", "none recorded"})
@@ -155,14 +159,53 @@ func trail(run *events.Run, plan *events.Plan) []fact {
 	if run.Status == events.AwaitingApproval {
 		facts = append(facts, fact{"Expires", stamp(run.Expires)})
 	}
-	if run.Status == events.Queued {
-		facts = append(facts, fact{"Waiting for", run.Waiting})
+	return known(append(facts, fact{"Waiting for", waitsFor(run)}, fact{"Ended", stamp(run.Ended)}))
+}
+
+func known(facts []fact) []fact {
+	return slices.DeleteFunc(facts, func(f fact) bool { return f.text == "" })
+}
+
+func decided(d events.Decision) string {
+	return Spaced(": ", Spaced(", digest ", Spaced(" at ", d.By, stamp(d.At)), d.Digest), d.Reason)
+}
+
+// bakes reports whether a run holds its locks and watches alarms.
+func bakes(run *events.Run) bool { return run.Status == events.Running && run.Waiting != "" }
+
+// waitsFor is empty unless a run is queued or bakes.
+func waitsFor(run *events.Run) string {
+	if run.Status == events.Queued || bakes(run) {
+		return run.Waiting
 	}
-	var known []fact
-	for _, f := range append(facts, fact{"Ended", stamp(run.Ended)}) {
-		if f.text != "" {
-			known = append(known, f)
+	return ""
+}
+
+// Subject says in one line what a run waits for, or else which stacks it worked on.
+func Subject(run *events.Run) string {
+	waits := run.Waiting
+	if run.Status == events.AwaitingApproval {
+		waits = strings.Join(Accounts(run.Accounts).why(run.Gate), " | ")
+	}
+	subject := cmp.Or(waits, stacksByAccount(run))
+	if run.Status == events.Succeeded {
+		return subject
+	}
+	return Spaced(": ", Turn(run), subject)
+}
+
+func stacksByAccount(run *events.Run) string {
+	var ids []string
+	stacks := map[string][]string{}
+	for _, s := range run.Stacks {
+		if stacks[s.Account] == nil {
+			ids = append(ids, s.Account)
 		}
+		stacks[s.Account] = append(stacks[s.Account], s.Stack)
 	}
-	return known
+	groups := make([]string, len(ids))
+	for i, id := range ids {
+		groups[i] = Accounts(run.Accounts).in(strings.Join(stacks[id], ", "), id)
+	}
+	return strings.Join(groups, "; ")
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/stackrun/stackrun/events"
@@ -9,6 +10,7 @@ import (
 // ScrubCounts sums up the stacks that a scrub examined, and their findings.
 type ScrubCounts struct {
 	examined, refused int
+	unreached         int // accounts
 	findings          map[findingClass]int
 }
 
@@ -40,10 +42,20 @@ func classOf(f events.Finding) findingClass {
 	return valuesLeft
 }
 
+// IsWholeAccount reports whether a result stands for an account whose stacks could not even be listed. Without
+// an id, it stands for all other accounts.
+func IsWholeAccount(r events.ScrubResult) bool {
+	return r.Refusal != nil && r.Stack == ""
+}
+
 // CountScrubbed counts stacks, and the findings in them.
 func CountScrubbed(results ...events.ScrubResult) ScrubCounts {
 	c := ScrubCounts{findings: map[findingClass]int{}}
 	for _, r := range results {
+		if IsWholeAccount(r) {
+			c.unreached++
+			continue
+		}
 		if r.Refusal != nil {
 			c.refused++
 			continue
@@ -72,6 +84,9 @@ func (c ScrubCounts) String() string {
 	if c.refused > 0 {
 		text += "; " + Plural(c.refused, "stack") + " not examined"
 	}
+	if c.unreached > 0 {
+		text += "; " + Plural(c.unreached, "account") + " not examined"
+	}
 	return text + "."
 }
 
@@ -90,9 +105,14 @@ func (p printer) scrubbed(run *events.Run) {
 		case len(r.Findings) == 0:
 			verdict.text = "incomplete"
 		}
-		p.line(0, span{bold, "Stack " + r.Stack}, span{plain, parenthesised(r.Region) + ":"}, verdict)
+		if IsWholeAccount(r) {
+			p.line(0, span{bold, cmp.Or(p.accounts.in("", r.Account), "Other accounts") + ":"}, verdict)
+			continue
+		}
+		p.line(0, span{bold, "Stack " + r.Stack}, span{plain, p.accounts.where(r.Region, r.Account) + ":"}, verdict)
 		copies := 0
 		for _, f := range r.Findings {
+			f.Next = Hint(f.Next, r.Account)
 			p.finding(f)
 			if f.Repaired && f.Kind == events.InNestedOutput {
 				copies++

@@ -11,10 +11,10 @@ import (
 
 // Summary prints how a run ended. The verdict is the last line, where the eye lands.
 func Summary(w io.Writer, run *events.Run, colour bool) {
-	p := newPrinter(w, colour)
+	p := newPrinter(w, colour).among(run.Accounts)
 	defer p.flush()
 	for _, s := range run.Stacks {
-		p.line(0, span{bold, "Stack " + s.Stack}, span{plain, parenthesised(s.Region) + ":"}, span{plain, stackResults(run, s)})
+		p.line(0, span{bold, "Stack " + s.Stack}, span{plain, p.accounts.where(s.Region, s.Account) + ":"}, span{plain, stackResults(run, s)})
 		for _, name := range ownOutputs(s) {
 			p.line(1, span{cyan, s.Stack + "." + name}, span{dim, "="}, span{plain, outputText(s.Outputs[name])})
 		}
@@ -23,12 +23,15 @@ func Summary(w io.Writer, run *events.Run, colour bool) {
 		p.line(0)
 		p.line(0, span{yellow, "Not settled:"})
 		for _, op := range left {
-			p.line(1, span{plain, OperationName(op)}, span{dim, parenthesised(op.ResourceType)}, span{plain, opAction(op)}, span{yellow, string(op.Outcome)})
+			p.line(1, span{plain, p.accounts.operation(op)}, span{dim, parenthesised(op.ResourceType)}, span{plain, opAction(op)}, span{yellow, string(op.Outcome)})
 		}
 	}
 	p.scrubbed(run)
 	p.notes(run)
 	p.line(0)
+	if !run.DryRun {
+		p.waves(Waves(run))
+	}
 	p.line(0, span{statusStyle(run), Headline(run) + "."}, span{dim, parenthesised(Spaced(" ", "run", run.ID))})
 }
 
@@ -64,20 +67,23 @@ func statusStyle(run *events.Run) style {
 // Audit prints who started a run, who decided on which plan, and each operation. The
 // plan may be nil.
 func Audit(w io.Writer, run *events.Run, plan *events.Plan) {
-	p := newPrinter(w, false)
+	p := newPrinter(w, false).among(run.Accounts)
 	defer p.flush()
 	rows := [][]string{{"Status", Spaced(": ", string(run.Status), Headline(run))}}
 	for _, f := range trail(run, plan) {
 		rows = append(rows, []string{f.label, f.text})
 	}
+	for _, w := range Waves(run) {
+		rows = append(rows, []string{fmt.Sprintf("Wave %d", w.Number), Spaced(": ", w.Wave.String()+" "+w.Standing, w.outcome(p.accounts))})
+	}
 	for _, s := range run.Stacks {
-		rows = append(rows, []string{"Stack", Spaced(" ", s.Stack, parenthesised(s.Region)) + ": " + stackResults(run, s)})
+		rows = append(rows, []string{"Stack", Spaced(" ", s.Stack, p.accounts.where(s.Region, s.Account)) + ": " + stackResults(run, s)})
 	}
 	p.table(rows)
 	if len(run.Operations) > 0 {
 		rows = [][]string{{"START", "TOOK", "ACTION", "OUTCOME", "RESOURCE", "TYPE", "ROUTE", "ID"}}
 		for _, op := range byStart(run.Operations) {
-			rows = append(rows, []string{clock(op), opDuration(op), opAction(op), string(op.Outcome), OperationName(op), op.ResourceType, string(op.Route), op.PhysicalID})
+			rows = append(rows, []string{clock(op), opDuration(op), opAction(op), string(op.Outcome), p.accounts.operation(op), op.ResourceType, string(op.Route), op.PhysicalID})
 		}
 		p.line(0)
 		p.table(rows)

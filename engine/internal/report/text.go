@@ -30,7 +30,7 @@ func newDiff(p printer, plan *events.Plan) *diff {
 			}
 		}
 	}
-	return &diff{printer: p, names: namesIn(stacks), flagged: flaggedIn(plan), brief: creates > fewCreates}
+	return &diff{printer: p.among(plan.Accounts), names: namesIn(stacks), flagged: flaggedIn(plan), brief: creates > fewCreates}
 }
 
 // Text prints a plan as a diff, then who gains and loses which permissions, and last a summary.
@@ -75,7 +75,7 @@ func (p printer) overview(plan *events.Plan, concerns []Concern) {
 	}
 	p.line(0, span{bold, "Summary:"})
 	for _, s := range changing {
-		p.line(1, span{plain, s.Stack + ":"}, span{plain, Counts(s)})
+		p.line(1, span{plain, p.accounts.in(s.Stack, s.Account) + ":"}, span{plain, Counts(s)})
 	}
 	for _, c := range concerns {
 		tone := yellow
@@ -103,10 +103,10 @@ func (c Concern) gist() string {
 func (p printer) total(plan *events.Plan) {
 	counts := Counts(plan.All()...)
 	if counts == noChanges {
-		p.line(0, span{bold, "No changes."})
+		p.line(0, span{bold, Spaced(" ", "No changes", planScope(plan)) + "."})
 		return
 	}
-	p.line(0, span{bold, "Plan:"}, span{plain, counts + "."})
+	p.line(0, span{bold, Spaced(" ", "Plan", planScope(plan)) + ":"}, span{plain, counts + "."})
 	if all := Concerns(plan); len(all) > 0 && all[0].Topic == DataLoss {
 		p.line(0, span{alarm, Plural(len(all[0].Items), "resource") + " would lose data."})
 	}
@@ -117,17 +117,17 @@ func (p printer) stackHeading(depth int, s events.StackPlan) {
 	if depth > 0 {
 		label = "Nested stack "
 	}
-	p.line(depth, span{bold, label + s.Stack}, span{plain, parenthesised(s.Region) + ":"}, span{plain, Counts(s)})
+	p.line(depth, span{bold, label + s.Stack}, span{plain, p.accounts.where(s.Region, s.Account) + ":"}, span{plain, Counts(s)})
 }
 
 func (d *diff) stack(depth int, s events.StackPlan) {
 	d.stackHeading(depth, s)
 	var helpers []*events.Change
 	for _, c := range byPath(s) {
-		if !d.full && !d.inline && d.flagged.folds(s.Stack, c) {
+		if !d.full && !d.inline && d.flagged.folds(s, c) {
 			helpers = append(helpers, c)
 		} else {
-			d.change(depth+1, s.Stack, c)
+			d.change(depth+1, s, c)
 		}
 	}
 	if len(helpers) > 0 {
@@ -167,7 +167,7 @@ func (p printer) consumers(depth int, s events.StackPlan) {
 	}
 }
 
-func (d *diff) change(depth int, stack string, c *events.Change) {
+func (d *diff) change(depth int, s events.StackPlan, c *events.Change) {
 	k := kinds[kindOf(c)]
 	var logicalID span
 	if d.full && c.ConstructPath != "" {
@@ -185,7 +185,7 @@ func (d *diff) change(depth int, stack string, c *events.Change) {
 	if c.Note != "" {
 		d.line(depth, span{dim, "note:"}, span{plain, c.Note})
 	}
-	if d.brief && d.flagged.isPlainCreate(stack, c) {
+	if d.brief && d.flagged.isPlainCreate(s, c) {
 		d.leftOut = d.leftOut || len(c.Properties) > 0
 	} else {
 		for _, property := range c.Properties {

@@ -15,7 +15,7 @@ import (
 
 const timelineRows = 100
 
-type resourceKey struct{ stack, region, id string }
+type resourceKey struct{ account, stack, region, id string }
 
 // criticalPath walks back from the operation that ended last. Each waited for the linked
 // operation that ended last before it began or, with no such link (another stack, an asset,
@@ -26,12 +26,14 @@ func criticalPath(ops []events.Operation, stacks []events.StackPlan) map[int]boo
 	for _, s := range stacks {
 		for _, c := range s.Changes {
 			for _, id := range c.After {
-				a, b := resourceKey{s.Stack, s.Region, c.LogicalID}, resourceKey{s.Stack, s.Region, id}
+				a, b := resourceKey{s.Account, s.Stack, s.Region, c.LogicalID}, resourceKey{s.Account, s.Stack, s.Region, id}
 				links[a], links[b] = append(links[a], b), append(links[b], a)
 			}
 		}
 	}
-	keyOf := func(op events.Operation) resourceKey { return resourceKey{op.Stack, op.Region, op.LogicalID} }
+	keyOf := func(op events.Operation) resourceKey {
+		return resourceKey{op.Account, op.Stack, op.Region, op.LogicalID}
+	}
 	byResource := map[resourceKey][]int{}
 	for i, op := range ops {
 		byResource[keyOf(op)] = append(byResource[keyOf(op)], i)
@@ -105,8 +107,8 @@ func (p page) timeline() g.Group {
 	axis := h.Div(h.Class("op axis"), h.Span(), h.Div(classed("", "0s"), classed("", duration(total/2)), classed("", duration(total))))
 	return g.Group{h.Div(h.Class("card timeline"), h.P(h.Class("caption"), g.Text(note)), axis, g.Map(bars, func(b bar) g.Node {
 		class, outcome, name := "op", "", cmp.Or(b.ConstructPath, b.LogicalID)
-		if len(p.stacks) != 1 {
-			name = OperationName(b.Operation)
+		if len(p.stacks) != 1 || HasWaves(p.run) {
+			name = p.accounts.operation(b.Operation)
 		}
 		if b.critical {
 			class += " critical"
@@ -115,7 +117,7 @@ func (p page) timeline() g.Group {
 			class, outcome = class+" failed", string(b.Outcome)
 		}
 		return h.Div(h.Class(class),
-			h.Span(h.Class("name"), h.B(h.Title(Clean(OperationName(b.Operation))), text(name)),
+			h.Span(h.Class("name"), h.B(h.Title(Clean(p.accounts.operation(b.Operation))), text(name)),
 				classed("type", Spaced(" ", opAction(b.Operation), outcome, duration(b.took())))),
 			h.Div(h.Class("track"), h.I(h.Style(fmt.Sprintf("left:%.2f%%;width:%.2f%%", percent(b.Started.Sub(start)), percent(b.took()))))))
 	}))}

@@ -106,7 +106,7 @@ func readClick(p *api.InteractionCallback) (Click, bool) {
 	run, digest, _ := strings.Cut(action.Value, " ")
 	click := Click{
 		Run: run, Digest: digest, Approved: action.ActionID == approveAction,
-		User: p.User.ID, Name: p.User.Name, Message: Message{p.Container.ChannelID, p.Container.MessageTs},
+		User: p.User.ID, Name: p.User.Name, Message: Message{Channel: p.Container.ChannelID, TS: p.Container.MessageTs},
 	}
 	return click, isRunID(run) && digest != "" && click.User != "" && (click.Approved || action.ActionID == rejectAction)
 }

@@ -42,6 +42,8 @@ func New(config Config) *Client {
 type Message struct {
 	Channel string `json:"channel"`
 	TS      string `json:"ts"`
+	// Alerted is the last wave of whose wait for approval people were notified.
+	Alerted int `json:"alerted,omitempty"`
 }
 
 // Show makes the run's message say where the run stands: it updates the message at
@@ -55,6 +57,9 @@ func (c *Client) Show(ctx context.Context, previous Message, run *events.Run, pl
 	options := content(v.notification(), v.blocks())
 	if previous != (Message{}) {
 		_, _, _, err := c.api.UpdateMessageContext(ctx, previous.Channel, previous.TS, options...)
+		if err == nil {
+			return c.alert(ctx, previous, v)
+		}
 		if errorCode(err) != "message_not_found" {
 			return previous, failure("update the run's message", err)
 		}
@@ -63,7 +68,23 @@ func (c *Client) Show(ctx context.Context, previous Message, run *events.Run, pl
 	if err != nil {
 		return previous, failure("post the run's message", err)
 	}
-	return Message{channel, ts}, nil
+	return Message{channel, ts, v.laterWaveThatWaits()}, nil
+}
+
+// alert notifies the channel, once, that a later wave waits. An edit notifies nobody, so this is a reply in the
+// message's thread that is also sent to the channel. The buttons stay in the message.
+func (c *Client) alert(ctx context.Context, message Message, v view) (Message, error) {
+	wave := v.laterWaveThatWaits()
+	if wave <= message.Alerted {
+		return message, nil
+	}
+	text := v.headline() + "\nThe plan is in the first message of this thread."
+	options := append(content(v.notification(), []api.Block{section(text)}), api.MsgOptionTS(message.TS), api.MsgOptionBroadcast())
+	if _, _, err := c.api.PostMessageContext(ctx, message.Channel, options...); err != nil {
+		return message, failure("say that a wave waits", err)
+	}
+	message.Alerted = wave
+	return message, nil
 }
 
 // content turns off everything that Slack would read into the text. An unfurled link

@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,9 +15,11 @@ import (
 func (c *Client) Digest(ctx context.Context, run *events.Run) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	var left, repaired, refused []events.ScrubResult
+	var left, repaired, refused, unreached []events.ScrubResult
 	for _, r := range run.Scrubbed {
 		switch {
+		case report.IsWholeAccount(r):
+			unreached = append(unreached, r)
 		case r.Refusal != nil:
 			refused = append(refused, r)
 		case !r.Clean():
@@ -26,6 +29,16 @@ func (c *Client) Digest(ctx context.Context, run *events.Run) error {
 		}
 	}
 	const most, keep = 15, 3
+	scrubbedStack := func(r events.ScrubResult) string {
+		account := report.Accounts(run.Accounts).Of(r.Account)
+		if report.IsWholeAccount(r) {
+			return cmp.Or(inAccount("", account), "Other accounts")
+		}
+		return inAccount(report.Spaced(" ", code(r.App, 60), code(r.Stack, 100), prose("("+r.Region+")", 40)), account)
+	}
+	refusal := func(r events.ScrubResult) string {
+		return scrubbedStack(r) + ": " + code(r.Refusal.Code, 60) + " " + prose(r.Refusal.Message, 160)
+	}
 	lists := []*list{
 		newList("Plaintext may remain", left, most, keep, func(r events.ScrubResult) string {
 			if len(r.Errors) > 0 {
@@ -35,20 +48,15 @@ func (c *Client) Digest(ctx context.Context, run *events.Run) error {
 			return scrubbedStack(r) + ": " + report.CountScrubbed(r).Findings() + ", as at " + code(first.Place, 120)
 		}),
 		newList("Scrubbed", repaired, most, keep, func(r events.ScrubResult) string { return scrubbedStack(r) + ": " + report.CountScrubbed(r).Findings() }),
-		newList("Not examined", refused, most, keep, func(r events.ScrubResult) string {
-			return scrubbedStack(r) + ": " + code(r.Refusal.Code, 60) + " " + prose(r.Refusal.Message, 160)
-		}),
+		newList("Accounts not examined", unreached, most, keep, refusal),
+		newList("Not examined", refused, most, keep, refusal),
 	}
 	counts := report.CountScrubbed(run.Scrubbed...).String()
 	foot := "All of it: " + c.cli.command("runs show "+run.ID)
 	for _, w := range run.Warnings {
-		foot = prose(c.cli.inHint(w.Next), 300) + "\n" + foot
+		foot = prose(c.cli.inHint(report.Hint(w.Next, w.Account)), 300) + "\n" + foot
 	}
 	blocks := assemble([]api.Block{section(":warning: *Nightly scrub*\n" + counts)}, lists, []api.Block{section(foot)})
 	_, _, err := c.api.PostMessageContext(ctx, c.config.Channel, content("Nightly scrub. "+counts, blocks)...)
 	return failure("post the nightly digest", err)
-}
-
-func scrubbedStack(r events.ScrubResult) string {
-	return report.Spaced(" ", code(r.App, 60), code(r.Stack, 100), prose("("+r.Region+")", 40))
 }

@@ -16,7 +16,7 @@ func (c commandLine) spell(arguments string) string {
 }
 
 // command is ready for a message.
-func (c commandLine) command(arguments string) string { return code(c.spell(arguments), 220) }
+func (c commandLine) command(arguments string) string { return code(c.spell(arguments), 300) }
 
 var quotedCommand = regexp.MustCompile("`stackrun ([^`]+)`")
 

@@ -1,7 +1,9 @@
 package slack
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	api "github.com/slack-go/slack"
@@ -18,7 +20,9 @@ type list struct {
 	title string
 	total int
 	rows  []string
-	keep  int // rows that stay even when the message is too long
+	keep  int // rows that stay while another list has some to spare
+	// sumsUp says that rows may stand for several items, so that none is left out.
+	sumsUp bool
 }
 
 func newList[T any](title string, items []T, most, keep int, row func(T) string) *list {
@@ -34,7 +38,7 @@ func newList[T any](title string, items []T, most, keep int, row func(T) string)
 
 func (l *list) text() string {
 	lines := append([]string{fmt.Sprintf("*%s (%d)*", l.title, l.total)}, l.rows...)
-	if left := l.total - len(l.rows); left > 0 {
+	if left := l.total - len(l.rows); left > 0 && !l.sumsUp {
 		lines = append(lines, fmt.Sprintf("_%d more in the report_", left))
 	}
 	return strings.Join(lines, "\n")
@@ -45,19 +49,29 @@ func (l *list) text() string {
 func assemble(head []api.Block, lists []*list, foot []api.Block) []api.Block {
 	for {
 		blocks := append([]api.Block{}, head...)
-		var longest *list
-		spare := 1
 		for _, l := range lists {
 			if l.total > 0 {
 				blocks = append(blocks, section(l.text()))
 			}
-			if n := len(l.rows) - l.keep; n >= spare {
-				longest, spare = l, n
-			}
 		}
+		longest := cmp.Or(mostToSpare(lists, math.MaxInt), mostToSpare(lists, fewestKept))
 		if blocks = append(blocks, foot...); longest == nil || wireSize(blocks) <= messageSize {
 			return blocks
 		}
-		longest.rows = longest.rows[:len(longest.rows)-1]
+		longest.rows, longest.sumsUp = longest.rows[:len(longest.rows)-1], false
 	}
+}
+
+// fewestKept is how many rows a list keeps, of those that it should, if the message is too long even so.
+const fewestKept = 3
+
+// mostToSpare is nil if no list has more rows than it keeps, where none keeps more than mostKept.
+func mostToSpare(lists []*list, mostKept int) (longest *list) {
+	spare := 1
+	for _, l := range lists {
+		if n := len(l.rows) - min(l.keep, mostKept); n >= spare {
+			longest, spare = l, n
+		}
+	}
+	return longest
 }

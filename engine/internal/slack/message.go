@@ -21,12 +21,19 @@ type view struct {
 	approvers bool
 	cli       commandLine
 	concerns  []report.Concern
+	accounts  report.Accounts
 	losses    int // resources that lose data
 }
 
 func newView(run *events.Run, plan *events.Plan, link string, approvers bool) view {
+	if isOfEarlierWave := plan != nil && plan.Wave != 0 && plan.Wave < run.Wave; isOfEarlierWave {
+		plan = nil
+	}
 	v := view{run: run, plan: cmp.Or(plan, &events.Plan{}), link: hyperlink(link, "Full report"), approvers: approvers}
-	v.concerns = report.Concerns(v.plan)
+	v.concerns, v.accounts = report.Concerns(v.plan), run.Accounts
+	if len(v.accounts) == 0 {
+		v.accounts = v.plan.Accounts
+	}
 	if len(v.concerns) > 0 && v.concerns[0].Topic == report.DataLoss {
 		v.losses = len(v.concerns[0].Items)
 	}
@@ -101,26 +108,28 @@ func (v view) blocks() []api.Block {
 	if v.losses > 0 {
 		lines = append(lines, ":rotating_light: *"+v.lossCount()+"*")
 	}
-	if n := len(v.run.Decisions); n > 0 {
+	if n := len(v.run.Decisions); n > 0 && v.isOnThisWave(v.run.Decisions[n-1]) {
 		lines = append(lines, v.decision(v.run.Decisions[n-1]))
 	}
 	if v.run.Status == events.Queued && v.run.Waiting != "" {
 		lines = append(lines, "Waiting for "+prose(v.run.Waiting, 120))
 	}
-	return assemble([]api.Block{section(report.Spaced("\n", lines...))}, append(v.troubles(), v.review()...), v.foot())
+	lines = append(lines, v.baking())
+	return assemble([]api.Block{section(report.Spaced("\n", lines...))}, slices.Concat(v.troubles(), v.reach(), v.review()), v.foot())
 }
 
-// brief is for a run that needed no approval: one line, unless something went wrong.
+// brief is for a run that needed no approval: one line, unless something went wrong or it has accounts or waves.
 func (v view) brief() []api.Block {
-	line := report.Spaced(" · ", v.headline(), v.counts(), v.lossCount(), v.uploader(), v.claim(), "Run "+code(v.run.ID, 80))
+	line := report.Spaced(" · ", v.headline(), v.counts(), v.lossCount(), v.baking(), v.uploader(), v.claim(), "Run "+code(v.run.ID, 80))
+	lists := append(v.troubles(), v.reach()...)
 	if whole := report.Spaced(" · ", line, v.link); len(whole) <= sectionSize {
-		return assemble([]api.Block{section(whole)}, v.troubles(), nil)
+		return assemble([]api.Block{section(whole)}, lists, nil)
 	}
-	return assemble([]api.Block{section(line)}, v.troubles(), []api.Block{section(v.link)})
+	return assemble([]api.Block{section(line)}, lists, []api.Block{section(v.link)})
 }
 
 func (v view) decision(d events.Decision) string {
-	who := report.Spaced(" ", "*"+report.Verdict(d)+"* by", code(d.By, 120), date(d.At))
+	who := report.Spaced(" ", "*"+report.Verdict(d)+"*", v.turn(), "by", code(d.By, 120), date(d.At))
 	switch onThisPlan := d.Digest != "" && ShortDigest(d.Digest) == v.digest(); {
 	case v.waiting() && onThisPlan:
 		return who + ", and it needs another approval"
@@ -140,11 +149,11 @@ func (v view) troubles() []*list {
 	}
 	return []*list{
 		newList("Errors", failures, 3, 1, func(p events.Problem) string {
-			return problem(p, 500) + "\n    *Next:* " + cmp.Or(prose(v.cli.inHint(p.Next), 300), "Read "+v.showCommand())
+			return v.problem(p, 500) + "\n    *Next:* " + cmp.Or(prose(v.cli.inHint(report.Hint(p.Next, p.Account)), 300), "Read "+v.showCommand())
 		}),
 		newList("Not deployed", dropped(v.run), 3, 1, func(p events.Problem) string { return prose(p.Message+". "+v.cli.inHint(p.Next), 500) }),
 		newList("Not settled", report.Unsettled(v.run), 5, 0, func(op events.Operation) string {
-			return code(report.OperationName(op), 100) + " " + prose(op.Action+" "+string(op.Outcome), 40)
+			return v.in(code(report.OperationName(op), 100), op.Account) + " " + prose(op.Action+" "+string(op.Outcome), 40)
 		}),
 	}
 }
@@ -154,8 +163,8 @@ func dropped(run *events.Run) []events.Problem {
 	return slices.DeleteFunc(slices.Clone(run.Warnings), func(p events.Problem) bool { return fault.Of(p) != fault.StacksDropped })
 }
 
-func problem(p events.Problem, limit int) string {
-	return report.Spaced(": ", report.Spaced(" ", code(report.Place(p), 100), code(p.Code, 50)), prose(p.Message, limit))
+func (v view) problem(p events.Problem, limit int) string {
+	return report.Spaced(": ", report.Spaced(" ", v.in(code(report.Place(p), 100), p.Account), code(p.Code, 50)), prose(p.Message, limit))
 }
 
 // review is the plan, the gravest topic first.
@@ -163,7 +172,7 @@ func (v view) review() []*list {
 	all := v.plan.All()
 	changing := slices.DeleteFunc(slices.Clone(all), func(s events.StackPlan) bool { return len(s.Changes)+len(s.OutputChanges) == 0 })
 	lists := []*list{newList("Stacks that change", changing, 5, 0, func(s events.StackPlan) string {
-		return report.Spaced(" ", code(s.Stack, 80), prose(s.Region, 30)) + ": " + report.Counts(s)
+		return v.in(report.Spaced(" ", code(s.Stack, 80), prose(s.Region, 30)), s.Account) + ": " + report.Counts(s)
 	})}
 	for _, c := range v.concerns {
 		most, keep := 5, 0
@@ -176,15 +185,16 @@ func (v view) review() []*list {
 		lists = append(lists, newList(string(c.Topic), c.Items, most, keep, func(item report.Item) string {
 			name, detail := item.ShortTitle(), prose(item.Detail, 200)
 			if len(changing) > 1 {
-				name = item.Title()
+				name = item.TitleInAccount()
 			}
+			name = inAccount(code(name, 100), item.Account)
 			if c.Topic == report.Gained || c.Topic == report.Lost {
-				return code(name, 100) + grants(item.Grants)
+				return name + grants(item.Grants)
 			}
-			return report.Spaced(": ", report.Spaced(" ", code(name, 100), code(strings.TrimPrefix(item.Type, "AWS::"), 50)), detail)
+			return report.Spaced(": ", report.Spaced(" ", name, code(strings.TrimPrefix(item.Type, "AWS::"), 50)), detail)
 		}))
 	}
-	lists = append(lists, newList("Warnings", v.plan.Warnings, 3, 0, func(p events.Problem) string { return problem(p, 200) }))
+	lists = append(lists, newList("Warnings", v.plan.Warnings, 3, 0, func(p events.Problem) string { return v.problem(p, 200) }))
 	if v.waiting() {
 		lists = append(lists, newList("Why approval is needed", report.Why(v.plan), 5, 1, func(why string) string { return prose(why, 300) }))
 	}
@@ -221,7 +231,7 @@ func (v view) foot() []api.Block {
 		if !v.run.Expires.IsZero() {
 			facts = append(facts, "Expires "+date(v.run.Expires))
 		}
-		command := v.cli.command("approve " + v.run.ID)
+		command := v.approveCommand()
 		// Nobody is offered a button for a plan that the message does not show.
 		if v.approvers && v.plan.Digest != "" {
 			blocks, facts = append(blocks, v.buttons()), append(facts, "Or run "+command)

@@ -12,6 +12,9 @@ type Message struct {
 	Blocks []Block
 	JSON   string // the blocks as they were sent
 	Edits  int
+	// Thread is the TS of the message that this one replies to. Broadcast has the reply notify the channel too.
+	Thread    string
+	Broadcast bool
 }
 
 // Block is a section, header, context, actions or divider block.

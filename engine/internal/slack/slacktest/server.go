@@ -32,6 +32,7 @@ type Server struct {
 	mu       sync.Mutex
 	posted   int
 	messages []Message
+	threaded []Message
 	groups   map[string][]string
 	clicks   []response
 	replies  []Reply
@@ -60,6 +61,9 @@ func (s *Server) Secret() string {
 
 // Messages lists the channel as it now reads, oldest first.
 func (s *Server) Messages() []Message { return snapshot(s, &s.messages) }
+
+// Threaded lists the replies in threads, oldest first. Messages leaves them out.
+func (s *Server) Threaded() []Message { return snapshot(s, &s.threaded) }
 
 // Replies lists what clickers were told in private.
 func (s *Server) Replies() []Reply { return snapshot(s, &s.replies) }
@@ -152,7 +156,12 @@ func (s *Server) write(r *http.Request, update bool) answer {
 	if !update {
 		s.posted++
 		m.TS = fmt.Sprintf("1700000000.%06d", s.posted)
-		s.messages = append(s.messages, m)
+		m.Thread, m.Broadcast = r.FormValue("thread_ts"), r.FormValue("reply_broadcast") == "true"
+		if m.Thread == "" {
+			s.messages = append(s.messages, m)
+		} else {
+			s.threaded = append(s.threaded, m)
+		}
 		return answer{Channel: Channel, TS: m.TS}
 	}
 	i := slices.IndexFunc(s.messages, func(m Message) bool { return m.TS == r.FormValue("ts") })
