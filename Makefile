@@ -93,10 +93,10 @@ acceptance: ## Run the providers and the example on a real account: ACCOUNT=<id>
 	$(GO) build $(TAGS) -o bin/acceptance ./engine/e2e/acceptance
 	GO="$(GO)" exec bin/acceptance -account="$$ACCOUNT" -costly="$${COSTLY:-0}" -only="$$ONLY"
 
-check-infra: ## Check the SAM template and the state machines
+check-infra: ## Check the templates and the state machines
 	scripts/install-tool cfn-lint
 	scripts/install-tool asl-validator
-	.tools/cfn-lint/bin/python scripts/lint-template.py infra/template.yaml
+	.tools/cfn-lint/bin/python scripts/lint-template.py infra/template.yaml infra/account.yaml
 	for file in statemachine/*.asl.json; do \
 		echo "$$file:"; \
 		definition=$$(sed -e 's/$${Partition}/aws/' -e 's/$${\([A-Za-z]*\)Function}/arn:aws:lambda:us-east-1:123456789012:function:\1/' $$file); \

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,6 +27,7 @@ const (
 // sam is the template as it would be installed in a sandbox's account.
 type sam struct {
 	Parameters map[string]struct {
+		Type    string `yaml:"Type"`
 		Default string `yaml:"Default"`
 	} `yaml:"Parameters"`
 	Conditions map[string]yaml.Node `yaml:"Conditions"`
@@ -33,6 +35,7 @@ type sam struct {
 	Resources  map[string]struct {
 		Type       string               `yaml:"Type"`
 		Condition  string               `yaml:"Condition"`
+		OnDelete   string               `yaml:"DeletionPolicy"`
 		Properties map[string]yaml.Node `yaml:"Properties"`
 	} `yaml:"Resources"`
 
@@ -40,15 +43,17 @@ type sam struct {
 }
 
 // loadTemplate takes parameters as names and values in turn.
-func loadTemplate(parameters ...string) *sam {
+func loadTemplate(parameters ...string) *sam { return load("infra/template.yaml", parameters) }
+
+func load(file string, parameters []string) *sam {
 	s := &sam{given: map[string]string{
-		"AWS::Partition": "aws", "AWS::Region": rig.Region, "AWS::AccountId": sandbox.Account, "AWS::NoValue": "",
+		"AWS::Partition": "aws", "AWS::Region": rig.Region, "AWS::AccountId": sandbox.Account,
 		"DeployPolicyArn": adminPolicy, "InboxBucket": local.Inbox,
 	}}
 	for i := 0; i < len(parameters); i += 2 {
 		s.given[parameters[i]] = parameters[i+1]
 	}
-	rig.Must(0, yaml.Unmarshal(rig.Must(os.ReadFile(root+"infra/template.yaml")), s))
+	rig.Must(0, yaml.Unmarshal(rig.Must(os.ReadFile(root+file)), s))
 	return s
 }
 
@@ -62,7 +67,15 @@ func (s *sam) resolve(n yaml.Node) any {
 			return s.resolve(*n.Content[1])
 		}
 		return s.resolve(*n.Content[2])
+	case "!Condition":
+		return s.holds(n.Value)
 	case "!Ref", "!GetAtt":
+		if n.Value == "AWS::NoValue" {
+			return nil
+		}
+		if s.Parameters[n.Value].Type == "CommaDelimitedList" {
+			return strings.Split(s.ref(n.Value), ",")
+		}
 		return s.ref(n.Value)
 	}
 	for _, item := range n.Content {
@@ -70,11 +83,13 @@ func (s *sam) resolve(n yaml.Node) any {
 	}
 	switch n.Tag {
 	case "!!seq":
-		return items
+		return slices.DeleteFunc(items, func(item any) bool { return item == nil })
 	case "!!map":
 		object := value.Object{}
 		for i := 0; i < len(items); i += 2 {
-			object[items[i].(string)] = items[i+1]
+			if items[i+1] != nil {
+				object[items[i].(string)] = items[i+1]
+			}
 		}
 		return object
 	case "!!str":
@@ -85,6 +100,10 @@ func (s *sam) resolve(n yaml.Node) any {
 		return items[0] == items[1]
 	case "!Not":
 		return !items[0].(bool)
+	case "!And":
+		return !slices.Contains(items, any(false))
+	case "!Join":
+		return strings.Join(items[1].([]string), items[0].(string))
 	case "!Split":
 		return strings.Split(items[1].(string), items[0].(string))
 	case "!Select":

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
@@ -85,11 +84,8 @@ func (i *Installation) grantFor(ctx context.Context, wish Trusting) (trust.Grant
 	return grant, store.Each(grant.DeployPolicies, func(_ int, policy string) error { return i.checkPolicyExists(ctx, policy) })
 }
 
-// policyLag is how long a deploy policy that IAM does not find is taken for one that was made a moment ago.
-const policyLag = 5 * time.Second
-
 func (i *Installation) checkPolicyExists(ctx context.Context, policy string) error {
-	err := i.roles().patiently(ctx, policyLag, func() error {
+	err := i.roles().patiently(ctx, doubtLag, func() error {
 		_, err := i.roles().api.GetPolicy(ctx, &iam.GetPolicyInput{PolicyArn: &policy})
 		return err
 	})
@@ -110,7 +106,7 @@ func Untrust(ctx context.Context, config Config, accounts ...string) (deleted []
 		if err := trust.CheckAccount(inst.Account, account); err != nil {
 			return nil, err
 		}
-		existing, err := inst.roles().findBoth(ctx, account)
+		existing, err := inst.roles().findBothEvenIfNew(ctx, account)
 		if err != nil {
 			return nil, err
 		}

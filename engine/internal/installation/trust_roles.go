@@ -14,6 +14,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/trust"
 )
 
@@ -48,6 +49,18 @@ func (k roleKeeper) findBoth(ctx context.Context, trusted string) (found []found
 		found = append(found, role)
 	}
 	return found, nil
+}
+
+// findBothEvenIfNew looks again for a role that does not show, since to miss one would leave an account trusted.
+func (k roleKeeper) findBothEvenIfNew(ctx context.Context, trusted string) (found []foundRole, err error) {
+	err = k.patiently(ctx, doubtLag, func() (err error) {
+		found, err = k.findBoth(ctx, trusted)
+		if err == nil && len(found) < 2 {
+			return resource.ErrNotFound
+		}
+		return err
+	})
+	return found, cloud.IgnoreMissing(err)
 }
 
 // find refuses a role that something else made.
@@ -97,16 +110,17 @@ func (k roleKeeper) ensure(ctx context.Context, want trust.Role) error {
 
 // remove is ensure in reverse, so that the attached policies are never without their limits.
 func (k roleKeeper) remove(ctx context.Context, name string) error {
-	return k.patiently(ctx, roleLag, func() error {
-		err := k.attachOnly(ctx, name, nil)
-		if err == nil {
-			err = k.deleteInlineBut(ctx, name, "")
+	err := k.patiently(ctx, roleLag, func() error {
+		if err := k.attachOnly(ctx, name, nil); err != nil {
+			return err
 		}
-		if cloud.IgnoreMissing(err) == nil {
-			_, err = k.api.DeleteRole(ctx, &iam.DeleteRoleInput{RoleName: &name})
+		if err := k.deleteInlineBut(ctx, name, ""); err != nil {
+			return err
 		}
-		return cloud.IgnoreMissing(err)
+		_, err := k.api.DeleteRole(ctx, &iam.DeleteRoleInput{RoleName: &name})
+		return err
 	})
+	return cloud.IgnoreMissing(err)
 }
 
 func (k roleKeeper) ensureRole(ctx context.Context, want trust.Role) error {
@@ -198,8 +212,12 @@ func without(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(text string) bool { return slices.Contains(some, text) })
 }
 
-// roleLag is how long IAM may take to show a change to a role.
-const roleLag = time.Minute
+const (
+	// roleLag is how long IAM may take to show a change to a role.
+	roleLag = time.Minute
+	// doubtLag is how long something that may well not exist is looked for, in case it was made a moment ago.
+	doubtLag = 7 * time.Second
+)
 
 // patiently repeats work while IAM lags: it misses what is new, then finds its name taken, or still sees a policy that is gone.
 func (k roleKeeper) patiently(ctx context.Context, lag time.Duration, work func() error) error {

@@ -3,6 +3,8 @@ package trust
 import (
 	"regexp"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+
 	"github.com/stackrun/stackrun/engine/internal/fault"
 )
 
@@ -57,4 +59,10 @@ func (g Grant) checkPolicy(policy string) error {
 		return fault.New(fault.UsageError, "", "a role in %s can have only that account's policies and AWS's, not %s", g.Target, policy)
 	}
 	return nil
+}
+
+// AccountOf is the account in an ARN or a pattern for ARNs, or empty.
+func AccountOf(pattern string) string {
+	parsed, _ := arn.Parse(pattern) // what is no ARN has no account
+	return parsed.AccountID
 }

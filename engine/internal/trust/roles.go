@@ -110,7 +110,8 @@ func (g Grant) deployPolicy() Document {
 		allow(Values{"iam:ListAccountAliases"}, "*"),
 		deny(Values{"*"}, bucket, g.tableARN(),
 			RoleARN(g.Partition, "*", StateRole(anyAccount)), RoleARN(g.Partition, "*", DeployRole(anyAccount))),
-		// A migration has CloudFormation read a template from the bucket's scratch folder.
+		// A migration has CloudFormation read a template from the scratch folder, so reads are denied by name.
+		// Under any state prefix, each file is JSON.
 		Statement{Effect: "Deny", NotAction: Values{"s3:GetObject"}, Resource: Values{bucket + "/*"}},
 		deny(Values{"s3:GetObject"}, bucket+"/*.json", bucket+"/*.jsonl",
 			bucket+"/stackrun/runs/*", bucket+"/stackrun/stacks/*", bucket+"/stackrun/policy/*"))
