@@ -14,9 +14,10 @@ func (s *Sandbox) admit(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "unreadable request: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	var next http.Handler = s.door
+	var next http.Handler = wire.Handler(s.enter)
 	if s.options.Intercept != nil {
 		next = s.options.Intercept(Call{
+			Account: s.keys.callerOf(call.AccessKey).account,
 			Service: call.Service, Operation: call.Operation, AccessKey: call.AccessKey,
 			Mutating: call.Mutating(), Path: call.URL.Path, Body: call.Payload,
 		}, next)
@@ -24,32 +25,43 @@ func (s *Sandbox) admit(w http.ResponseWriter, r *http.Request) {
 	next.ServeHTTP(w, call.HTTP())
 }
 
+// enter takes a call to the account of its credentials.
+func (s *Sandbox) enter(r *wire.Request) *wire.Response {
+	who := s.keys.callerOf(r.AccessKey)
+	if refusal := who.refusal(r); refusal != nil {
+		return refusal
+	}
+	a := s.account(who.account)
+	if !a.touched.Load() && r.Mutating() {
+		a.touched.Store(true)
+	}
+	return a.door(r)
+}
+
 // route picks who answers a call.
-func (s *Sandbox) route(r *wire.Request) *wire.Response {
+func (a *account) route(r *wire.Request) *wire.Response {
 	switch {
 	case r.Service == "s3":
-		return s.watch(r)
+		return a.s3(r)
 	case r.Service == "cloudcontrolapi":
-		return s.control.Serve(r)
+		return a.control.Serve(r)
 	case r.Service == "cloudformation" && r.Operation == "DescribeType":
 		return control.DescribeType(r)
-	case r.Service == "states" && s.states != nil:
-		return wire.Record(s.states, r)
+	case r.Service == "states" && a.states != nil:
+		return wire.Record(a.states, r)
 	case r.Service == "sts" && r.Operation == "GetCallerIdentity":
-		answer := s.backend(r)
-		about := map[string]any{"simulate": s.options.Simulate, "standIn": s.standIn}
-		if s.playsHandlers() {
-			about["handlers"] = true
-		}
-		answer.Header.Set("X-Stackrun-Sandbox", string(wire.Marshal(about)))
-		return answer
+		return a.identity(r)
+	case r.Service == "sts" && r.Operation == "AssumeRole":
+		return a.assumeRole(r)
+	case r.Service == "iam":
+		return a.iam(r)
 	case r.Service == "lambda":
-		return s.hosted(r)
-	case (r.Service == "ssm" || r.Service == "secretsmanager") && s.options.Simulate:
-		return s.placeholders.fill(r, s.backend(r))
+		return a.hosted(r)
+	case (r.Service == "ssm" || r.Service == "secretsmanager") && a.sandbox.options.Simulate:
+		return a.placeholders.fill(r, a.backend(r))
 	}
-	if answer := s.control.ServeSnapshots(r); answer != nil {
+	if answer := a.control.ServeSnapshots(r); answer != nil {
 		return answer
 	}
-	return s.backend(r)
+	return a.backend(r)
 }

@@ -15,10 +15,10 @@ import (
 
 // rehearse passes a call to another emulator than kumo, and keeps that from refusing what
 // AWS accepts and most CDK apps do.
-func (s *Sandbox) rehearse(r *wire.Request, backend wire.Handler) *wire.Response {
+func (a *account) rehearse(r *wire.Request, backend wire.Handler) *wire.Response {
 	switch {
 	case r.Service == "lambda" && takesCode.MatchString(r.Operation):
-		r = s.withCode(r)
+		r = a.withCode(r)
 	case r.Service == "codebuild" && (r.Operation == "CreateProject" || r.Operation == "UpdateProject"):
 		r = withLocations(r)
 	case r.Service == "s3" && r.Method == http.MethodPut && r.Subresource() == "logging":
@@ -72,7 +72,7 @@ func allowLogDelivery(r *wire.Request, backend wire.Handler) {
 var takesCode = regexp.MustCompile(`^(POST /[\d-]+/(functions/?|layers/.+/versions)|PUT /[\d-]+/functions/.+/code)$`)
 
 // withCode puts an empty archive in the place of a code object that is absent.
-func (s *Sandbox) withCode(r *wire.Request) *wire.Request {
+func (a *account) withCode(r *wire.Request) *wire.Request {
 	fields := r.Fields()
 	for _, holder := range []any{fields, fields["Code"], fields["Content"]} {
 		code, _ := holder.(value.Object)
@@ -81,7 +81,7 @@ func (s *Sandbox) withCode(r *wire.Request) *wire.Request {
 		if bucket == "" {
 			continue
 		}
-		if _, err := s.control.Cloud.In(r.Region).S3().HeadObject(r.Context(), &s3.HeadObjectInput{Bucket: &bucket, Key: &key}); err == nil {
+		if _, err := a.control.Cloud.In(r.Region).S3().HeadObject(r.Context(), &s3.HeadObjectInput{Bucket: &bucket, Key: &key}); err == nil {
 			break
 		}
 		var archive bytes.Buffer

@@ -29,14 +29,15 @@ func Function(invoke func(ctx context.Context, payload []byte) ([]byte, error)) 
 var invocation = regexp.MustCompile(`^POST /2015-03-31/functions/(?:.*:function:)?([^:/]+)[^/]*/invocations$`)
 
 // hosted serves a call to Lambda, with one of Options.Functions if it invokes that.
-func (s *Sandbox) hosted(r *wire.Request) *wire.Response {
+func (a *account) hosted(r *wire.Request) *wire.Response {
+	s := a.sandbox
 	if m := invocation.FindStringSubmatch(r.Operation); m != nil && s.options.Functions != nil {
 		if function := s.options.Functions(m[1]); function != nil {
 			return wire.Record(function, r)
 		}
 	}
 	if s.playsHandlers() && realism.IsHandlerRequest(r) {
-		return realism.AnswerHandlerRequest(s.backend, r, "")
+		return realism.AnswerHandlerRequest(s.enter, r, "")
 	}
-	return s.backend(r)
+	return a.backend(r)
 }

@@ -19,11 +19,24 @@ type placeholders struct {
 }
 
 // Placeholders names the parameters and secrets that Simulate has made up so far. Each such
-// answer also has the header X-Stackrun-Placeholder.
+// answer also has the header X-Stackrun-Placeholder. Outside Account, the name ends with its account.
 func (s *Sandbox) Placeholders() []string {
-	s.placeholders.mu.Lock()
-	defer s.placeholders.mu.Unlock()
-	return value.Keys(s.placeholders.given)
+	names := map[string]bool{}
+	for _, a := range s.allAccounts() {
+		for _, name := range a.placeholders.names() {
+			if a.id != Account {
+				name += " in account " + a.id
+			}
+			names[name] = true
+		}
+	}
+	return value.Keys(names)
+}
+
+func (p *placeholders) names() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return value.Keys(p.given)
 }
 
 var storedName = regexp.MustCompile(`^arn:.*:(?:parameter/|secret:)|^/|:\d+$`)

@@ -1,5 +1,6 @@
 // Package sandbox is a stand-in AWS for local runs and tests: a front door before the kumo
 // emulator, or before another one. On kumo, each Sandbox has its own state, in memory.
+// It keeps accounts apart, and a call is in the account of its credentials.
 package sandbox
 
 import (
@@ -12,23 +13,21 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
-	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/value"
-	"github.com/stackrun/stackrun/engine/sandbox/internal/control"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/kumo"
-	"github.com/stackrun/stackrun/engine/sandbox/internal/realism"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/wire"
 )
 
-// Account is the account that every sandbox answers as.
+// Account is the account of a caller whose credentials name no other.
 const Account = wire.Account
 
 const dummyKey = "sandbox"
@@ -40,8 +39,11 @@ type Options struct {
 	Simulate bool   // accept what AWS would refuse for want of something outside the assembly
 	// Realistic, if set, has the sandbox lag and refuse as AWS does.
 	Realistic *Realism
+	// SessionLife, if set, is the longest that one account's session in another lasts, in real time.
+	// Under five minutes, the engine renews its session for every call.
+	SessionLife time.Duration
 
-	// StepFunctions wraps the calls to Step Functions.
+	// StepFunctions wraps the calls to Step Functions in Account.
 	StepFunctions func(next http.Handler) http.Handler
 	// OnObject gets the EventBridge "Object Created" event of each upload to a bucket in
 	// Watch. The upload's answer waits for it to return.
@@ -62,6 +64,7 @@ type Call struct {
 	Mutating  bool
 	Path      string
 	Body      []byte
+	Account   string // that of the credentials
 }
 
 // Sandbox is a running stand-in.
@@ -70,15 +73,13 @@ type Sandbox struct {
 	url       string
 	server    *http.Server
 	transport *http.Transport
-	door      wire.Handler // answers the calls from outside
-	model     *realism.Model
-	backend   wire.Handler
-	states    http.Handler
-	control   *control.Service
+	emulator  *url.URL // Options.Backend
 	standIn   []string
 	sequencer atomic.Int64
 
-	placeholders placeholders
+	keys     keyring
+	accounts sync.Map // id -> func() *account
+	buckets  sync.Map // name -> *account
 }
 
 // Start listens and serves until Close.
@@ -92,45 +93,19 @@ func Start(options Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, fault.New("SANDBOX_LISTEN_FAILED", "Stop what uses that address, or choose another with --listen.", "the sandbox cannot listen on %s: %v", address, err)
 	}
-	s := &Sandbox{options: options, url: urlOf(listener), transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}, standIn: []string{}}
+	s := &Sandbox{options: options, url: urlOf(listener), transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}, emulator: target, standIn: standInTypes(options)}
 	s.sequencer.Store(time.Now().UnixNano())
-	s.connect(target)
-	s.door = s.route
-	if options.Realistic != nil {
-		s.startModel(*options.Realistic)
-	}
-	if options.StepFunctions != nil {
-		s.states = options.StepFunctions(s.backend)
-	}
+	s.account(Account)
 	s.server = &http.Server{Handler: http.HandlerFunc(s.admit), ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.server.Serve(listener) }() // it ends with Close
 	return s, nil
 }
 
-// connect sets up the backend, and Cloud Control over it.
-func (s *Sandbox) connect(target *url.URL) {
-	inner := s.Config()
-	inner.HTTPClient, inner.Retryer = wire.Handler(s.route), func() aws.Retryer { return aws.NopRetryer{} }
-	s.control = &control.Service{
-		Cloud:     cloud.NewSession(inner, Account),
-		Providers: provider.SDK(),
-		Emulated:  s.options.Backend != "",
-		Lenient:   func(typ string) bool { return s.options.Simulate || slices.Contains(s.standIn, typ) },
+func standInTypes(options Options) []string {
+	if options.Backend != "" {
+		return []string{}
 	}
-	if s.options.Backend != "" {
-		proxy := s.proxy(target)
-		if s.backend = proxy; s.options.Simulate {
-			s.backend = func(r *wire.Request) *wire.Response { return s.rehearse(r, proxy) }
-		}
-		return
-	}
-	s.backend = kumo.New(s.url, s.options.Simulate, &s.control.Store).Serve
-	for _, typ := range value.Keys(s.control.Providers) {
-		if !slices.Contains(kumo.Types, typ) {
-			s.standIn = append(s.standIn, typ)
-			delete(s.control.Providers, typ)
-		}
-	}
+	return slices.DeleteFunc(value.Keys(provider.SDK()), func(typ string) bool { return slices.Contains(kumo.Types, typ) })
 }
 
 func urlOf(listener net.Listener) string {
@@ -142,21 +117,22 @@ func urlOf(listener net.Listener) string {
 }
 
 // proxy keeps the caller's Host, so that URLs in answers lead back to the front door.
-func (s *Sandbox) proxy(target *url.URL) wire.Handler {
+func (s *Sandbox) proxy(account string) wire.Handler {
 	return func(r *wire.Request) *wire.Response {
 		var failure error
 		answer := wire.Record(&httputil.ReverseProxy{
 			Rewrite: func(p *httputil.ProxyRequest) {
-				p.SetURL(target)
+				p.SetURL(s.emulator)
 				p.Out.Host = p.In.Host
 				p.Out.Header.Del("Accept-Encoding")
+				p.Out.Header.Set("X-Moto-Account-Id", account)
 			},
 			Transport:    s.transport,
 			ErrorLog:     log.New(io.Discard, "", 0),
 			ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 		}, r)
 		if failure != nil {
-			return r.Fail(http.StatusBadGateway, "SandboxBackendUnreachable", "the emulator at %s does not answer: %v", target.Redacted(), failure)
+			return r.Fail(http.StatusBadGateway, "SandboxBackendUnreachable", "the emulator at %s does not answer: %v", s.emulator.Redacted(), failure)
 		}
 		return answer
 	}
@@ -170,10 +146,13 @@ func (s *Sandbox) URL() string { return s.url }
 func (s *Sandbox) StandIn() []string { return slices.Clone(s.standIn) }
 
 // Config is for SDK clients of this sandbox. It takes nothing from the environment.
-func (s *Sandbox) Config() aws.Config {
+func (s *Sandbox) Config() aws.Config { return s.ConfigIn(Account) }
+
+// ConfigIn is Config with the credentials of an administrator in an account, whose id is any 12 digits.
+func (s *Sandbox) ConfigIn(account string) aws.Config {
 	return aws.Config{
 		Region:       wire.Region,
-		Credentials:  credentials.NewStaticCredentialsProvider(dummyKey, dummyKey, ""),
+		Credentials:  credentials.NewStaticCredentialsProvider(KeyIn(account, dummyKey), dummyKey, ""),
 		BaseEndpoint: aws.String(s.url),
 		HTTPClient:   &http.Client{Transport: s.transport},
 	}

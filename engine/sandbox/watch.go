@@ -16,9 +16,10 @@ import (
 )
 
 // watch serves an S3 call, and announces the object if it made one in a watched bucket.
-func (s *Sandbox) watch(r *wire.Request) *wire.Response {
-	answer := s.backend(r)
-	bucket, key, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+func (a *account) watch(r *wire.Request) *wire.Response {
+	s := a.sandbox
+	answer := a.backend(r)
+	bucket, key := splitObject(r.URL.Path)
 	reason := creation(r)
 	if reason == "" || key == "" || !answer.OK() || s.options.OnObject == nil || !slices.Contains(s.options.Watch, bucket) {
 		return answer
@@ -31,17 +32,17 @@ func (s *Sandbox) watch(r *wire.Request) *wire.Response {
 	if version := answer.Header.Get("X-Amz-Version-Id"); version != "" && version != "null" {
 		object["version-id"], head.URL.RawQuery = version, "versionId="+url.QueryEscape(version)
 	}
-	stored := s.backend(head).Header
+	stored := a.backend(head).Header
 	object["etag"] = strings.Trim(stored.Get("Etag"), `"`)
 	object["size"], _ = strconv.ParseInt(stored.Get("Content-Length"), 10, 64)
 	source, _, _ := net.SplitHostPort(r.RemoteAddr)
 	s.options.OnObject(bucket, wire.Marshal(map[string]any{
 		"version": "0", "id": uuid.NewString(), "detail-type": "Object Created", "source": "aws.s3",
-		"account": Account, "region": wire.Region, "time": time.Now().UTC().Format(time.RFC3339),
+		"account": a.id, "region": wire.Region, "time": time.Now().UTC().Format(time.RFC3339),
 		"resources": []string{"arn:aws:s3:::" + bucket},
 		"detail": map[string]any{
 			"version": "0", "bucket": map[string]string{"name": bucket}, "object": object, "reason": reason,
-			"request-id": answer.Header.Get("X-Amz-Request-Id"), "requester": Account, "source-ip-address": source,
+			"request-id": answer.Header.Get("X-Amz-Request-Id"), "requester": s.keys.callerOf(r.AccessKey).account, "source-ip-address": source,
 		},
 	}))
 	return answer

@@ -37,9 +37,21 @@ type Rig struct {
 	*local.Pipeline
 	T     testing.TB
 	Clock *Clock
+	// Account is where Engine, Cloud, Store and Config work: the pipeline's, unless In gave the rig.
+	Account string
+	// Engine is nil in another account until that is bootstrapped.
+	Engine *engine.Engine
 	// Cloud and Store are for the test's own looks and changes.
 	Cloud *cloud.Session
 	Store *store.Store
+
+	*shared
+}
+
+// shared is the same for the rigs of all accounts.
+type shared struct {
+	home     *Rig
+	settings engine.Config
 
 	mu        sync.Mutex
 	calls     []sandbox.Call
@@ -79,7 +91,7 @@ func OnMoto(t testing.TB) Option {
 // New starts a rig that ends with the test.
 func New(t testing.TB, options ...Option) *Rig {
 	t.Helper()
-	r := &Rig{T: t, Clock: new(Clock)}
+	r := &Rig{T: t, Clock: new(Clock), Account: sandbox.Account, shared: new(shared)}
 	o := local.Options{Engine: engine.Config{Approval: engine.ApproveNever, Clock: r.Clock, StateBucket: "stackrun-state-" + sandbox.Account}}
 	for _, option := range options {
 		option(&o)
@@ -94,6 +106,7 @@ func New(t testing.TB, options ...Option) *Rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = r.Close() })
+	r.home, r.settings, r.Engine = r, o.Engine, r.Pipeline.Engine
 	r.Cloud = cloud.NewSession(withKey(r.Config(), testKey), sandbox.Account)
 	r.Store = &store.Store{Cloud: r.Cloud, Bucket: o.Engine.StateBucket, Prefix: "cdkd"}
 	r.Calls()
@@ -101,13 +114,14 @@ func New(t testing.TB, options ...Option) *Rig {
 }
 
 func (r *Rig) see(call sandbox.Call, next http.Handler) http.Handler {
+	if call.AccessKey == sandbox.KeyIn(call.Account, testKey) {
+		return next
+	}
 	r.mu.Lock()
 	intercept := r.intercept
-	if call.AccessKey != testKey {
-		r.calls = append(r.calls, call)
-	}
+	r.calls = append(r.calls, call)
 	r.mu.Unlock()
-	if intercept == nil || call.AccessKey == testKey {
+	if intercept == nil {
 		return next
 	}
 	return intercept(call, next)
@@ -120,7 +134,7 @@ func (r *Rig) Intercept(f func(call sandbox.Call, next http.Handler) http.Handle
 	r.intercept = f
 }
 
-// Calls gives stackrun's calls since it was last asked.
+// Calls gives stackrun's calls, in all accounts, since it was last asked.
 func (r *Rig) Calls() []sandbox.Call {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -133,9 +147,9 @@ func (r *Rig) Calls() []sandbox.Call {
 func (r *Rig) Own(c sandbox.Call) bool {
 	switch c.Service {
 	case "s3":
-		return strings.HasPrefix(c.Path, "/"+r.Store.Bucket) || strings.HasPrefix(c.Path, "/stackrun-")
+		return strings.HasPrefix(c.Path, "/"+r.home.Store.Bucket) || strings.HasPrefix(c.Path, "/stackrun-")
 	case "dynamodb":
-		return bytes.Contains(c.Body, []byte(store.Table(r.Store.Bucket)))
+		return bytes.Contains(c.Body, []byte(store.Table(r.stateBucket(c.Account))))
 	case "states":
 		return strings.HasSuffix(c.Operation, "Execution") || strings.HasPrefix(c.Operation, "SendTask")
 	}
@@ -157,6 +171,9 @@ func (r *Rig) Changes() []string {
 func (r *Rig) Direct(app fs.FS, request events.Request) *events.Run {
 	r.T.Helper()
 	request.All, request.Yes = len(request.Stacks) == 0, true
+	if r.Engine == nil {
+		r.Engine = Must(r.openEngine())
+	}
 	run, err := local.Run(r.T.Context(), r.Engine, engine.Job{FS: app, Request: request})
 	if err != nil {
 		r.T.Fatal(err)
@@ -189,8 +206,8 @@ func Zip(t testing.TB, app fs.FS, request events.Request) []byte {
 // Put puts an object in the inbox, and gives the id of its run.
 func (r *Rig) Put(key string, data []byte) string {
 	r.T.Helper()
-	out := Must(r.Cloud.S3().PutObject(r.T.Context(), &s3.PutObjectInput{Bucket: new(local.Inbox), Key: &key, Body: bytes.NewReader(data)}))
-	for _, run := range Must(r.Store.Runs(r.T.Context(), 0)) {
+	out := Must(r.home.Cloud.S3().PutObject(r.T.Context(), &s3.PutObjectInput{Bucket: new(local.Inbox), Key: &key, Body: bytes.NewReader(data)}))
+	for _, run := range Must(r.home.Store.Runs(r.T.Context(), 0)) {
 		if u := run.Upload; u != nil && u.Key == key && u.Version == *out.VersionId {
 			return run.ID
 		}

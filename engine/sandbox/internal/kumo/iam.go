@@ -52,6 +52,9 @@ func iam(k *call) *wire.Response {
 			return k.Fail(http.StatusBadRequest, "MalformedPolicyDocument", "Syntax errors in policy.")
 		}
 	}
+	if strings.Contains(k.op, "AccountAlias") {
+		return alias(k)
+	}
 	if m := policyCall.FindStringSubmatch(k.op); m != nil {
 		return k.ifExists(func() *wire.Response { return policies(k, m[1]) })
 	}
@@ -78,6 +81,30 @@ func iam(k *call) *wire.Response {
 		return answer
 	}
 	return nil
+}
+
+var aliasForm = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+
+// alias serves the account's one alias. A new one replaces it.
+func alias(k *call) *wire.Response {
+	held, name := k.keptOf("account").shown, k.first("AccountAlias")
+	switch {
+	case k.op == "ListAccountAliases" && held["alias"] == nil:
+		return k.Result(wire.Tags("AccountAliases", "", "IsTruncated", "false"))
+	case k.op == "ListAccountAliases":
+		return k.Result(wire.Nest("AccountAliases", wire.Tags("member", text(held["alias"]))) + wire.Tags("IsTruncated", "false"))
+	case !aliasForm.MatchString(name) || len(name) < 3 || len(name) > 63:
+		return k.Fail(http.StatusBadRequest, "ValidationError", "An account alias is 3 to 63 lowercase letters, digits and single hyphens, not %q.", name)
+	case k.op == "CreateAccountAlias" && held["alias"] == name:
+		return k.Fail(http.StatusConflict, "EntityAlreadyExists", "The account alias %s already exists.", name)
+	case k.op == "CreateAccountAlias":
+		held["alias"] = name
+	case held["alias"] != name:
+		return k.Fail(http.StatusNotFound, noSuchEntity, "The account alias %s cannot be found.", name)
+	default:
+		delete(held, "alias")
+	}
+	return k.done()
 }
 
 func policies(k *call, verb string) *wire.Response {

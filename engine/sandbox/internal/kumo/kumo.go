@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	kumoAccount = "000000000000"
-	kumoURL     = "http://localhost:4566"
+	kumoAccount    = "000000000000"
+	kumoIAMAccount = "123456789012"
+	kumoURL        = "http://localhost:4566"
 )
 
 // Types are the resource types whose SDK providers work here.
@@ -45,11 +46,11 @@ type Elsewhere interface {
 // Cloud is one account, with its own state in each region.
 type Cloud struct {
 	url       string
+	account   string
 	simulate  bool // what the account lacks may exist on AWS
 	elsewhere Elsewhere
 	global    http.Handler
 	regions   sync.Map
-	sessions  sync.Map
 	objects   sync.RWMutex // held alone by a conditional delete
 	items     sync.Mutex   // held for each write to a table
 
@@ -65,8 +66,8 @@ type region struct {
 }
 
 // New starts an empty account whose clients reach it at url.
-func New(url string, simulate bool, elsewhere Elsewhere) *Cloud {
-	return &Cloud{url: url, simulate: simulate, elsewhere: elsewhere, global: newInstance(globalServices...), memory: map[string]*kept{}}
+func New(url, account string, simulate bool, elsewhere Elsewhere) *Cloud {
+	return &Cloud{url: url, account: account, simulate: simulate, elsewhere: elsewhere, global: newInstance(globalServices...), memory: map[string]*kept{}}
 }
 
 var kinds = map[string]*kind{
@@ -80,8 +81,6 @@ func (c *Cloud) Serve(r *wire.Request) *wire.Response {
 	switch {
 	case r.Service == "s3":
 		return c.s3(r)
-	case r.Service == "sts":
-		return c.sts(r)
 	case r.Service == "ec2" && r.Operation == "DescribeAvailabilityZones":
 		return zones(r)
 	case r.Service == "cloudformation" && (r.Operation == "ListExports" || r.Operation == "ListImports"):
@@ -112,7 +111,7 @@ func (c *Cloud) region(name string) *region {
 	once, _ := c.regions.LoadOrStore(name, sync.OnceValue(func() *region {
 		return &region{
 			handler: newInstance(regionalServices...),
-			account: exchange(kumoAccount, wire.Account, ":", "%3A", "/", `"`),
+			account: exchange(kumoAccount, c.account, ":", "%3A", "/", `"`),
 			name:    exchange(cmp.Or(os.Getenv("AWS_DEFAULT_REGION"), wire.Region), name, ":", "%3A"),
 		}
 	}))
@@ -134,6 +133,13 @@ func (c *Cloud) raw(r *wire.Request) *wire.Response {
 	r = r.Copy()
 	r.Host = "localhost" // other hosts reach kumo's API and function proxies
 	r.Header.Set("User-Agent", "api/"+strings.Replace(r.Service, "monitoring", "cloudwatch", 1))
+	if r.Service == "iam" && c.account != kumoIAMAccount {
+		ids := exchange(kumoIAMAccount, c.account, ":", "%3A")
+		r.Payload = []byte(ids.Replace(string(r.Payload)))
+		answer := wire.Record(c.global, r)
+		answer.Body = []byte(ids.Replace(string(answer.Body)))
+		return answer
+	}
 	if slices.Contains([]string{"s3", "iam", "route53"}, r.Service) {
 		return wire.Record(c.global, r)
 	}

@@ -243,7 +243,7 @@ func (k *call) show(shown doc, fields ...string) {
 
 func (k *call) arn(resource string) string {
 	name, _ := partition.Of(k.Region)
-	return strings.Join([]string{"arn", name, k.Service, k.Region, wire.Account, resource}, ":")
+	return strings.Join([]string{"arn", name, k.Service, k.Region, k.cloud.account, resource}, ":")
 }
 
 // with merges objects into a new one; later ones win.

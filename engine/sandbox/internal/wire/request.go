@@ -17,7 +17,7 @@ import (
 	"strings"
 )
 
-// The account and default region of every sandbox.
+// The default account and region of every sandbox.
 const (
 	Account = "123456789012"
 	Region  = "us-east-1"
