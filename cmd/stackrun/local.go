@@ -19,10 +19,16 @@ func (c *cli) localCommand() *cobra.Command {
 		Short: "Run a sandbox with a pipeline in it",
 		Long: `Run a stand-in AWS until you interrupt it, with the pipeline "` + local.Name + `" installed.
 It prints the variables that point stackrun, or any AWS client, at it. An upload to
-s3://` + local.Inbox + `/<app>/<anything>.zip starts a run. Nothing is kept afterwards.`,
+s3://` + local.Inbox + `/<app>/<anything>.zip starts a run. Nothing is kept afterwards.
+
+It keeps accounts apart. The pipeline is in ` + sandbox.Account + `. To work in another, set
+AWS_ACCESS_KEY_ID to its id, which is any 12 digits.`,
 		Example: `  stackrun local
   # and in another terminal, after exporting what that printed:
-  stackrun deploy --pipeline ` + local.Name,
+  stackrun deploy --pipeline ` + local.Name + `
+  # let the pipeline deploy to another account:
+  AWS_ACCESS_KEY_ID=111111111111 stackrun bootstrap --trust ` + sandbox.Account + ` \
+    --deploy-policy arn:aws:iam::aws:policy/AdministratorAccess`,
 		Args: cobra.NoArgs,
 	}
 	var options local.Options
@@ -30,7 +36,7 @@ s3://` + local.Inbox + `/<app>/<anything>.zip starts a run. Nothing is kept afte
 	f.StringVar(&options.Sandbox.Listen, "listen", "127.0.0.1:4599", "the `address` to listen on")
 	f.StringVar(&options.Sandbox.Backend, "backend", "", "`URL` of moto or another emulator to use instead of the built-in one")
 	f.StringVar((*string)(&options.Engine.Approval), "approval", string(engine.ApproveDestructive), "`policy` for which uploads wait for approval: always, never, destructive or file")
-	f.BoolVar(&options.Sandbox.Simulate, "simulate", false, "stand in for custom resources, and for parameters, secrets and exports that are absent")
+	f.BoolVar(&options.Sandbox.Simulate, "simulate", false, "stand in for custom resources, and for parameters, secrets and exports that are absent, and prepare unused accounts")
 	realistic := f.Bool("realistic", false, "lag, throttle and refuse as AWS is reported to, in real time")
 	seed := f.Uint64("seed", 1, "the `number` that picks the lags and provisioning times of --realistic")
 	_ = cmd.RegisterFlagCompletionFunc("approval", cobra.FixedCompletions([]string{"always", "never", "destructive", "file"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists

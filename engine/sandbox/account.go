@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider"
+	"github.com/stackrun/stackrun/engine/sandbox/internal/alarms"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/control"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/kumo"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/realism"
@@ -26,6 +27,7 @@ type account struct {
 	backend wire.Handler
 	states  http.Handler
 	control *control.Service
+	alarms  *alarms.Service
 
 	placeholders placeholders
 
@@ -69,6 +71,7 @@ func (s *Sandbox) newAccount(id string) *account {
 	default:
 		a.backend = proxy
 	}
+	a.alarms = &alarms.Service{Account: id, Backend: a.backend, Now: s.options.Now, Models: a.control.Models}
 	a.door = a.route
 	if s.options.Realistic != nil {
 		a.startModel(*s.options.Realistic)

@@ -55,6 +55,8 @@ func (a *account) route(r *wire.Request) *wire.Response {
 		return a.assumeRole(r)
 	case r.Service == "iam":
 		return a.iam(r)
+	case r.Service == "monitoring":
+		return a.alarms.Serve(r)
 	case r.Service == "lambda":
 		return a.hosted(r)
 	case (r.Service == "ssm" || r.Service == "secretsmanager") && a.sandbox.options.Simulate:

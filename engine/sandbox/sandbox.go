@@ -42,6 +42,8 @@ type Options struct {
 	// SessionLife, if set, is the longest that one account's session in another lasts, in real time.
 	// Under five minutes, the engine renews its session for every call.
 	SessionLife time.Duration
+	// Now dates the changes of alarms' states. The default is real time.
+	Now func() time.Time
 
 	// StepFunctions wraps the calls to Step Functions in Account.
 	StepFunctions func(next http.Handler) http.Handler
@@ -92,6 +94,9 @@ func Start(options Options) (*Sandbox, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fault.New("SANDBOX_LISTEN_FAILED", "Stop what uses that address, or choose another with --listen.", "the sandbox cannot listen on %s: %v", address, err)
+	}
+	if options.Now == nil {
+		options.Now = time.Now
 	}
 	s := &Sandbox{options: options, url: urlOf(listener), transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}, emulator: target, standIn: standInTypes(options)}
 	s.sequencer.Store(time.Now().UnixNano())

@@ -84,6 +84,17 @@ func (s *Store) Lookup(region, typ, identifier string) (incarnation string, foun
 	return r.incarnation, r.incarnation != ""
 }
 
+// Models is Lookup for all of a type, by identifier.
+func (s *Store) Models(region, typ string) map[string]string {
+	incarnations := map[string]string{}
+	for _, r := range s.all(shelfOf(region, typ)) {
+		if r.incarnation != "" {
+			incarnations[r.identifier] = r.incarnation
+		}
+	}
+	return incarnations
+}
+
 // Cascade drops a service's models whose property holds a deleted parent's name, URL or ARN.
 func (s *Store) Cascade(region, service, property, parent string) {
 	s.mu.Lock()
