@@ -64,9 +64,6 @@ func (s *Service) describe(r *wire.Request) *wire.Response {
 		if !asksFor(r, a.kind) || wanted != "" && wanted != now.value {
 			continue
 		}
-		if _, isText := a.fields["AlarmConfigurationUpdatedTimestamp"].(string); isText { // kumo's, which no client can read
-			delete(a.fields, "AlarmConfigurationUpdatedTimestamp")
-		}
 		maps.Copy(a.fields, value.Object{
 			"AlarmArn":   strings.Join([]string{"arn", in, "cloudwatch", r.Region, s.Account, "alarm", a.name}, ":"),
 			"StateValue": now.value, "StateReason": now.reason,

@@ -91,6 +91,8 @@ func (c *Cloud) Serve(r *wire.Request) *wire.Response {
 		return c.images(r)
 	case r.Service == "dynamodb" && carriesData(r) && r.Mutating():
 		return c.write(r)
+	case r.Service == "monitoring" && speaksJSON(r):
+		return alarms.serve(c, r)
 	case carriesData(r), slices.Contains([]string{"cloudformation", "ec2", "ecr", "kms", "monitoring", "route53"}, r.Service):
 		return c.raw(r)
 	case kinds[r.Service] != nil:
