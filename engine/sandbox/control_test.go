@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudcontrol"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
@@ -155,4 +156,14 @@ func TestSimulateMakesUpOnlyWhatTheSandboxNeverHeld(t *testing.T) {
 	_, err := parameters.GetParameter(ctx, lookup)
 	equal(t, "once it is deleted", cloud.Code(err), "ParameterNotFound")
 	equal(t, "placeholders", fmt.Sprint(s.Placeholders()), "[SSM parameter /outside secret db]")
+}
+
+func TestARegionHasOneLoggingRoleWhichEachCreateOverwrites(t *testing.T) {
+	api, typ := cloudcontrol.NewFromConfig(start(t, sandbox.Options{}).Config()), new("AWS::ApiGateway::Account")
+	for _, role := range []string{"first", "second"} {
+		must(api.CreateResource(t.Context(), &cloudcontrol.CreateResourceInput{TypeName: typ, DesiredState: new(`{"CloudWatchRoleArn": "` + role + `"}`)}))
+	}
+	held := must(api.ListResources(t.Context(), &cloudcontrol.ListResourcesInput{TypeName: typ})).ResourceDescriptions
+	equal(t, "how many", len(held), 1)
+	equal(t, "the role", object("%s", *held[0].Properties)["CloudWatchRoleArn"], "second")
 }

@@ -118,7 +118,9 @@ func (t *turn) owesContent(r *state.Record, s sharedThing) bool {
 	// A survivor that the run has written is right already, but for what only the other could set.
 	survivorIsRight := s.survivor.Thing.Content != nil && t.wasWritten(s.survivor.Owner)
 	survivorGoesToo := s.survivor.Owner != plan.Owner{Stack: t.Stack, LogicalID: t.LogicalID} && t.givesUp(s.survivor)
-	return !survivorIsRight && !survivorGoesToo
+	// The delete of an account's setting spares a content that is not its own, so the last to go must find its own.
+	isSetting := s.Overwritten && s.Sharing == catalog.Anywhere
+	return !survivorIsRight && (!survivorGoesToo || isSetting)
 }
 
 // warnOfFixedContent names what a rollback cannot give back, as only a create sets it.

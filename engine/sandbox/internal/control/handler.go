@@ -66,7 +66,7 @@ func (h *handler) create(desired string) (identifier string, err error) {
 	props = h.WithImplied(props)
 	r := record{Instance: catalog.Instance{Properties: props, Attributes: h.invent(props)}, incarnation: rand.Text()}
 	r.identifier = h.identify(model(r))
-	if _, taken := h.store.get(h.shelf(), r.identifier); taken {
+	if _, taken := h.store.get(h.shelf(), r.identifier); taken && !h.isRegionalSetting(props) {
 		return r.identifier, h.failure("AlreadyExists", r.identifier, "already exists")
 	}
 	if h.UniqueName() && !slices.Contains(h.Identifier, strings.Join(h.NamePath(), ".")) {
@@ -78,6 +78,13 @@ func (h *handler) create(desired string) (identifier string, err error) {
 	}
 	h.store.put(h.shelf(), r)
 	return r.identifier, nil
+}
+
+// isRegionalSetting reports whether a region has just one such resource, which each create overwrites.
+func (h *handler) isRegionalSetting(props value.Object) bool {
+	return slices.ContainsFunc(h.Things(h.cloud.Region, catalog.Instance{Properties: props}), func(thing catalog.Thing) bool {
+		return thing.Overwritten && thing.Sharing == catalog.Anywhere
+	})
 }
 
 func (h *handler) validate(props value.Object) error {

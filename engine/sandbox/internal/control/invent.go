@@ -65,6 +65,9 @@ func (h *handler) newID() string {
 // invent gives every attribute and part of the identifier that the properties do not.
 func (h *handler) invent(props value.Object) value.Object {
 	v := &inventor{handler: h, props: props, id: h.newID()}
+	if h.isRegionalSetting(props) {
+		v.id = strings.ToLower(h.kind())
+	}
 	_ = json.Unmarshal(h.Schema(), &v.schema) // the catalog has parsed it already
 	if h.NamePath() != nil {
 		v.name, _ = value.Text(value.Get(props, h.NamePath()...))
