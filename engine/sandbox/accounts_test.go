@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -26,18 +25,25 @@ import (
 	"github.com/stackrun/stackrun/engine/sandbox"
 )
 
-// onBothBackends runs a test on kumo and on moto, with two accounts that no other test uses.
-func onBothBackends(t *testing.T, options sandbox.Options, test func(t *testing.T, s *sandbox.Sandbox, dev, prod string)) {
-	t.Parallel()
-	for name, backend := range map[string]string{"kumo": "", "moto": os.Getenv("STACKRUN_MOTO")} {
-		t.Run(name, func(t *testing.T) {
-			if name == "moto" && backend == "" {
-				t.Skip("STACKRUN_MOTO is not set; `make conformance` runs this")
-			}
-			options.Backend = backend
-			test(t, start(t, options), fmt.Sprint(2e11+rand.Int64N(8e11)), fmt.Sprint(2e11+rand.Int64N(8e11)))
-		})
+// withTwoAccounts gives a test a sandbox, and two accounts that no other test uses. Under a test of moto, that is its backend.
+func withTwoAccounts(t *testing.T, options sandbox.Options, test func(t *testing.T, s *sandbox.Sandbox, dev, prod string)) {
+	if strings.HasPrefix(t.Name(), "TestOnMoto") {
+		options.Backend = moto(t)
+	} else {
+		t.Parallel()
 	}
+	test(t, start(t, options), fmt.Sprint(2e11+rand.Int64N(8e11)), fmt.Sprint(2e11+rand.Int64N(8e11)))
+}
+
+func TestOnMotoAccountsAreKeptApart(t *testing.T) {
+	t.Run("resources", TestEachAccountHoldsItsOwnResourcesUnderItsOwnID)
+	t.Run("trust", TestOnlyWhomARoleTrustsAssumesItFromAnotherAccount)
+	t.Run("sessions", TestASessionInAnotherAccountEndsWithItsTimeOrItsRole)
+	t.Run("short sessions", TestSessionLifeShortensASession)
+	t.Run("buckets", TestABucketHasOneOwnerAmongAllAccounts)
+	t.Run("preparation", TestASimulationPreparesAnAccountThatNobodyHasChanged)
+	t.Run("alarms", TestAnAlarmHasAStateAndAHistoryInItsAccountAndRegion)
+	t.Run("alarms through Cloud Control", TestAlarmsMadeThroughCloudControlCanBeSet)
 }
 
 func codeOf[T any](_ T, err error) string {
@@ -77,7 +83,7 @@ func whoIs(t *testing.T, config aws.Config) *sts.GetCallerIdentityOutput {
 func buckets(config aws.Config) *s3.Client { return cloud.NewSession(config, "").S3() }
 
 func TestEachAccountHoldsItsOwnResourcesUnderItsOwnID(t *testing.T) {
-	onBothBackends(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
+	withTwoAccounts(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
 		ctx := t.Context()
 		for _, account := range []string{dev, prod} {
 			config := s.ConfigIn(account)
@@ -126,7 +132,7 @@ func TestTheAccessKeyPicksTheAccount(t *testing.T) {
 }
 
 func TestOnlyWhomARoleTrustsAssumesItFromAnotherAccount(t *testing.T) {
-	onBothBackends(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
+	withTwoAccounts(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
 		runner := must(assume(t, s.ConfigIn(dev), dev, "runner", 3600)) // in its own account, the role need not exist
 		for role, c := range map[string]struct{ policy, want string }{
 			"by-id":         {trusting(dev), ""},
@@ -156,7 +162,7 @@ func TestOnlyWhomARoleTrustsAssumesItFromAnotherAccount(t *testing.T) {
 }
 
 func TestASessionInAnotherAccountEndsWithItsTimeOrItsRole(t *testing.T) {
-	onBothBackends(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
+	withTwoAccounts(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
 		ctx, admin := t.Context(), iam.NewFromConfig(s.ConfigIn(prod))
 		answers := func(config aws.Config) string {
 			return strings.TrimSpace(strings.Join([]string{
@@ -183,7 +189,7 @@ func TestASessionInAnotherAccountEndsWithItsTimeOrItsRole(t *testing.T) {
 }
 
 func TestSessionLifeShortensASession(t *testing.T) {
-	onBothBackends(t, sandbox.Options{SessionLife: time.Nanosecond}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
+	withTwoAccounts(t, sandbox.Options{SessionLife: time.Nanosecond}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
 		role := createRole(t, s.ConfigIn(prod), "r", trusting(dev))
 		out := must(sts.NewFromConfig(s.ConfigIn(dev)).AssumeRole(t.Context(), &sts.AssumeRoleInput{RoleArn: role.Arn, RoleSessionName: new("visit")}))
 		equal(t, "it says that it lasts", out.Credentials.Expiration.After(time.Now()), false)
@@ -192,7 +198,7 @@ func TestSessionLifeShortensASession(t *testing.T) {
 }
 
 func TestABucketHasOneOwnerAmongAllAccounts(t *testing.T) {
-	onBothBackends(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
+	withTwoAccounts(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
 		ctx, name, owner, other := t.Context(), new("of-"+prod), buckets(s.ConfigIn(prod)), buckets(s.ConfigIn(dev))
 		read := func(client *s3.Client, expected *string) string {
 			return codeOf(client.GetObjectTagging(ctx, &s3.GetObjectTaggingInput{Bucket: name, Key: new("k"), ExpectedBucketOwner: expected}))
@@ -251,7 +257,7 @@ func TestPlaceholdersAndTheModelAreEachAccountsOwn(t *testing.T) {
 
 func TestASimulationPreparesAnAccountThatNobodyHasChanged(t *testing.T) {
 	var seen sync.Map
-	onBothBackends(t, sandbox.Options{Simulate: true, Realistic: &sandbox.Realism{}, Intercept: func(call sandbox.Call, next http.Handler) http.Handler {
+	withTwoAccounts(t, sandbox.Options{Simulate: true, Realistic: &sandbox.Realism{}, Intercept: func(call sandbox.Call, next http.Handler) http.Handler {
 		seen.Store(call.Operation, true)
 		return next
 	}}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {

@@ -22,7 +22,7 @@ func setAlarm(t *testing.T, api *cloudwatch.Client, name string, state types.Sta
 
 func TestAnAlarmHasAStateAndAHistoryInItsAccountAndRegion(t *testing.T) {
 	var now atomic.Int64
-	onBothBackends(t, sandbox.Options{Now: func() time.Time { return time.Unix(now.Load(), 0) }}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
+	withTwoAccounts(t, sandbox.Options{Now: func() time.Time { return time.Unix(now.Load(), 0) }}, func(t *testing.T, s *sandbox.Sandbox, dev, prod string) {
 		for protocol, speak := range map[string]func(*cloudwatch.Options){
 			"cbor": func(*cloudwatch.Options) {},
 			"json": func(o *cloudwatch.Options) { o.Protocol = awsjson.New10(schemas.GraniteServiceVersion20100801) },
@@ -71,7 +71,7 @@ func TestAnAlarmHasAStateAndAHistoryInItsAccountAndRegion(t *testing.T) {
 }
 
 func TestAlarmsMadeThroughCloudControlCanBeSet(t *testing.T) {
-	onBothBackends(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, _ string) {
+	withTwoAccounts(t, sandbox.Options{}, func(t *testing.T, s *sandbox.Sandbox, dev, _ string) {
 		api := cloudwatch.NewFromConfig(s.ConfigIn(dev))
 		for typ, properties := range map[string]string{
 			"CompositeAlarm": `"AlarmRule": "ALARM(Alarm)"`,

@@ -1,6 +1,7 @@
 package realistic
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -22,19 +23,22 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/engine/sandbox"
+	"github.com/stackrun/stackrun/events"
 )
 
 // census counts what the cloud holds by listing it, so that it also finds what state never knew of.
 type census struct {
 	*rig.Rig
-	mu      sync.Mutex
-	types   map[string]bool // those that Cloud Control was asked to create
-	regions map[string]bool
+	mu       sync.Mutex
+	types    map[string]bool // those that Cloud Control was asked to create
+	regions  map[string]bool
+	accounts map[string]bool
 }
 
 func newCensus(r *rig.Rig) *census {
-	c := &census{Rig: r, types: map[string]bool{}, regions: map[string]bool{rig.Region: true}}
+	c := &census{Rig: r, types: map[string]bool{}, regions: map[string]bool{rig.Region: true}, accounts: map[string]bool{r.Account: true}}
 	r.Intercept(func(call sandbox.Call, next http.Handler) http.Handler {
 		var in struct{ TypeName string }
 		if call.Operation == "CreateResource" && json.Unmarshal(call.Body, &in) == nil {
@@ -47,13 +51,20 @@ func newCensus(r *rig.Rig) *census {
 	return c
 }
 
-// count gives the number of resources of each type, without stackrun's own bucket and table.
-func (c *census) count() map[string]int {
+// include has it look where a run's stacks are, from now on.
+func (c *census) include(run *events.Run) {
+	for _, stack := range run.Stacks {
+		c.regions[stack.Region], c.accounts[cmp.Or(stack.Account, c.Account)] = true, true
+	}
+}
+
+// countIn gives the number of an account's resources of each type, without stackrun's own.
+func (c *census) countIn(account *rig.Rig) map[string]int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	ctx, counts := c.T.Context(), map[string]int{}
 	for region := range c.regions {
-		s := c.Cloud.In(region)
+		s := account.Cloud.In(region)
 		here := listed(ctx, s)
 		for typ := range c.types {
 			if _, known := here[typ]; !known {
@@ -79,7 +90,7 @@ func listed(ctx context.Context, s *cloud.Session) map[string]int {
 	counts := map[string]int{
 		"AWS::ApiGatewayV2::Api":          len(rig.Must(cloud.Client(s, apigatewayv2.NewFromConfig).GetApis(ctx, nil)).Items),
 		"AWS::Events::Rule":               len(rig.Must(cloud.Client(s, eventbridge.NewFromConfig).ListRules(ctx, nil)).Rules),
-		"AWS::IAM::Role":                  len(rig.Must(cloud.Client(s, iam.NewFromConfig).ListRoles(ctx, nil)).Roles),
+		"AWS::IAM::Role":                  0,
 		"AWS::Lambda::EventSourceMapping": len(rig.Must(functions.ListEventSourceMappings(ctx, nil)).EventSourceMappings),
 		"AWS::Lambda::Function":           len(rig.Must(functions.ListFunctions(ctx, nil)).Functions),
 		"AWS::Logs::LogGroup":             len(rig.Must(cloud.Client(s, cloudwatchlogs.NewFromConfig).DescribeLogGroups(ctx, nil)).LogGroups),
@@ -89,6 +100,11 @@ func listed(ctx context.Context, s *cloud.Session) map[string]int {
 		"AWS::SecretsManager::Secret":     len(rig.Must(cloud.Client(s, secretsmanager.NewFromConfig).ListSecrets(ctx, nil)).SecretList),
 		"AWS::DynamoDB::Table":            0,
 		"AWS::S3::Bucket":                 0,
+	}
+	for _, role := range rig.Must(cloud.Client(s, iam.NewFromConfig).ListRoles(ctx, nil)).Roles {
+		if !trust.IsRole(*role.RoleName) {
+			counts["AWS::IAM::Role"]++
+		}
 	}
 	for _, table := range rig.Must(cloud.Client(s, dynamodb.NewFromConfig).ListTables(ctx, nil)).TableNames {
 		if !bookkeeping.MatchString(table) {

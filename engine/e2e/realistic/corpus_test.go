@@ -10,8 +10,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudcontrol"
 
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -45,7 +47,7 @@ func TestRealAssembliesLiveTheirWholeLives(t *testing.T) {
 					mu.Unlock()
 					// With one seed for all, every app's first role would have the same lag.
 					r := rig.New(t, rig.Simulate, rig.Realistic(seed<<32+uint64(i)))
-					prepareAccount(r, folder)
+					prepareAccounts(r, folder)
 					err := life(r, directly, events.Request{SkipAssets: true}, os.DirFS(folder))
 					mu.Lock()
 					defer mu.Unlock()
@@ -63,16 +65,26 @@ func TestRealAssembliesLiveTheirWholeLives(t *testing.T) {
 	}
 }
 
-// prepareAccount gives API Gateway a logging role, unless the app brings its own. An app
+// prepareAccounts gives API Gateway a logging role in each account, unless the app brings its own. An app
 // without one was written for an account that has it.
-func prepareAccount(r *rig.Rig, folder string) {
+func prepareAccounts(r *rig.Rig, folder string) {
 	const account = "AWS::ApiGateway::Account"
 	for _, template := range rig.Must(filepath.Glob(filepath.Join(folder, "*.json"))) {
 		if bytes.Contains(rig.Must(os.ReadFile(template)), []byte(account)) {
 			return
 		}
 	}
-	rig.Must(cloud.Client(r.Cloud, cloudcontrol.NewFromConfig).CreateResource(r.T.Context(), &cloudcontrol.CreateResourceInput{
-		TypeName: new(account), DesiredState: new(`{"CloudWatchRoleArn": "arn:aws:iam::123456789012:role/logging"}`),
-	}))
+	accounts := map[string]*rig.Rig{r.Account: r}
+	if app, err := assembly.OpenFS(os.DirFS(folder)); err == nil { // the deploy says what is wrong with it
+		for _, stack := range app.Stacks {
+			if trust.IsAccountID(stack.Account) && accounts[stack.Account] == nil {
+				accounts[stack.Account] = r.Trust(stack.Account) // the sandbox prepares no account that a test has changed
+			}
+		}
+	}
+	for id, in := range accounts {
+		rig.Must(cloud.Client(in.Cloud, cloudcontrol.NewFromConfig).CreateResource(r.T.Context(), &cloudcontrol.CreateResourceInput{
+			TypeName: new(account), DesiredState: new(`{"CloudWatchRoleArn": "` + trust.RoleARN("aws", id, "logging") + `"}`),
+		}))
+	}
 }

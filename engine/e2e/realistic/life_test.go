@@ -2,6 +2,7 @@
 package realistic
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -31,16 +32,16 @@ func life(r *rig.Rig, run runner, deploy events.Request, versions ...fs.FS) erro
 		if err := failure("deploy", deployed); err != nil {
 			return err
 		}
-		for _, stack := range deployed.Stacks {
-			cloud.regions[stack.Region] = true
+		cloud.include(deployed)
+	}
+	retained := map[string]map[string]int{} // by account and type
+	for id := range cloud.accounts {
+		account := r.In(id)
+		recorded, kept, err := inState(account)
+		if err = cmp.Or(err, surplus("state has", cloud.countIn(account), recorded)); err != nil {
+			return fmt.Errorf("in account %s: %w", id, err)
 		}
-	}
-	recorded, retained, err := inState(cloud)
-	if err != nil {
-		return err
-	}
-	if err := surplus("state has", cloud.count(), recorded); err != nil {
-		return err
+		retained[id] = kept
 	}
 
 	r.Calls()
@@ -55,10 +56,16 @@ func life(r *rig.Rig, run runner, deploy events.Request, versions ...fs.FS) erro
 	if err := failure("destroy", run(r, last, events.Request{Command: events.Destroy, RemoveProtection: true})); err != nil {
 		return err
 	}
-	if left, _, _ := inState(cloud); len(left) > 0 {
-		return fmt.Errorf("the destroy left %v in state", left)
+	for id := range cloud.accounts {
+		account := r.In(id)
+		if left, _, _ := inState(account); len(left) > 0 {
+			return fmt.Errorf("the destroy left %v in the state of account %s", left, id)
+		}
+		if err := surplus("the templates retain", cloud.countIn(account), retained[id]); err != nil {
+			return fmt.Errorf("in account %s: %w", id, err)
+		}
 	}
-	return surplus("the templates retain", cloud.count(), retained)
+	return nil
 }
 
 func failure(what string, run *events.Run) error {
@@ -69,9 +76,9 @@ func failure(what string, run *events.Run) error {
 }
 
 // inState counts the records of each type. One whose resource does not exist is an error.
-func inState(c *census) (recorded, retained map[string]int, err error) {
+func inState(account *rig.Rig) (recorded, retained map[string]int, err error) {
 	recorded, retained = map[string]int{}, map[string]int{}
-	for _, stack := range rig.Must(c.Store.States(c.T.Context(), rig.Region)) {
+	for _, stack := range rig.Must(account.Store.States(account.T.Context(), rig.Region)) {
 		for id, record := range stack.Resources {
 			recorded[record.Type]++
 			if record.Retained() {
@@ -80,7 +87,7 @@ func inState(c *census) (recorded, retained map[string]int, err error) {
 			if record.Type == "AWS::CloudFormation::Stack" {
 				continue
 			}
-			if _, exists := c.LiveIn(stack.Region, record); !exists {
+			if _, exists := account.LiveIn(stack.Region, record); !exists {
 				err = fmt.Errorf("%s is in state and not in the cloud", id)
 			}
 		}
