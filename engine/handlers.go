@@ -63,6 +63,13 @@ func (e *Engine) Slice(ctx context.Context, in events.Lane) (events.Lane, error)
 	return e.runs.Slice(ctx, in)
 }
 
+// Advance picks the lanes that go on after a pass.
+//
+// Deprecated: It is exported only for stackrun's own handlers. Use package client.
+func (e *Engine) Advance(ctx context.Context, in events.Payload) (events.Payload, error) {
+	return e.runs.Advance(ctx, in)
+}
+
 // Finish releases a run's leases and records how it ended.
 //
 // Deprecated: It is exported only for stackrun's own handlers. Use package client.

@@ -34,7 +34,9 @@ type Payload struct {
 	// WaitSeconds is the pause before Next, or for NextApprove how long a person may take.
 	WaitSeconds int `json:"waitSeconds"`
 
-	Lanes       []Lane `json:"lanes,omitempty"`
+	Lanes []Lane `json:"lanes,omitempty"`
+	// Aside has the lanes that sit the present pass out, as they have ended or are on hold.
+	Aside       []Lane `json:"aside,omitempty"`
 	Concurrency int    `json:"concurrency,omitempty"` // lanes at once
 	// Outcome ends the run without applying anything: rejected, expired and the like.
 	Outcome Status  `json:"outcome,omitempty"`

@@ -38,8 +38,8 @@ type Facts interface {
 
 // Leniency is what an account lets pass although AWS would not. It is zero on AWS.
 type Leniency struct {
-	// AnyAccount says that this account stands for all others, so no role is assumed to reach one.
-	AnyAccount bool
+	// AnyRole says that a role which a template names need not exist, so it is not assumed.
+	AnyRole bool
 	// AnyType says that Cloud Control serves the known types that it does not serve on AWS.
 	AnyType bool
 	// AnyBucket says that an asset's bucket is created if it is missing, even if it is not ours.

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -65,13 +66,16 @@ func (g *Gate) Install(ctx context.Context, name string, text []byte) error {
 
 // Judge applies a policy to an app's plan.
 func (g *Gate) Judge(rules policy.Policy, app string, p *plan.Plan) *events.Gate {
-	return rules.Judge(policy.Target{App: app, Account: g.inst.Account}, &p.Review, stackNames(p))
+	var shares []policy.Share
+	for _, view := range p.Views() {
+		shares = append(shares, policy.Share{Account: cmp.Or(view.Site.ID, g.inst.Account), Review: &view.Review, Stacks: stackNames(view)})
+	}
+	return rules.Judge(app, shares...)
 }
 
-// Guard has a plan keep from its uploader what the policy would not grant unasked: the values of stacks that belong
+// Guard has one account's plan keep from its uploader what the policy would not grant unasked: the values of stacks that belong
 // to no app, and the use of anything that shows only at apply.
-func (g *Gate) Guard(rules policy.Policy, app string, p *plan.Plan, unclaimed []state.ID) error {
-	target := policy.Target{App: app, Account: g.inst.Account}
+func Guard(rules policy.Policy, target policy.Target, p *plan.Plan, unclaimed []state.ID) error {
 	types := map[[2]string]string{}
 	for _, stack := range p.Review.All() {
 		for _, row := range stack.Changes {

@@ -16,6 +16,12 @@ const maxListed = 50
 // In a display path, as for the CDK CLI, only ** crosses a slash.
 var wildcards = strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`)
 
+// Matcher gives the test of whether a stack's name or display path fits a pattern.
+func Matcher(pattern string) func(*Stack) bool {
+	re, err := regexp.Compile("^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$")
+	return func(s *Stack) bool { return err == nil && (re.MatchString(s.Name) || re.MatchString(s.DisplayPath)) }
+}
+
 // Select picks stacks by name, display path or wildcard, in the order of Stacks. Patterns
 // narrow all. Dependencies are not added.
 func (a *Assembly) Select(patterns []string, all bool) ([]*Stack, error) {
@@ -28,10 +34,9 @@ func (a *Assembly) Select(patterns []string, all bool) ([]*Stack, error) {
 	picked := map[*Stack]bool{}
 	var errs []error
 	for _, pattern := range patterns {
-		re, err := regexp.Compile("^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$")
-		matched := false
+		fits, matched := Matcher(pattern), false
 		for _, s := range a.Stacks {
-			if err == nil && (re.MatchString(s.Name) || re.MatchString(s.DisplayPath)) {
+			if fits(s) {
 				picked[s], matched = true, true
 			}
 		}

@@ -3,13 +3,15 @@
 // Every command goes through the same states: plan, approval, lock, slices and finish. A Command says what differs.
 // To add one, write a package below this one that exports a Command, and list it in engine/commands.go.
 //
-// A survey is the reading that comes before a plan: it selects stacks, checks the run's place in their upload
-// order, and reads their state. A planner gets a Survey, and asks it for what it needs.
+// A scope is what one round of planning covers: the run's stacks, or those of its present wave, by account.
+// A survey is the reading that comes before one account's plan: it checks the run's place in the upload order of its
+// stacks, and reads their state. A planner gets a Survey, and asks it for what it needs. It never sees two accounts.
 package command
 
 import (
 	"context"
 
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/lease"
@@ -20,7 +22,13 @@ import (
 
 // Command is what a run needs to know of one command. Only Plan is required.
 type Command struct {
-	// Plan works out the steps.
+	// Select gives the stacks of the assembly, in any account, that a request means. If it is nil, the command works on
+	// state alone, and its planner asks Survey.Stored.
+	Select func(*plan.App) ([]*assembly.Stack, error)
+	// Unreached, if set, gives the plan for the stacks of an account that the run cannot reach, and the others go on.
+	// Otherwise such an account refuses the run.
+	Unreached func(in plan.Input, why *events.Problem) *plan.Plan
+	// Plan works out the steps in one account.
 	Plan func(*Survey) (*plan.Plan, error)
 	// Confirms reports whether a direct run without --yes asks before it carries out a plan. If it is nil, none asks.
 	// For an upload, the installation's policy decides.
@@ -33,6 +41,8 @@ type Command struct {
 	// Deploys says that it puts the selected stacks' templates into effect, also where that takes no step. Its
 	// app claims a new stack at once and keeps one that was rolled back, and --allow-unaddressed applies.
 	Deploys bool
+	// ConsumersFirst says that a stack is done before those in other accounts that it depends on, and not after.
+	ConsumersFirst bool
 	// SelectsUnsettled says that --all and patterns also select a stack that has only an open journal.
 	SelectsUnsettled bool
 	// KeepsTemplates says that the templates of the stacks that it completes are stored for the nightly scrub.

@@ -24,7 +24,8 @@ func (s *Survey) Input(stacks []state.ID, expected func(state.ID) []state.ID) (p
 		return nil
 	})
 	in := plan.Input{
-		Run: s.Run.ID, Request: s.App.Request, Stacks: stacks, States: map[state.ID]state.Tree{}, Facts: s.World, Preview: s.Preview,
+		Run: s.Run.ID, Request: s.App.Request, Target: s.target(),
+		Stacks: stacks, States: map[state.ID]state.Tree{}, Facts: s.World, Preview: s.Preview,
 	}
 	for i, id := range stacks {
 		in.States[id], s.trees[id] = trees[i], trees[i]

@@ -16,18 +16,13 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/state"
 )
 
-// Selected gives the stacks of the assembly that the request names, producers first.
-func (s *Survey) Selected(dependencies bool) ([]*assembly.Stack, []state.ID, error) {
-	if s.App.Assembly == nil {
-		return nil, nil, fault.New(fault.UsageError, "Pass --app, or run it in a folder with a cdk.json.",
-			"%s needs a cloud assembly", s.App.Request.Command)
-	}
-	stacks, err := s.App.Select(dependencies)
-	ids := make([]state.ID, len(stacks))
-	for i, stack := range stacks {
+// Selected gives the account's share of the stacks that the command has selected, producers first.
+func (s *Survey) Selected() ([]*assembly.Stack, []state.ID) {
+	ids := make([]state.ID, len(s.App.Share))
+	for i, stack := range s.App.Share {
 		ids[i] = s.App.ID(stack)
 	}
-	return stacks, ids, err
+	return s.App.Share, ids
 }
 
 // NestedIDs lists the stacks that the assembly nests in one.
@@ -145,10 +140,14 @@ func (s *Survey) match(name string, all []state.ID) ([]state.ID, error) {
 	// A run that was killed before it wrote any state has left only a journal.
 	id := state.ID{Name: name, Region: s.defaultRegion()}
 	item, err := s.Installation.Store.Lease(s.Ctx, id)
-	if err == nil && item.Busy() {
+	if err != nil {
+		return nil, err
+	}
+	if item.Busy() {
 		return []state.ID{id}, nil
 	}
-	return nil, errors.Join(err, fault.New(fault.StackNotFound, "See `stackrun state list`.", "no stack %q has state", name))
+	return nil, fault.New(fault.StackNotFound, "See `stackrun state list`. For a stack in another account, pass --account.",
+		"no stack %q has state", name)
 }
 
 // ownedByApp keeps the stacks that belong to the uploading app.

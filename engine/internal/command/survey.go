@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/plan"
@@ -23,7 +22,7 @@ var ErrSuperseded = errors.New("a newer upload of these stacks has arrived")
 // errBusy ends a planner early, and has the run queue with a provisional plan.
 var errBusy = errors.New("a stack is busy")
 
-// Survey gathers what one plan is made from.
+// Survey gathers what one account's plan is made from.
 type Survey struct {
 	Ctx          context.Context
 	Installation *installation.Installation
@@ -41,6 +40,8 @@ type Survey struct {
 	Leases map[state.ID]store.Lease
 
 	command Command
+	// unreached says why the run cannot work in the account, for a command that goes on without it.
+	unreached *events.Problem
 
 	mu       sync.Mutex
 	busy     []state.ID // stacks whose state cannot be trusted yet
@@ -50,22 +51,25 @@ type Survey struct {
 	trees     map[state.ID]state.Tree // of the stacks that Input has read
 }
 
-// NewSurvey makes no call.
-func NewSurvey(ctx context.Context, inst *installation.Installation, app *plan.App) *Survey {
+// newSurvey makes no call. app is as it is deployed to inst's account.
+func (c *Scope) newSurvey(inst *installation.Installation, app *plan.App) *Survey {
 	return &Survey{
-		Ctx: ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(ctx, app.Request),
-		Run: &events.Run{}, Leases: map[state.ID]store.Lease{}, claimants: map[state.ID][]state.ID{},
-		trees: map[state.ID]state.Tree{},
+		Ctx: c.Ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(c.Ctx, app.Request),
+		Run: c.Run, Preview: c.Preview, Again: c.Again, command: c.Command,
+		Leases: map[state.ID]store.Lease{}, claimants: map[state.ID][]state.ID{}, trees: map[state.ID]state.Tree{},
 	}
 }
 
-// Plan runs the planner of the request's command, and adds what the survey noticed on the way.
-func (s *Survey) Plan(commands Table) (*plan.Plan, error) {
-	var known bool
-	s.command, known = commands[s.App.Request.Command]
-	if !known {
-		return nil, fault.New(fault.UsageError, "", "there is no command %q", s.App.Request.Command)
+// target is the account's id, unless it is the run's own.
+func (s *Survey) target() string {
+	if s.Installation == s.Installation.Home() {
+		return ""
 	}
+	return s.Installation.Account
+}
+
+// plan runs the command's planner, and adds what the survey noticed on the way.
+func (s *Survey) plan() (*plan.Plan, error) {
 	s.World.WatchProducers = s.command.Deploys
 	p, err := s.heedNeighbours(s.command.Plan(s))
 	switch {

@@ -120,9 +120,10 @@ func (o laneOutside) StackOutput(written template.StackOutput) (plan.Found, erro
 	if err != nil {
 		return plan.Found{}, err
 	}
+	inAccount := want.RoleARN == "" || want.Account() == o.l.Cloud.Account
 	if found, ok := o.find(func(s *state.Stack) (any, bool) {
 		v, ok := s.Outputs[want.Output]
-		return v, ok && s.Name == want.Stack && s.Region == want.Region && (want.RoleARN == "" || o.l.World.Leniency().AnyAccount)
+		return v, ok && s.Name == want.Stack && s.Region == want.Region && inAccount
 	}); ok {
 		return found, nil
 	}

@@ -5,8 +5,17 @@ const assemblyArea = "The assembly and its templates"
 // The codes of this area. Each is defined with what it means, and what to do.
 var (
 	AccountMismatch = define(assemblyArea, "ACCOUNT_MISMATCH",
-		"A stack is for another account than the caller's.",
-		"Use credentials for that account, or select other stacks.")
+		"A stack is for an account that is not prepared, does not trust the caller's, or is not one that its app may deploy to.",
+		"Run `stackrun bootstrap --trust` in that account, list it under `apps` in the pipeline's policy, or select other stacks.")
+	WavesInvalid = define(assemblyArea, "WAVES_INVALID",
+		"A wave matches no stack, a stack is in no wave or in two, or it depends on a stack of a later wave.",
+		"Correct the waves, or the selection of stacks.")
+	WavesRequired = define(assemblyArea, "WAVES_REQUIRED",
+		"The pipeline's policy sets the app's waves, and the upload names others.",
+		"Leave the waves out of the upload.")
+	ProducerFailed = define(assemblyArea, "STACK_NOT_BEGUN",
+		"A stack was left as it is, because one in another account that comes before it did not succeed.",
+		"Mend that one, and run again.")
 	AssemblyInvalid = define(assemblyArea, "ASSEMBLY_INVALID",
 		"A stack of the assembly cannot be loaded.",
 		"Synthesize again.")

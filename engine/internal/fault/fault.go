@@ -66,3 +66,12 @@ func Join(problems []events.Problem) error {
 	}
 	return errors.Join(errs...)
 }
+
+// InAccount gives the problems, each in an account unless it names one.
+func InAccount(account string, problems []events.Problem) []events.Problem {
+	placed := slices.Clone(problems)
+	for i, p := range placed {
+		placed[i].Account = cmp.Or(p.Account, account)
+	}
+	return placed
+}

@@ -12,8 +12,10 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/retry"
+	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/internal/trust"
+	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -120,4 +122,13 @@ func (i *Installation) unreachable(id string, err error) error {
 		"it is not prepared, or does not trust account %s: %s", i.Account, fault.List(err, fault.AWSError)[0].Message)
 	problem.Account = id
 	return problem
+}
+
+// Outputs reads those of one of the account's stacks. It gives nil for a stack without state.
+func (i *Installation) Outputs(ctx context.Context, id state.ID) (value.Object, error) {
+	stack, err := i.Store.State(ctx, id)
+	if stack == nil || err != nil {
+		return nil, err
+	}
+	return stack.Outputs, nil
 }

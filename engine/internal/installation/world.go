@@ -44,5 +44,5 @@ func (i *Installation) world(ctx context.Context, session *cloud.Session, reques
 
 // App places an assembly, which may be nil, and its request in the installation's account and region.
 func (i *Installation) App(a *assembly.Assembly, request events.Request) *plan.App {
-	return &plan.App{Assembly: a, Request: request, Account: i.Account, Region: i.Own.Region, AnyAccount: i.sandbox.Simulate}
+	return &plan.App{Assembly: a, Request: request, Account: i.Account, Region: i.Own.Region, Rehearsal: i.sandbox.Simulate}
 }

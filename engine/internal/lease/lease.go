@@ -11,6 +11,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	sfntypes "github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
@@ -28,6 +29,9 @@ const (
 	HandlerLife = 2 * time.Minute
 	// DirectLife is short, since nothing but its expiry shows that a process has died.
 	DirectLife = 20 * time.Second
+	// ForeignGrace is how long past its expiry the lease of another account's pipeline is respected, since
+	// Step Functions does not say across accounts whether an execution still runs.
+	ForeignGrace = 30 * time.Minute
 )
 
 // Manager takes, inspects and releases an installation's leases.
@@ -117,6 +121,9 @@ func (m *Manager) holderAlive(ctx context.Context, lease store.Lease) (bool, err
 		return false, nil
 	}
 	// A pipeline renews nothing while it is in a Wait state.
+	if execution, err := arn.Parse(lease.Execution); err == nil && execution.AccountID != m.inst.Home().Account {
+		return lease.ExpiresAt > m.inst.Now().Add(-ForeignGrace).UnixMilli(), nil
+	}
 	in := &sfn.DescribeExecutionInput{ExecutionArn: &lease.Execution}
 	out, err := m.inst.StepFunctions(lease.Execution).DescribeExecution(ctx, in)
 	if err != nil {

@@ -192,7 +192,7 @@ func (w *World) StackOutput(o template.StackOutput) (plan.Found, error) {
 
 func (w *World) stackOutput(o template.StackOutput) (plan.Found, error) {
 	id := state.ID{Name: o.Stack, Region: o.Region}
-	if o.RoleARN != "" && !w.Leniency().AnyAccount {
+	if isOwnStack := o.RoleARN == "" || o.Account() == w.Cloud.Account && w.Leniency().AnyRole; !isOwnStack {
 		return w.foreignOutput(id, o)
 	}
 	s, err := w.producer(id)

@@ -19,10 +19,12 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/simulation"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -36,6 +38,9 @@ type World struct {
 	NoCloudFormation bool
 	// WatchProducers has the lease of each stack that is asked for a value read beside its state.
 	WatchProducers bool
+	// Elsewhere, if set, gives the outputs of a stack in another account that the run reaches by itself.
+	// For any other stack it gives nil.
+	Elsewhere func(plan.Placed) (value.Object, error)
 
 	ctx     context.Context // of the handler call; templates ask without one
 	answers sync.Map

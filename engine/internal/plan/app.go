@@ -16,15 +16,30 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// App is an assembly as one caller would deploy it.
+// App is an assembly as one caller would deploy it to one account.
 type App struct {
 	Assembly        *assembly.Assembly
 	Request         events.Request
 	Account, Region string
-	AnyAccount      bool // a sandbox stands in for whichever account a stack names
+	// Home is the account of the stacks that name none. Empty is Account.
+	Home string
+	// Share, if set, is the part of the run's stacks that is planned here, and Others is the rest: those of
+	// other accounts and other waves.
+	Share, Others []*assembly.Stack
+	Rehearsal     bool // a sandbox makes up what lies outside the assembly
 	// AssetBuckets has each region's bucket for files bound for the CDK's. Others keep theirs.
 	AssetBuckets map[string]string
 }
+
+// In is the app as it is deployed to another account.
+func (a *App) In(account string) *App {
+	there := *a
+	there.Home, there.Account = cmp.Or(a.Home, a.Account), account
+	return &there
+}
+
+// AccountOf is where a stack is deployed.
+func (a *App) AccountOf(s *assembly.Stack) string { return cmp.Or(s.Account, a.Home, a.Account) }
 
 // ID names a stack of the assembly.
 func (a *App) ID(s *assembly.Stack) state.ID {
@@ -39,98 +54,7 @@ func (a *App) Stack(id state.ID) *assembly.Stack {
 	return nil
 }
 
-func (a *App) inAccount(s *assembly.Stack) bool {
-	return s.Account == "" || s.Account == a.Account || a.AnyAccount
-}
-
-// Select gives the stacks that the request names, producers first. With dependencies, it
-// adds the stacks that they need.
-func (a *App) Select(dependencies bool) ([]*assembly.Stack, error) {
-	for _, name := range a.Request.Stacks {
-		if top, _, nested := strings.Cut(name, "~"); nested {
-			return nil, fault.New(nestedCode(a.Request.Command), "Name "+top+" instead.",
-				"%s is a nested stack, which only changes with its parent", name)
-		}
-	}
-	chosen, err := a.Assembly.Select(a.Request.Stacks, a.Request.All)
-	if err != nil {
-		return nil, err
-	}
-	for i := 0; dependencies && i < len(chosen); i++ {
-		for _, d := range chosen[i].Dependencies {
-			if !slices.Contains(chosen, d) {
-				chosen = append(chosen, d)
-			}
-		}
-	}
-	var errs []error
-	byID := map[state.ID]*assembly.Stack{}
-	for _, s := range chosen {
-		if _, err := s.Load(); err != nil {
-			errs = append(errs, fault.Join(fault.At(err, fault.AssemblyInvalid, s.Name, "")))
-		}
-		if !a.inAccount(s) {
-			errs = append(errs, at(fault.New(fault.AccountMismatch, "Use credentials for that account, or select other stacks.",
-				"it is for account %s, and the caller is in %s", s.Account, a.Account), s.Name, ""))
-		} else if other := byID[a.ID(s)]; other != nil {
-			errs = append(errs, at(fault.New(fault.DuplicateStack, "Select one of them.",
-				"%s and %s are both this stack in %s", other.DisplayPath, s.DisplayPath, a.ID(s).Region), s.Name, ""))
-		}
-		byID[a.ID(s)] = s
-	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
-	}
-	producers := a.Producers(chosen)
-	order, cycle := sorted(chosen, func(s *assembly.Stack) []*assembly.Stack { return producers[s] })
-	if cycle != nil {
-		names := make([]string, len(cycle))
-		for i, s := range cycle {
-			names[i] = s.Name
-		}
-		return nil, cycleError("stacks", names)
-	}
-	return order, nil
-}
-
-func nestedCode(c events.Command) fault.Code {
-	if c == events.Destroy {
-		return fault.NestedStackChildDirectDestroy
-	}
-	return fault.NestedStackSelected
-}
-
-// Producers gives, for each loaded stack, those among them that it depends on or reads.
-func (a *App) Producers(stacks []*assembly.Stack) map[*assembly.Stack][]*assembly.Stack {
-	exporters, named := map[[2]string]*assembly.Stack{}, map[string][]*assembly.Stack{}
-	for _, s := range stacks {
-		named[s.Name] = append(named[s.Name], s)
-		for _, t := range templates(s) {
-			for _, name := range t.ExportNames() {
-				exporters[[2]string{a.ID(s).Region, name}] = s
-			}
-		}
-	}
-	all := map[*assembly.Stack][]*assembly.Stack{}
-	for _, s := range stacks {
-		producers := slices.DeleteFunc(slices.Clone(s.Dependencies), func(d *assembly.Stack) bool {
-			return !slices.Contains(named[d.Name], d)
-		})
-		for _, t := range templates(s) {
-			imports, read := t.CrossStackReads()
-			for _, name := range imports {
-				producers = append(producers, exporters[[2]string{a.ID(s).Region, name}])
-			}
-			for _, name := range read {
-				if len(named[name]) == 1 { // among namesakes, only the manifest can tell
-					producers = append(producers, named[name][0])
-				}
-			}
-		}
-		all[s] = slices.DeleteFunc(producers, func(p *assembly.Stack) bool { return p == nil || p == s })
-	}
-	return all
-}
+func (a *App) inAccount(s *assembly.Stack) bool { return a.AccountOf(s) == a.Account }
 
 func templates(s *assembly.Stack) []*template.Template {
 	contents, err := s.Load()
@@ -197,7 +121,7 @@ func (a *App) bind(
 		t = t.Rewrite(func(s string) string { return a.redirect(id.Region, s) })
 	}
 	where := Where(id, identity, a.Account)
-	where.Rehearsal = a.AnyAccount
+	where.Rehearsal = a.Rehearsal
 	scope, err := template.Bind(t, where, params, env)
 	if err != nil {
 		return nil, err
@@ -234,7 +158,7 @@ func (a *App) redirect(region, s string) string {
 	}
 	return cdkBucket.ReplaceAllStringFunc(s, func(name string) string {
 		m := cdkBucket.FindStringSubmatch(name)
-		sameAccount := strings.HasPrefix(m[1], "$") || m[1] == a.Account || a.AnyAccount
+		sameAccount := strings.HasPrefix(m[1], "$") || m[1] == a.Account
 		sameRegion := strings.HasPrefix(m[2], "$") || m[2] == region
 		if sameAccount && sameRegion {
 			return a.AssetBuckets[region]

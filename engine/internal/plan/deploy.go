@@ -56,8 +56,17 @@ func Deploy(in Input, app *App) (*Plan, error) {
 	out, err := d.finish(in.Stacks)
 	if err == nil {
 		out.Frozen, out.AssetBuckets = d.outside.Frozen, app.AssetBuckets
+		out.Outputs = d.plannedOutputs()
 	}
 	return out, err
+}
+
+func (d *deployment) plannedOutputs() map[state.ID]value.Object {
+	all := map[state.ID]value.Object{}
+	for id, s := range d.stacks {
+		all[id] = s.outputs
+	}
+	return all
 }
 
 // planResources plans the creates and updates of all stacks. removed has the resources that are known to leave.
@@ -72,7 +81,7 @@ func planResources(in Input, app *App, removed map[Owner]bool) (*deployment, err
 	for i, id := range in.Stacks {
 		sources[i] = app.Stack(id)
 	}
-	d.fail(app.unusedParameters(sources), state.ID{}, "")
+	d.fail(app.unusedParameters(slices.Concat(sources, app.Others)), state.ID{}, "")
 	producers := app.Producers(sources)
 	size := 0
 	for i, source := range sources {
@@ -103,7 +112,7 @@ func (d *deployment) planRoot(r *root, contents *assembly.Contents) {
 	r.assets = d.gate(id, "assets", r.start)
 	assets := d.assets(r, contents)
 	d.roots = append(d.roots, r)
-	unit, err := d.app.Bind(r.source, TopIdentity(d.Run, id, d.old(id)), r.stack)
+	unit, err := d.app.Bind(r.source, TopIdentity(d.Seed(), id, d.old(id)), r.stack)
 	r.plan(unit, err)
 	r.end = d.Add(Step{Action: Barrier, Stack: id}, "end").Follows(r.last)
 

@@ -105,7 +105,7 @@ func (f *Freezer) ask(live func() (Found, error), parts ...string) (Found, error
 		return found, nil
 	}
 	found, err := live()
-	if err == nil && f.Learn && !value.HasHidden(found.Value) {
+	if err == nil && f.Learn && value.Known(found.Value) && !value.HasHidden(found.Value) {
 		f.mu.Lock()
 		f.Frozen[key] = found
 		f.mu.Unlock()

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -151,10 +152,15 @@ func (g *Graph) Lanes(stacks []state.ID) []Lane {
 			out = append(out, *lane)
 		}
 	}
-	for i := maxLanes; i < len(out); i++ {
-		out[i%maxLanes].absorb(out[i])
+	return atMost(maxLanes, out)
+}
+
+// atMost has unrelated stacks share lanes, so that there are no more than so many.
+func atMost(limit int, lanes []Lane) []Lane {
+	for i := limit; i < len(lanes); i++ {
+		lanes[i%limit].absorb(lanes[i])
 	}
-	return out[:min(len(out), maxLanes)]
+	return lanes[:min(len(lanes), limit)]
 }
 
 // maxLanes keeps the lanes' answers within one Step Functions payload, and their events
@@ -170,4 +176,9 @@ func (l *Lane) absorb(other Lane) {
 		l.Steps = append(l.Steps, step)
 	}
 	l.Stacks = append(l.Stacks, other.Stacks...)
+	if l.Paths == nil {
+		l.Paths = other.Paths
+	} else {
+		maps.Copy(l.Paths, other.Paths)
+	}
 }

@@ -54,8 +54,9 @@ func (n neighbours) StackOutput(o template.StackOutput) (found Found, err error)
 	if err != nil {
 		return found, err
 	}
+	inAccount := o.RoleARN == "" || o.Account() == n.s.app.Account
 	switch producer := n.s.stacks[state.ID{Name: plain.Stack, Region: o.Region}]; {
-	case producer == nil || o.RoleARN != "" && !n.s.app.AnyAccount:
+	case producer == nil || !inAccount:
 		found, err = n.Outside.StackOutput(o)
 	case producer.failed:
 		return Found{Value: value.Unknown{}}, nil

@@ -33,7 +33,7 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 	s.children = append(s.children, child)
 	child.begin.Follows(first).Dependencies = dependencies
 	child.last.Dependencies = dependencies
-	identity := s.unit.NestedIdentity(s.Run, r.LogicalID, s.old(child.id), old)
+	identity := s.unit.NestedIdentity(s.Seed(), r.LogicalID, s.old(child.id), old)
 	unit, err := s.unit.Nested(r.LogicalID, identity, props, child)
 	child.plan(unit, err)
 	if child.failed {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/trust"
+	"github.com/stackrun/stackrun/engine/internal/wave"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -55,7 +57,15 @@ func CheckRequest(r events.Request) error {
 	if r.Accept && r.Revert {
 		usage("--accept and --revert exclude each other")
 	}
-	return errors.Join(errs...)
+	for _, account := range r.Account {
+		if !trust.IsAccountID(account) {
+			usage("--account takes an account's id of 12 digits, not %q; repeat the flag for several", account)
+		}
+	}
+	if len(r.Waves) > 0 && r.Command != events.Deploy {
+		usage("only a deploy goes in waves")
+	}
+	return errors.Join(append(errs, wave.Check(r.Waves))...)
 }
 
 // split flattens a repeatable flag whose items may also be separated by commas.

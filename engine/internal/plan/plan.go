@@ -9,11 +9,12 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
-// Version is the version of the stored plan. Version 2 added Step.DeleteFirst, Plan.Incidental
-// and the edit that gives a stack its identity.
+// Version is the version of the stored plan. Version 2 added Step.DeleteFirst, Plan.Incidental,
+// the edit that gives a stack its identity, accounts and waves.
 const Version = 2
 
 // Plan is all that a run will do. It holds no template and no secret: each step is
@@ -37,6 +38,15 @@ type Plan struct {
 	Provisional bool `json:"provisional,omitempty"`
 	// Approval says that a person must approve the plan.
 	Approval bool `json:"approval,omitempty"`
+
+	// Shares is set if the run goes beyond its own account. All that is about stacks is then in them, but for the
+	// lanes and the review; Views puts it back together.
+	Shares []Share `json:"shares,omitempty"`
+	// Site and Producers are set in a view. They are its share's.
+	Site      Site   `json:"site,omitzero"`
+	Producers []Site `json:"producers,omitempty"`
+	// Outputs has what each stack of a deploy will give. It is for the planning of other accounts, and is not stored.
+	Outputs map[state.ID]value.Object `json:"-"`
 
 	// Inputs has the ETag of each state file that was read. The digest leaves it out, so
 	// that a rewrite which changes no step keeps its approval.
@@ -70,6 +80,9 @@ type Lane struct {
 	Stacks []state.ID `json:"stacks"` // in the order of their steps
 	Steps  []Step     `json:"steps,omitempty"`
 	Paths  Paths      `json:"paths,omitempty"`
+	// Account is set if the plan has shares, and After then lists the lanes of other accounts that come first.
+	Account string `json:"account,omitempty"`
+	After   []int  `json:"after,omitempty"`
 }
 
 // Action is what a step does.
@@ -158,7 +171,7 @@ type Asset struct {
 // File is the asset as the assembly takes it.
 func (a *Asset) File() assembly.FileAsset { return assembly.FileAsset{Source: a.Source, Zip: a.Zip} }
 
-// Stacks lists the top-level stacks that the run must lock.
+// Stacks lists the top-level stacks that the run must lock. Only in a view are they all of one account.
 func (p *Plan) Stacks() []state.ID {
 	var all []state.ID
 	for _, lane := range p.Lanes {
@@ -172,6 +185,10 @@ func (p *Plan) Sum() string {
 	covered := *p
 	covered.Inputs, covered.Incidental, covered.Review.Digest = nil, nil, ""
 	covered.Ties = Ties{}
+	covered.Shares = slices.Clone(p.Shares)
+	for i := range covered.Shares {
+		covered.Shares[i].Inputs, covered.Shares[i].Ties = nil, Ties{}
+	}
 	// The findings say nothing that the rest does not, and a plan from before they existed must keep its digest.
 	covered.Review.Findings = nil
 	covered.Review.Warnings = slices.DeleteFunc(slices.Clone(p.Review.Warnings), func(warning events.Problem) bool {

@@ -13,12 +13,23 @@ import (
 type Input struct {
 	Run     string
 	Request events.Request
+	// Target is the id of the account, unless that is the run's own.
+	Target string
 	// Stacks are the selected top-level stacks, producers first, and States their state.
 	Stacks []state.ID
 	States map[state.ID]state.Tree
 	Facts  Facts
 	// Preview makes a diff: it probes nothing, and what a deploy would refuse is a warning.
 	Preview bool
+}
+
+// Seed is what tokens and generated names derive from. A bucket's name must differ also from that of the
+// same stack in another account.
+func (in Input) Seed() string {
+	if in.Target == "" {
+		return in.Run
+	}
+	return in.Run + "@" + in.Target
 }
 
 // planner holds what the plans of all commands gather.
@@ -77,7 +88,7 @@ func (p *planner) found(kind events.PlanFindingKind, stack, logicalID string) {
 }
 
 func (p *planner) token(id state.ID, logicalID, operation, prior string) string {
-	return stepToken(p.Run, id, logicalID, operation, prior)
+	return stepToken(p.Seed(), id, logicalID, operation, prior)
 }
 
 // stepToken is the idempotency token of an operation on a resource, whose physical id was prior.

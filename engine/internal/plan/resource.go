@@ -23,7 +23,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 		},
 	}
 	have.predecessor = s.predecessorOf(want.record)
-	d := decide(have, want, s.Facts, options{run: s.Run, request: s.Request, preview: s.Preview})
+	d := decide(have, want, s.Facts, options{run: s.Seed(), request: s.Request, preview: s.Preview})
 
 	s.was = d.recovery.state
 	s.report(d.notices(), r.LogicalID)

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/stackrun/stackrun/events"
+import (
+	"github.com/stackrun/stackrun/engine/internal/assembly"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/events"
+)
 
 // Site is an account as a run found it when it planned: enough to work there again without asking.
 type Site struct {
@@ -11,3 +15,12 @@ type Site struct {
 	// RoleID changes when the state role is made anew, which ends the sessions of the old one.
 	RoleID string `json:"roleId,omitempty"`
 }
+
+// Placed is a stack's whole identity. A state.ID alone is relative to one account's store.
+type Placed struct {
+	Account string
+	state.ID
+}
+
+// Place is where a stack of the assembly is deployed.
+func (a *App) Place(s *assembly.Stack) Placed { return Placed{a.AccountOf(s), a.ID(s)} }

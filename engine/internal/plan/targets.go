@@ -70,7 +70,7 @@ func (d *deployment) reportUnknownTargets() {
 	}
 	for _, id := range d.targetIDs() {
 		switch {
-		case d.targets[id]:
+		case d.targets[id] || d.app.othersDeclare(id):
 			continue
 		case declared[id]:
 			d.fail(invalidTarget("Deploy without the flag, and have it replaced: give it a new logical id, and a new name if it has one.",
@@ -81,7 +81,7 @@ func (d *deployment) reportUnknownTargets() {
 		}
 	}
 	for _, id := range distinct(d.Request.PinCcAPI) {
-		if !onCC[id] {
+		if !onCC[id] && !d.app.othersDeclare(id) {
 			d.warn(fault.New(fault.PinIgnored, "",
 				"--pin-cc-api has no effect, as no resource with this logical id is on Cloud Control"), state.ID{}, id)
 		}

@@ -53,18 +53,30 @@ var routine = []events.PlanFindingKind{
 // Target is who uploaded a plan, and where it is to run.
 type Target struct{ App, Account string }
 
-// Judge decides a plan, given the top-level stacks that it changes.
-func (p Policy) Judge(target Target, review *events.Plan, stacks []string) *events.Gate {
+// Share is the part of a plan that runs in one account.
+type Share struct {
+	Account string
+	Review  *events.Plan
+	Stacks  []string // the top-level stacks that it changes
+}
+
+// Judge decides an app's plan.
+func (p Policy) Judge(app string, shares ...Share) *events.Gate {
 	rules := p.all()
-	decided := make([][]subject, len(rules))
-	for _, s := range subjects(review, stacks) {
-		first := slices.IndexFunc(rules, func(r Rule) bool { return r.matches(target, s) })
-		decided[first] = append(decided[first], s)
+	decided, accounts := make([][]subject, len(rules)), make([][]string, len(rules))
+	for _, share := range shares {
+		for _, s := range subjects(share.Review, share.Stacks) {
+			first := slices.IndexFunc(rules, func(r Rule) bool { return r.matches(Target{app, share.Account}, s) })
+			decided[first] = append(decided[first], s)
+			if namesAccounts := len(share.Review.Accounts) > 0; namesAccounts {
+				accounts[first] = appendNew(accounts[first], share.Account)
+			}
+		}
 	}
 	gate := &events.Gate{Effect: events.Allow}
 	for i, rule := range rules {
 		if len(decided[i]) > 0 {
-			gate.Reasons = append(gate.Reasons, reason(rule, decided[i]))
+			gate.Reasons = append(gate.Reasons, reason(rule, decided[i], accounts[i]))
 		}
 	}
 	slices.SortStableFunc(gate.Reasons, func(a, b events.GateReason) int { return strictness(b.Effect) - strictness(a.Effect) })
@@ -102,9 +114,9 @@ func fits(pattern, text string) bool {
 	return matched
 }
 
-func reason(rule Rule, decided []subject) events.GateReason {
+func reason(rule Rule, decided []subject, accounts []string) events.GateReason {
 	const maxExamples = 5
-	r := events.GateReason{Rule: rule.Name, Effect: rule.Then, Approvers: rule.Approvers}
+	r := events.GateReason{Rule: rule.Name, Effect: rule.Then, Approvers: rule.Approvers, Accounts: accounts}
 	for _, s := range decided {
 		r.Stacks, r.Findings = appendNew(r.Stacks, s.root), appendNew(r.Findings, s.kind)
 		if s.resource != "" && len(r.Examples) < maxExamples {

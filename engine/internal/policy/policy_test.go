@@ -64,7 +64,7 @@ func TestTheFirstRuleDecidesEachFindingAndTheStrictestThePlan(t *testing.T) {
 		"an exception comes first":  {"rules: [{stacks: A, then: allow}, {then: deny}]", planOf("A", queue, events.Create), events.Allow},
 		"a type is not its stack":   {"{preset: always, rules: [{types: '*', then: allow}]}", planOf("A", queue, events.Create), events.Ask},
 	} {
-		gate := parsed(t, c.policy).Judge(Target{App: "shop", Account: "011122223333"}, c.plan, []string{rootOf(c.plan.Stacks[0].Stack)})
+		gate := parsed(t, c.policy).Judge("shop", Share{"011122223333", c.plan, []string{rootOf(c.plan.Stacks[0].Stack)}})
 		if gate.Effect != c.want {
 			t.Errorf("%s: %s, want %s: %v", name, gate.Effect, c.want, gate.Reasons)
 		}

@@ -14,9 +14,9 @@ import (
 // Both are writes of the producer's item, so of two runs that meet, the second always learns of the first.
 
 // secureTies makes the plan's claims, and reports whether all that it relies on still holds. The run holds its leases.
-func (l *locking) secureTies() (hold bool, err error) {
-	ties := l.plan.Ties
-	if slices.ContainsFunc(ties.Guarded, l.hasNewReader) {
+func (h *holding) secureTies() (hold bool, err error) {
+	ties := h.plan.Ties
+	if slices.ContainsFunc(ties.Guarded, h.hasNewReader) {
 		return false, nil
 	}
 	var broken atomic.Bool
@@ -28,22 +28,22 @@ func (l *locking) secureTies() (hold bool, err error) {
 	}
 	err = store.All(
 		func() error {
-			return store.Each(ties.Readers, func(_ int, readers plan.Readers) error { return note(l.claimReads(readers)) })
+			return store.Each(ties.Readers, func(_ int, readers plan.Readers) error { return note(h.claimReads(readers)) })
 		},
 		func() error {
-			return store.Each(ties.Exports, func(_ int, export plan.Export) error { return note(l.claimName(export)) })
+			return store.Each(ties.Exports, func(_ int, export plan.Export) error { return note(h.claimName(export)) })
 		})
 	return !broken.Load(), err
 }
 
 // hasNewReader overlooks a claim by an earlier try of this run, which had checked the same before it.
-func (l *locking) hasNewReader(g plan.Guarded) bool {
-	i := slices.Index(l.stacks, g.Stack)
+func (h *holding) hasNewReader(g plan.Guarded) bool {
+	i := slices.Index(h.stacks, g.Stack)
 	if i < 0 {
 		return false
 	}
-	readers := l.attempt.Leases[i].Readers
-	return readers.Revision != g.Revision && !readers.ClaimedLastBy(l.in.Run)
+	readers := h.attempt.Leases[i].Readers
+	return readers.Revision != g.Revision && !readers.ClaimedLastBy(h.in.Run)
 }
 
 func claimsOf(run string, stacks []state.ID) []store.Claim {
@@ -55,9 +55,9 @@ func claimsOf(run string, stacks []state.ID) []store.Claim {
 }
 
 // claimReads claims a producer, and reports whether its state is still what the plan read.
-func (l *locking) claimReads(readers plan.Readers) (holds bool, err error) {
-	files := l.inst.Store
-	sources := slices.DeleteFunc(slices.Clone(l.plan.Ties.Sources), func(s plan.Seen) bool { return s.Stack.Root() != readers.Producer })
+func (h *holding) claimReads(readers plan.Readers) (holds bool, err error) {
+	files := h.inst.Store
+	sources := slices.DeleteFunc(slices.Clone(h.plan.Ties.Sources), func(s plan.Seen) bool { return s.Stack.Root() != readers.Producer })
 	var tree state.Tree
 	read := func() (err error) {
 		if len(sources) == 0 { // the run holds it
@@ -67,12 +67,12 @@ func (l *locking) claimReads(readers plan.Readers) (holds bool, err error) {
 		for i, s := range sources {
 			ids[i] = s.Stack
 		}
-		tree, err = files.Tree(l.ctx, readers.Producer, ids...)
+		tree, err = files.Tree(h.ctx, readers.Producer, ids...)
 		return err
 	}
 	var item store.Lease
 	err = store.All(read, func() (err error) {
-		item, holds, err = files.ClaimReads(l.ctx, readers.Producer, l.in.Run, claimsOf(l.in.Run, readers.Stacks))
+		item, holds, err = files.ClaimReads(h.ctx, readers.Producer, h.in.Run, claimsOf(h.in.Run, readers.Stacks))
 		return err
 	})
 	if err == nil && holds && !item.Vouches(tree) {
@@ -83,31 +83,31 @@ func (l *locking) claimReads(readers plan.Readers) (holds bool, err error) {
 }
 
 // claimName claims an export's name, also from a stack that no longer has any use for it.
-func (l *locking) claimName(export plan.Export) (claimed bool, err error) {
-	files, claim := l.inst.Store, store.Claim{Stack: export.Stack, Run: l.in.Run}
-	claimed, err = files.ClaimName(l.ctx, export.Name, claim, store.NameClaim{})
+func (h *holding) claimName(export plan.Export) (claimed bool, err error) {
+	files, claim := h.inst.Store, store.Claim{Stack: export.Stack, Run: h.in.Run}
+	claimed, err = files.ClaimName(h.ctx, export.Name, claim, store.NameClaim{})
 	if claimed || err != nil {
 		return claimed, err
 	}
-	item, err := files.NameClaim(l.ctx, export.Stack.Region, export.Name)
+	item, err := files.NameClaim(h.ctx, export.Stack.Region, export.Name)
 	if err != nil {
 		return false, err
 	}
-	if inUse, err := l.usesName(item.Claim(), export.Name); inUse || err != nil {
+	if inUse, err := h.usesName(item.Claim(), export.Name); inUse || err != nil {
 		return false, err
 	}
-	return files.ClaimName(l.ctx, export.Name, claim, item)
+	return files.ClaimName(h.ctx, export.Name, claim, item)
 }
 
 // usesName reports whether the stack that claimed a name last exports it, or may be about to.
-func (l *locking) usesName(last store.Claim, name string) (bool, error) {
-	if slices.Contains(l.stacks, last.Stack) { // the plan moves the export
+func (h *holding) usesName(last store.Claim, name string) (bool, error) {
+	if slices.Contains(h.stacks, last.Stack) { // the plan moves the export
 		return false, nil
 	}
-	if counts, err := l.inst.Store.Counts(l.ctx, last); counts || err != nil {
+	if counts, err := h.inst.Store.Counts(h.ctx, last); counts || err != nil {
 		return counts, err
 	}
-	tree, err := l.inst.Store.Tree(l.ctx, last.Stack)
+	tree, err := h.inst.Store.Tree(h.ctx, last.Stack)
 	for _, stack := range tree {
 		if _, exports := stack.Export(name); exports {
 			return true, nil
@@ -118,12 +118,12 @@ func (l *locking) usesName(last store.Claim, name string) (bool, error) {
 
 // releaseClaims removes the claims of the readers whose state now speaks for them. One that is left does not
 // count once its journal is closed, and the producer's next run clears it away, so a failure changes nothing.
-func (s *Service) releaseClaims(ctx context.Context, end ending) {
-	_ = store.Each(end.plan.Ties.Readers, func(_ int, readers plan.Readers) error {
-		done := slices.DeleteFunc(slices.Clone(readers.Stacks), func(id state.ID) bool { return end.releaseOf(id).Closed == "" })
+func (e ending) releaseClaims(ctx context.Context) {
+	_ = store.Each(e.plan.Ties.Readers, func(_ int, readers plan.Readers) error {
+		done := slices.DeleteFunc(slices.Clone(readers.Stacks), func(id state.ID) bool { return e.releaseOf(id).Closed == "" })
 		if len(done) == 0 {
 			return nil
 		}
-		return s.inst.Store.ReleaseReads(ctx, readers.Producer, claimsOf(end.last.Run, done), "")
+		return e.inst.Store.ReleaseReads(ctx, readers.Producer, claimsOf(e.last.Run, done), "")
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
 	"github.com/stackrun/stackrun/events"
 )
@@ -15,12 +16,14 @@ const (
 	exitPartial = 2
 )
 
-// conclude sums up a run's lanes in its record.
+// conclude sums up the lanes in a run's record, after what its earlier waves did.
 func (e ending) conclude(run *events.Run) {
 	var unaddressed []events.Problem // what the run left as it was, without failing
-	run.Stacks, run.Operations, run.Scrubbed = nil, nil, nil
+	run.Stacks = slices.DeleteFunc(slices.Clone(run.Stacks), func(s events.StackResult) bool { return s.Wave == run.Wave })
+	run.Operations = slices.DeleteFunc(slices.Clone(run.Operations), func(op events.Operation) bool { return op.Wave == run.Wave })
+	run.Scrubbed = nil
 	if command.RanItsCourse(e.last) {
-		run.Stacks, unaddressed = slices.Clone(e.plan.Idle), slices.Clone(e.plan.Refused)
+		run.Stacks, unaddressed = append(run.Stacks, e.idle()...), slices.Clone(e.plan.Refused)
 	}
 	run.Warnings = command.Distinct(run.Warnings, e.plan.Review.Warnings)
 	cancelled := false
@@ -42,23 +45,61 @@ func (e ending) conclude(run *events.Run) {
 	run.Status, run.ExitCode = status(errs, unaddressed, cancelled, e.last.Outcome)
 }
 
+// idle sums up the stacks that needed no change.
+func (e ending) idle() []events.StackResult {
+	all := slices.Clone(e.plan.Idle)
+	for _, share := range e.plan.Shares {
+		all = append(all, share.Idle...)
+	}
+	for i := range all {
+		all[i].Wave = e.plan.Review.Wave
+	}
+	return all
+}
+
 // errors lists what the state machine caught, and what the lanes report.
 func (e ending) errors() []events.Problem {
 	var errs []events.Problem
 	if caught := e.last.Caught; caught != nil && caught.Error != "" {
 		errs = append(errs, asProblem(caught))
 	}
+	if isCutShort := command.RanItsCourse(e.last) && !e.plan.Request.DryRun && len(e.last.Lanes) < len(e.plan.Lanes); isCutShort {
+		errs = append(errs, interrupted("it came to its end without running its plan"))
+	}
 	for i, report := range e.reports {
-		switch caught := e.last.Lanes[i].Caught; {
-		case report.Done:
-		case caught != nil:
-			errs = append(errs, asProblem(caught))
-		case e.last.Caught == nil:
-			errs = append(errs, interrupted("a lane ended without a report"))
+		var planned plan.Lane // the plan may be one that cannot be used
+		if i < len(e.plan.Lanes) {
+			planned = e.plan.Lanes[i]
 		}
+		errs = append(errs, fault.InAccount(planned.Account, e.whyUnfinished(i, planned))...)
 		errs = append(errs, report.Errors...)
 	}
 	return errs
+}
+
+// whyUnfinished is empty for a lane that has ended with a report, or was stopped with the whole run.
+func (e ending) whyUnfinished(i int, planned plan.Lane) []events.Problem {
+	switch lane := e.last.Lanes[i]; {
+	case e.reports[i].Done:
+	case lane.Caught != nil:
+		return []events.Problem{asProblem(lane.Caught)}
+	case e.last.Caught != nil:
+	case hasNotBegun(lane):
+		return notBegun(planned)
+	default:
+		return []events.Problem{interrupted("a lane ended without a report")}
+	}
+	return nil
+}
+
+func notBegun(lane plan.Lane) []events.Problem {
+	problems := make([]events.Problem, len(lane.Stacks))
+	for i, id := range lane.Stacks {
+		problems[i] = *fault.New(fault.ProducerFailed, "Mend that one, and run again.",
+			"it was left as it is, since a stack in another account has to come first, and did not succeed")
+		problems[i].Stack = id.Name
+	}
+	return problems
 }
 
 // status is how a run ends. outcome is empty unless it was stopped before its lanes.

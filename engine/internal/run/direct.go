@@ -18,9 +18,9 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/job"
 	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/policy"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
 	"github.com/stackrun/stackrun/engine/internal/runid"
-	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
 )
@@ -46,9 +46,14 @@ type Direct struct {
 	run        events.Run
 	latestPlan *plan.Plan
 	place      *placing // nil if the run takes no part in the upload order
-	reports    map[int]execute.Report
-	keeper     *store.Keeper
-	stopKeeper func()
+	reports    map[runfiles.LaneID]execute.Report
+	renewals   map[string]renewal // by account
+}
+
+// renewal keeps a run's leases in one account.
+type renewal struct {
+	keeper *store.Keeper
+	stop   func()
 }
 
 // Begin registers a direct run. The caller starts the state machine with its Payload, and closes it afterwards.
@@ -68,7 +73,7 @@ func (s *Service) Begin(ctx context.Context, j job.Job, complete func(token stri
 	}
 	d := &Direct{
 		service: s, id: first.ID, job: j, assembly: opened, complete: complete,
-		run: first, reports: map[int]execute.Report{}, stopKeeper: func() {},
+		run: first, reports: map[runfiles.LaneID]execute.Report{}, renewals: map[string]renewal{},
 	}
 	d.ctx, d.stop = context.WithCancel(ctx)
 	s.directs.Store(d.id, d)
@@ -165,20 +170,23 @@ func (d *Direct) plan(context.Context, string) (*plan.Plan, error) {
 // parts gives none, as the lanes share the plan in memory.
 func (*Direct) parts(*plan.Plan) ([]runfiles.EncodedPart, error) { return nil, nil }
 
-func (d *Direct) saveReport(_ context.Context, lane int, report execute.Report) error {
+func (d *Direct) saveReport(_ context.Context, lane runfiles.LaneID, report execute.Report) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.reports[lane] = report
 	return nil
 }
 
-func (d *Direct) report(_ context.Context, lane int) (execute.Report, error) {
+func (d *Direct) report(_ context.Context, lane runfiles.LaneID) (execute.Report, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.reports[lane], nil
 }
 
-func (d *Direct) judge(_ context.Context, _ *command.Survey, p *plan.Plan) (bool, error) {
+// policy gives none: the caller could call AWS itself.
+func (*Direct) policy(context.Context) (*policy.Policy, error) { return nil, nil }
+
+func (d *Direct) judge(_ *command.Scope, p *plan.Plan) (bool, error) {
 	if len(p.Lanes) == 0 {
 		return false, nil
 	}
@@ -296,29 +304,31 @@ func (*Direct) patience(tries int, request events.Request) (seconds int, giveUp 
 }
 
 // startRenewing keeps the leases for as long as the run holds them, also between slices.
-func (d *Direct) startRenewing(stacks []state.ID, taken time.Time) {
-	d.stopRenewing()
-	keeper := d.service.leases.Keeper(d.id, stacks, d.leaseLife())
+func (d *Direct) startRenewing(sh share, taken time.Time) {
+	d.stopRenewing(sh)
+	keeper := sh.leases.Keeper(d.id, sh.plan.Stacks(), d.leaseLife())
 	keeper.Taken(taken)
 	ctx, stop := context.WithCancel(d.ctx)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.keeper, d.stopKeeper = keeper, stop
+	d.renewals[sh.inst.Account] = renewal{keeper, stop}
 	go keeper.Keep(ctx)
 }
 
-func (d *Direct) stopRenewing() {
+func (d *Direct) stopRenewing(sh share) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.stopKeeper()
+	if r, started := d.renewals[sh.inst.Account]; started {
+		r.stop()
+	}
 }
 
 func (*Direct) lanesAtOnce(context.Context, int) int { return installation.DefaultLanes }
 
-func (d *Direct) equip(_ context.Context, env *execute.Env, _ sliceWork) {
+func (d *Direct) equip(_ context.Context, env *execute.Env, work sliceWork) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	env.Leases, env.Cancelled, env.Observe = d.keeper, d.cancelled, d.job.Observe
+	env.Leases, env.Cancelled, env.Observe = d.renewals[work.inst.Account].keeper, d.cancelled, d.job.Observe
 	env.Delayed = func(op events.Operation) { // set even if nobody listens, as the executor otherwise logs
 		if d.job.Delayed != nil {
 			d.job.Delayed(op)

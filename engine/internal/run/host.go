@@ -7,6 +7,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/policy"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -27,7 +28,7 @@ type files interface {
 	lastRecord(ctx context.Context) (*events.Run, error)
 	// updateRecord changes nothing once the run has ended.
 	updateRecord(ctx context.Context, change func(*events.Run)) (*events.Run, error)
-	// end makes the record's last change, and has the leases released before anyone can act on that.
+	// end enters the end of the run or of a wave in the record, and has the leases released before anyone can act on that.
 	end(ctx context.Context, conclude func(*events.Run), release func() error) (*events.Run, error)
 
 	// app opens the run's request and its assembly, which a direct run may lack.
@@ -36,14 +37,16 @@ type files interface {
 	plan(ctx context.Context, digest string) (*plan.Plan, error)
 	// parts are those that savePlan has stored, by lane. Without any, each lane reads the whole plan.
 	parts(p *plan.Plan) ([]runfiles.EncodedPart, error)
-	saveReport(ctx context.Context, lane int, report execute.Report) error
-	report(ctx context.Context, lane int) (execute.Report, error)
+	saveReport(ctx context.Context, lane runfiles.LaneID, report execute.Report) error
+	report(ctx context.Context, lane runfiles.LaneID) (execute.Report, error)
 }
 
 // people is how a run asks and tells those who care about it.
 type people interface {
+	// policy is the one that limits the run, or nil.
+	policy(ctx context.Context) (*policy.Policy, error)
 	// judge says whether a plan needs approval, and may add to its review why. It refuses one that is denied.
-	judge(ctx context.Context, survey *command.Survey, p *plan.Plan) (needsApproval bool, err error)
+	judge(scope *command.Scope, p *plan.Plan) (needsApproval bool, err error)
 	// frozen says which freeze holds the plan back, or is empty.
 	frozen(ctx context.Context, run *events.Run, p *plan.Plan) (string, error)
 	// ask sees to it that the prompt's task is completed, now or later.
@@ -79,8 +82,8 @@ type leaseholder interface {
 	leaseLife() time.Duration
 	// patience gives the pause before another try for the leases, or says to give up.
 	patience(tries int, request events.Request) (seconds int, giveUp bool)
-	startRenewing(stacks []state.ID, taken time.Time)
-	stopRenewing()
+	startRenewing(sh share, taken time.Time)
+	stopRenewing(sh share)
 	// lanesAtOnce is how many of so many lanes may run at once, where the request does not say.
 	lanesAtOnce(ctx context.Context, lanes int) int
 	// equip gives a slice its keeper of leases, and its ways to be cancelled and observed, until ctx ends.
@@ -89,6 +92,7 @@ type leaseholder interface {
 
 // sliceWork describes a slice to its host.
 type sliceWork struct {
+	share
 	stacks    []state.ID
 	writing   bool // it changes the stacks, and does not only settle their journals
 	cancelled bool

@@ -15,12 +15,12 @@ import (
 // bytes moved would grow with the square of the number of stacks.
 
 // reindex has the index say what the state of some stacks says. It gives a warning, or nil.
-func (s *Service) reindex(ctx context.Context, stacks store.Reindexing) *events.Problem {
-	err := s.inst.Store.Reindex(ctx, stacks, s.inst.Now())
+func (sh share) reindex(ctx context.Context, stacks store.Reindexing) *events.Problem {
+	err := sh.inst.Store.Reindex(ctx, stacks, sh.inst.Now())
 	if err == nil {
 		return nil
 	}
-	return fault.New(fault.IndexStale, "", "the exports index was not updated, so imports will scan state: %v", err)
+	return sh.placed(fault.New(fault.IndexStale, "", "the exports index was not updated, so imports will scan state: %v", err))
 }
 
 // toReindex has the stacks that the executor has finished with, and those of a deploy that needed no change.

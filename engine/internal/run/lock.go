@@ -7,7 +7,6 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/approval"
 	"github.com/stackrun/stackrun/engine/internal/fault"
-	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/retry"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -19,10 +18,9 @@ import (
 func (s *Service) Lock(ctx context.Context, in events.Payload) (events.Payload, error) {
 	l := &locking{Service: s, ctx: ctx, host: s.host(in.Run), in: in}
 	out, err := l.lock()
-	usesLeases := err == nil && (out.Next == events.NextApply || out.Next == events.NextSettle)
-	if l.attempt.MayHold && !usesLeases && !retry.MayHelp(err) {
-		unused := func(state.ID) store.Release { return store.Release{Closed: in.Run, Unused: true} }
-		err = cmp.Or(err, s.release(ctx, in.Run, l.stacks, unused))
+	usesLeases := err == nil && (len(out.Lanes) > 0 || out.Next == events.NextSettle)
+	if !usesLeases && !retry.MayHelp(err) {
+		err = cmp.Or(err, l.giveBack())
 	}
 	return endOnRefusal(ctx, l.host, in, out, err)
 }
@@ -34,14 +32,13 @@ type locking struct {
 	host host
 	in   events.Payload
 
-	run     *events.Run
-	plan    *plan.Plan
-	stacks  []state.ID // sorted
-	attempt lease.Attempt
+	run      *events.Run
+	plan     *plan.Plan
+	holdings []*holding
 }
 
 func (l *locking) goTo(next events.Next) events.Payload {
-	return events.Payload{Run: l.in.Run, Digest: l.in.Digest, Round: l.in.Round, Tries: l.in.Tries, Next: next}
+	return events.Payload{Run: l.in.Run, Digest: l.in.Digest, Round: l.in.Round, Tries: l.in.Tries, Wave: l.plan.Review.Wave, Next: next}
 }
 
 func (l *locking) endAs(outcome events.Status) events.Payload {
@@ -59,7 +56,7 @@ func (l *locking) lock() (events.Payload, error) {
 	if err != nil {
 		return events.Payload{}, err
 	}
-	if said.cancelled {
+	if isLateDuplicate := l.run.Wave > l.plan.Review.Wave; isLateDuplicate || said.cancelled {
 		return l.endAs(events.Cancelled), nil
 	}
 	if l.plan.Approval {
@@ -101,50 +98,83 @@ func (l *locking) noteVerdict(verdict *store.Verdict) error {
 }
 
 func (l *locking) takeLeases() (events.Payload, error) {
-	l.stacks = slices.SortedFunc(slices.Values(l.plan.Stacks()), state.ID.Compare)
-	holder, began := store.Holder{Run: l.in.Run, Execution: l.run.Execution}, l.inst.Now()
-	var early []reading
-	var freeze string
 	if wasFrozen := approval.IsFreeze(l.run.Waiting); wasFrozen {
 		return l.awaitThaw()
 	}
+	for _, sh := range l.changing(l.plan) {
+		l.holdings = append(l.holdings, newHolding(l.ctx, l.in, sh))
+	}
+	began := l.inst.Now()
+	var blocker, freeze string
 	err := store.All(
-		func() (err error) {
-			l.attempt, err = l.leases.TakeAll(l.ctx, l.stacks, holder, l.host.leaseLife())
-			return
-		},
+		func() (err error) { blocker, err = l.takeAll(); return },
 		func() (err error) { freeze, err = l.host.frozen(l.ctx, l.run, l.plan); return },
-		func() error { early = l.readEarly(); return nil })
+		func() error { return l.each(func(h *holding) error { h.readEarly(); return nil }) })
+	isSuperseded := func(h *holding) bool { return l.superseder(l.run, h.plan, h.attempt.Leases) != "" }
 	switch {
 	case err != nil:
 		return events.Payload{}, err
-	case l.superseder(l.run, l.plan, l.attempt.Leases) != "":
+	case slices.ContainsFunc(l.holdings, isSuperseded):
 		return l.endAs(events.Superseded), nil
 	case freeze != "":
 		return l.queue(freeze)
-	case l.attempt.Blocker != "":
-		return l.queue(l.attempt.Blocker)
+	case blocker != "":
+		return l.queue(blocker)
 	}
 
-	l.host.startRenewing(l.stacks, began)
-	hasAbandonedJournal := func(item store.Lease) bool { return item.Journal != l.in.Run }
-	if slices.ContainsFunc(l.attempt.Leases, hasAbandonedJournal) {
+	for _, h := range l.holdings {
+		l.host.startRenewing(h.share, began)
+	}
+	if slices.ContainsFunc(l.holdings, (*holding).hasAbandonedJournal) {
 		return l.goTo(events.NextSettle), nil
 	}
-	var foreignHolder string
-	var moved, tiesHold bool
-	err = store.All(
-		func() (err error) { foreignHolder, moved, err = l.verify(early); return },
-		func() (err error) { tiesHold, err = l.secureTies(); return })
-	switch {
-	case err != nil:
+	if err := l.each((*holding).check); err != nil {
 		return events.Payload{}, err
-	case foreignHolder != "":
-		return l.queue(foreignHolder)
-	case moved || !tiesHold || l.plan.Provisional:
+	}
+	for _, h := range l.holdings {
+		if h.foreignHolder != "" {
+			return l.queue(inAccount(h.foreignHolder, h.label()))
+		}
+	}
+	if l.plan.Provisional || slices.ContainsFunc(l.holdings, func(h *holding) bool { return h.outdated }) {
 		return l.goTo(events.NextPlan), nil
 	}
 	return l.startLanes()
+}
+
+func (l *locking) each(f func(*holding) error) error {
+	return store.Each(l.holdings, func(_ int, h *holding) error { return f(h) })
+}
+
+// takeAll says who holds a lease that the run needs, or is empty. The first account goes alone, so that
+// of two runs for the same stacks, one gets them all.
+func (l *locking) takeAll() (blocker string, err error) {
+	holder := store.Holder{Run: l.in.Run, Execution: l.run.Execution}
+	first := min(1, len(l.holdings))
+	for _, group := range [][]*holding{l.holdings[:first], l.holdings[first:]} {
+		err := store.Each(group, func(_ int, h *holding) (err error) {
+			h.attempt, err = h.leases.TakeAll(l.ctx, h.stacks, holder, l.host.leaseLife())
+			return err
+		})
+		for _, h := range group {
+			blocker = cmp.Or(blocker, inAccount(h.attempt.Blocker, h.label()))
+		}
+		if err != nil || blocker != "" {
+			return blocker, err
+		}
+	}
+	return "", nil
+}
+
+// giveBack releases what the run has taken and will not use.
+func (l *locking) giveBack() error {
+	unused := func(state.ID) store.Release { return store.Release{Closed: l.in.Run, Unused: true} }
+	return l.each(func(h *holding) error {
+		if !h.attempt.MayHold {
+			return nil
+		}
+		return l.release(l.ctx, l.in.Run, h.share, unused)
+	})
 }
 
 // awaitThaw takes no lease while a freeze lasts, and plans again after it, as that may have been hours.
@@ -153,11 +183,11 @@ func (l *locking) awaitThaw() (events.Payload, error) {
 	if err != nil {
 		return events.Payload{}, err
 	}
-	leases, err := l.leases.Read(l.ctx, l.stacks)
+	newer, err := l.findSuperseder(l.ctx, l.run, l.plan)
 	switch {
 	case err != nil:
 		return events.Payload{}, err
-	case l.superseder(l.run, l.plan, leases) != "":
+	case newer != "":
 		return l.endAs(events.Superseded), nil
 	case freeze != "":
 		return l.queue(freeze)
@@ -197,7 +227,7 @@ func (l *locking) queue(holder string) (events.Payload, error) {
 // showStatus records a status that comes before the lanes. A late duplicate changes nothing.
 func (l *locking) showStatus(status events.Status, holder string) error {
 	run, err := l.host.updateRecord(l.ctx, func(run *events.Run) {
-		if run.Status != events.Running {
+		if !isPastPlanning(run, l.plan) {
 			run.Status, run.Waiting = status, holder
 		}
 	})
@@ -221,16 +251,26 @@ func (l *locking) startLanes() (events.Payload, error) {
 	for i, part := range parts {
 		out.Lanes[i].Part = part.Hash
 	}
-	if err := l.claimStacks(); err != nil {
+	if l.plan.HasPasses() {
+		out = firstPass(out, l.plan)
+	}
+	if err := l.each(func(h *holding) error { return h.claimStacks(l.run) }); err != nil {
 		return out, err
 	}
-	run, err := l.host.updateRecord(l.ctx, func(run *events.Run) { run.Status, run.Waiting, run.Digest = events.Running, "", l.in.Digest })
+	wave := l.plan.Review.Wave
+	run, err := l.host.updateRecord(l.ctx, func(run *events.Run) {
+		if run.Wave <= wave {
+			run.Status, run.Waiting, run.Digest = events.Running, "", l.in.Digest
+		}
+	})
 	switch {
 	case err != nil:
 		return out, err
 	case run.Status.Ended():
 		return l.endAs(run.Status), nil
-	case l.plan.Approval:
+	case run.Wave > wave:
+		return l.endAs(events.Cancelled), nil // nobody waits for a late duplicate's answer
+	case l.plan.Approval || wave > 1:
 		l.host.announce(l.ctx, run)
 	}
 	l.host.startingLanes()
@@ -245,14 +285,4 @@ func firstKind(lane plan.Lane) events.Next {
 		}
 	}
 	return events.NextApply
-}
-
-// claimStacks gives the uploading app those of the stacks that it does not have yet.
-func (l *locking) claimStacks() error {
-	return store.Each(l.stacks, func(i int, id state.ID) error {
-		if l.run.Upload == nil || l.attempt.Leases[i].App == l.run.App {
-			return nil
-		}
-		return l.leases.Claim(l.ctx, id, l.run.App)
-	})
 }

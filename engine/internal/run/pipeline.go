@@ -15,8 +15,8 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/inbox"
 	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/policy"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
-	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
 )
@@ -73,23 +73,24 @@ func (h pipeline) plan(ctx context.Context, digest string) (*plan.Plan, error) {
 	return runfiles.Plan(ctx, h.store(), h.id, digest)
 }
 
-func (h pipeline) saveReport(ctx context.Context, lane int, report execute.Report) error {
+func (h pipeline) saveReport(ctx context.Context, lane runfiles.LaneID, report execute.Report) error {
 	return runfiles.SaveReport(ctx, h.store(), h.id, lane, report)
 }
 
-func (h pipeline) report(ctx context.Context, lane int) (execute.Report, error) {
+func (h pipeline) report(ctx context.Context, lane runfiles.LaneID) (execute.Report, error) {
 	return runfiles.Report(ctx, h.store(), h.id, lane)
 }
 
-func (h pipeline) judge(ctx context.Context, survey *command.Survey, p *plan.Plan) (bool, error) {
+func (h pipeline) policy(ctx context.Context) (*policy.Policy, error) {
 	rules, err := h.service.gate.Policy(ctx)
-	if err != nil {
-		return false, err
+	return &rules, err
+}
+
+func (h pipeline) judge(scope *command.Scope, p *plan.Plan) (bool, error) {
+	if len(p.Lanes) == 0 {
+		return false, nil
 	}
-	if err := h.service.gate.Guard(rules, survey.Run.App, p, survey.Unclaimed); err != nil || len(p.Lanes) == 0 {
-		return false, err
-	}
-	gate := h.service.gate.Judge(rules, survey.Run.App, p)
+	gate := h.service.gate.Judge(*scope.Policy, scope.Run.App, p)
 	// What is allowed needs no reason, and would only make an approval depend on more of the policy.
 	gate.Reasons = slices.DeleteFunc(gate.Reasons, func(r events.GateReason) bool { return r.Effect == events.Allow })
 	p.Review.Gate = gate
@@ -119,12 +120,12 @@ func (h pipeline) ask(ctx context.Context, prompt events.Prompt, p *plan.Plan) e
 	if err != nil {
 		return err
 	}
-	leases, err := h.service.leases.Read(ctx, p.Stacks())
+	newer, err := h.service.findSuperseder(ctx, run, p)
 	if err != nil {
 		return err
 	}
 	// Whatever came before the token was stored could not end the wait.
-	switch newer := h.service.superseder(run, p, leases); {
+	switch {
 	case control.Answer() != nil:
 		return gate.Resume(ctx, run, control)
 	case control.Cancelled != "":
@@ -184,15 +185,15 @@ func (pipeline) patience(tries int, _ events.Request) (seconds int, giveUp bool)
 }
 
 // Between its slices nothing runs that could renew a lease. Its execution shows that it lives.
-func (pipeline) startRenewing([]state.ID, time.Time) {}
-func (pipeline) stopRenewing()                       {}
+func (pipeline) startRenewing(share, time.Time) {}
+func (pipeline) stopRenewing(share)             {}
 
 func (h pipeline) lanesAtOnce(ctx context.Context, lanes int) int {
 	return h.service.inst.LanesAtOnce(ctx, lanes)
 }
 
 func (h pipeline) equip(ctx context.Context, env *execute.Env, work sliceWork) {
-	env.Leases = h.service.leases.Keeper(h.id, work.stacks, h.leaseLife())
+	env.Leases = work.leases.Keeper(h.id, work.stacks, h.leaseLife())
 	env.Leases.Writing = work.writing
 	var cancelled atomic.Bool
 	cancelled.Store(work.cancelled)

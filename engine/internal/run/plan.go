@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/approval"
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/fault"
-	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
@@ -34,31 +31,36 @@ func (s *Service) Plan(ctx context.Context, in events.Payload) (events.Payload, 
 var errStale = fmt.Errorf("a stack may have changed while it was planned: %w", store.ErrConflict)
 
 func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (events.Payload, error) {
-	out := events.Payload{Run: in.Run, Digest: in.Digest, Round: in.Round + 1, Tries: in.Tries, Next: events.NextFinish}
+	out := events.Payload{Run: in.Run, Digest: in.Digest, Round: in.Round + 1, Tries: in.Tries, Wave: in.Wave, Next: events.NextFinish}
 	if out.Round > maxRounds {
 		return out, fault.New(fault.LockError, "Run again when fewer runs compete.", "its stacks changed under it %d times", maxRounds)
 	}
-	survey, err := s.survey(ctx, h)
+	if in.Wave > 1 { // the wave before may have had nothing left to cancel
+		if said, err := h.signals(ctx); err != nil || said.cancelled {
+			out.Outcome = events.Cancelled
+			return out, err
+		}
+	}
+	scope, err := s.scope(ctx, h, in)
 	if err != nil {
 		return out, err
 	}
-	survey.Again = in.Round > 0
-	p, err := survey.Plan(s.commands)
+	p, err := scope.Plan()
 	if err == nil && !p.Provisional {
-		p.Approval, err = h.judge(ctx, survey, p)
+		p.Approval, err = h.judge(scope, p)
 	}
 	if err == nil {
-		err = s.takePlace(ctx, h, survey, p)
+		err = s.takePlace(ctx, h, scope, p)
 	}
 	if err != nil {
-		noteOrigin(ctx, h, survey)
+		noteUnplanned(ctx, h, scope)
 	}
 	if errors.Is(err, command.ErrSuperseded) {
 		out.Outcome = events.Superseded
 		if in.Digest != "" { // Finish knows its stacks from the last plan
 			return out, nil
 		}
-		return out, s.warnOfDropped(ctx, h, slices.Collect(maps.Keys(survey.Leases)))
+		return out, s.warnOfDropped(ctx, h, surveyed(scope))
 	}
 	if err != nil {
 		return out, err
@@ -67,8 +69,7 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 	p.Review.Digest = p.Sum()
 	out.Digest = p.Review.Digest
 
-	_, simulated := survey.World.Notes()
-	run, err := storePlan(ctx, h, p, simulated)
+	run, err := storePlan(ctx, h, scope, p)
 	if err != nil {
 		return out, err
 	}
@@ -84,9 +85,13 @@ func (s *Service) planRound(ctx context.Context, h host, in events.Payload) (eve
 	return out, nil
 }
 
-// survey opens what a run asks for.
-func (s *Service) survey(ctx context.Context, h host) (*command.Survey, error) {
-	run, err := h.lastRecord(ctx)
+// scope opens what a run asks for.
+func (s *Service) scope(ctx context.Context, h host, in events.Payload) (*command.Scope, error) {
+	read := h.lastRecord
+	if in.Wave > 1 {
+		read = h.record
+	}
+	run, err := read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -100,33 +105,43 @@ func (s *Service) survey(ctx context.Context, h host) (*command.Survey, error) {
 			return nil, err
 		}
 	}
-	survey := command.NewSurvey(ctx, s.inst, app)
-	survey.Run = run
-	return survey, nil
+	rules, err := h.policy(ctx)
+	return &command.Scope{
+		Ctx: ctx, Home: s.inst, App: app, Command: s.commands[app.Request.Command], Run: run, Again: in.Round > 0, Policy: rules,
+	}, err
 }
 
-// noteOrigin is for an upload that gets no plan, with which its record would learn its origin.
-func noteOrigin(ctx context.Context, h host, survey *command.Survey) {
-	if origin := survey.App.Request.Origin; origin != survey.Run.Origin {
-		_, _ = h.updateRecord(ctx, func(run *events.Run) { run.Origin = origin }) // why it has no plan matters more
+// noteUnplanned is for a round that gets no plan, with which the record would learn its origin, accounts and waves.
+func noteUnplanned(ctx context.Context, h host, scope *command.Scope) {
+	if isNews := scope.App.Request.Origin != scope.Run.Origin || len(scope.Accounts)+len(scope.Waves) > 0; isNews {
+		_, _ = h.updateRecord(ctx, func(run *events.Run) { noteScope(run, scope) }) // why it has no plan matters more
+	}
+}
+
+// noteScope enters in the record what the first wave's rounds find out about the whole run.
+func noteScope(run *events.Run, scope *command.Scope) {
+	run.Origin = scope.App.Request.Origin
+	if run.Wave <= 1 && run.Status != events.Running {
+		run.Accounts, run.Wave, run.Waves = scope.Accounts, scope.Wave, scope.Waves
 	}
 }
 
 // takePlace enters a run in the upload order, if its command has one and its plan is more than provisional.
-func (s *Service) takePlace(ctx context.Context, h host, survey *command.Survey, p *plan.Plan) error {
-	mark := s.commands[p.Request.Command].Mark(survey.Run, p.Request)
+func (s *Service) takePlace(ctx context.Context, h host, scope *command.Scope, p *plan.Plan) error {
+	mark := scope.Command.Mark(scope.Run, p.Request)
 	if mark == "" || p.Provisional {
 		return nil
 	}
-	return h.takePlace(ctx, placing{s, survey.Run, p, mark, survey.Leases})
+	return h.takePlace(ctx, placing{s, scope.Run, p, mark, surveyed(scope)})
 }
 
 // storePlan saves a plan, and has the run's record name it.
-func storePlan(ctx context.Context, h host, p *plan.Plan, simulated []string) (run *events.Run, err error) {
+func storePlan(ctx context.Context, h host, scope *command.Scope, p *plan.Plan) (run *events.Run, err error) {
 	name := func(run *events.Run) {
-		run.Command, run.DryRun, run.Simulated = p.Request.Command, p.Request.DryRun, simulated
-		run.Origin = p.Request.Origin
-		if !p.Provisional && run.Status != events.Running { // a late duplicate must not hide the plan that runs
+		run.Command, run.DryRun = p.Request.Command, p.Request.DryRun
+		run.Simulated = command.Distinct(run.Simulated, scope.Simulated())
+		noteScope(run, scope)
+		if !p.Provisional && !isPastPlanning(run, p) {
 			run.Digest, run.Gate = p.Review.Digest, p.Review.Gate
 		}
 	}
@@ -134,6 +149,11 @@ func storePlan(ctx context.Context, h host, p *plan.Plan, simulated []string) (r
 		func() error { return h.savePlan(ctx, p) },
 		func() (err error) { run, err = h.updateRecord(ctx, name); return })
 	return run, err
+}
+
+// isPastPlanning reports whether the handler that has a plan is a late duplicate, which must not hide what runs now.
+func isPastPlanning(run *events.Run, p *plan.Plan) bool {
+	return run.Status == events.Running || run.Wave > p.Review.Wave
 }
 
 // PromptWait asks for approval of a plan. The answer completes the prompt's task.
@@ -144,13 +164,4 @@ func (s *Service) PromptWait(ctx context.Context, prompt events.Prompt) error {
 		return err
 	}
 	return h.ask(ctx, prompt, p)
-}
-
-// superseder names the newer run that has superseded an upload, or is empty.
-func (s *Service) superseder(run *events.Run, p *plan.Plan, leases []store.Lease) string {
-	mark := s.commands[p.Request.Command].Mark(run, p.Request)
-	if run.Upload == nil || mark == "" || p.Ties.Awaited {
-		return ""
-	}
-	return lease.Newer(mark, leases)
 }

@@ -12,7 +12,7 @@ import (
 
 // Preview plans a job without a run, and stores nothing.
 func (s *Service) Preview(ctx context.Context, j job.Job) (*events.Plan, error) {
-	p, err := s.preview(ctx, j)
+	p, err := s.preview(ctx, j, "", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -30,14 +30,15 @@ func (s *Service) CheckPolicy(ctx context.Context, j job.Job, app, file string, 
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.preview(ctx, j)
+	p, err := s.preview(ctx, j, app, &rules)
 	if err != nil {
 		return nil, err
 	}
 	return s.gate.Judge(rules, app, p), nil
 }
 
-func (s *Service) preview(ctx context.Context, j job.Job) (*plan.Plan, error) {
+// preview keeps to the accounts and waves that the rules, if there are any, have for an app.
+func (s *Service) preview(ctx context.Context, j job.Job, app string, rules *policy.Policy) (*plan.Plan, error) {
 	j = j.WithDefaults()
 	j.Request.DryRun = true
 	if err := j.Check(); err != nil {
@@ -50,7 +51,9 @@ func (s *Service) preview(ctx context.Context, j job.Job) (*plan.Plan, error) {
 	if opened != nil {
 		defer opened.Close() //nolint:errcheck // it is only read
 	}
-	survey := command.NewSurvey(ctx, s.inst, s.inst.App(opened, j.Request))
-	survey.Preview = true
-	return survey.Plan(s.commands)
+	scope := command.Scope{
+		Ctx: ctx, Home: s.inst, App: s.inst.App(opened, j.Request), Command: s.commands[j.Request.Command],
+		Run: &events.Run{App: app}, Preview: true, Policy: rules,
+	}
+	return scope.Plan()
 }

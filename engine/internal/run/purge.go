@@ -16,22 +16,22 @@ func (s *Service) releaseAndPurge(ctx context.Context, h host, end ending) error
 	var journals []store.Version
 	var purgeErr error
 	if end.plan.Request.PurgeEvents {
-		journals, purgeErr = s.journalsOfDestroyed(ctx, h, end)
+		journals, purgeErr = journalsOfDestroyed(ctx, h, end)
 	}
-	if err := s.release(ctx, end.last.Run, end.plan.Stacks(), end.releaseOf); err != nil {
+	if err := s.release(ctx, end.last.Run, end.share, end.releaseOf); err != nil {
 		return err
 	}
 	if purgeErr == nil {
-		purgeErr = s.inst.Store.DeleteVersions(ctx, journals)
+		purgeErr = end.inst.Store.DeleteVersions(ctx, journals)
 	}
 	if purgeErr != nil {
-		return h.warn(ctx, fault.New(fault.JournalsNotPurged, "Delete the stacks' journal folders in the state bucket.",
-			"the journals were not all deleted: %v", purgeErr))
+		return h.warn(ctx, end.placed(fault.New(fault.JournalsNotPurged, "Delete the stacks' journal folders in the state bucket.",
+			"the journals were not all deleted: %v", purgeErr)))
 	}
 	return nil
 }
 
-func (s *Service) journalsOfDestroyed(ctx context.Context, h host, end ending) ([]store.Version, error) {
+func journalsOfDestroyed(ctx context.Context, h host, end ending) ([]store.Version, error) {
 	var destroyed []state.ID
 	for _, report := range end.reports {
 		if report.Done {
@@ -40,12 +40,12 @@ func (s *Service) journalsOfDestroyed(ctx context.Context, h host, end ending) (
 	}
 	listed := make([][]store.Version, len(destroyed))
 	err := store.Each(destroyed, func(i int, id state.ID) (err error) {
-		listed[i], err = s.inst.Store.JournalsBefore(ctx, id, time.Time{})
+		listed[i], err = end.inst.Store.JournalsBefore(ctx, id, time.Time{})
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	// If the leases are still ours, no later run's journal is in the lists.
-	return slices.Concat(listed...), s.leases.Keeper(end.last.Run, destroyed, h.leaseLife()).Renew(ctx, destroyed)
+	return slices.Concat(listed...), end.leases.Keeper(end.last.Run, destroyed, h.leaseLife()).Renew(ctx, destroyed)
 }

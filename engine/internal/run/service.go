@@ -11,7 +11,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/inbox"
 	"github.com/stackrun/stackrun/engine/internal/installation"
-	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/notify"
 	"github.com/stackrun/stackrun/engine/internal/retry"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -23,7 +22,6 @@ import (
 type Service struct {
 	inst     *installation.Installation
 	commands command.Table
-	leases   *lease.Manager
 	gate     *approval.Gate
 	notifier *notify.Notifier
 
@@ -33,7 +31,7 @@ type Service struct {
 
 // NewService makes no call.
 func NewService(inst *installation.Installation, commands command.Table, notifier *notify.Notifier) *Service {
-	return &Service{inst: inst, commands: commands, leases: lease.NewManager(inst), gate: approval.NewGate(inst), notifier: notifier}
+	return &Service{inst: inst, commands: commands, gate: approval.NewGate(inst), notifier: notifier}
 }
 
 // host gives a run's host: this process if it began the run, and otherwise the pipeline.
@@ -55,10 +53,10 @@ func endOnRefusal(ctx context.Context, h host, in, out events.Payload, err error
 	return in, err
 }
 
-// release gives up the leases that a run still holds.
-func (s *Service) release(ctx context.Context, id string, stacks []state.ID, how func(state.ID) store.Release) error {
-	s.host(id).stopRenewing()
-	return s.leases.Release(ctx, id, stacks, how)
+// release gives up those of the share's leases that a run still holds.
+func (s *Service) release(ctx context.Context, id string, sh share, how func(state.ID) store.Release) error {
+	s.host(id).stopRenewing(sh)
+	return sh.leases.Release(ctx, id, sh.plan.Stacks(), how)
 }
 
 // watchForCancel looks now and then whether a run has been cancelled, until ctx ends.

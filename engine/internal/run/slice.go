@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/retry"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
 	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -39,23 +41,24 @@ func (s *Service) Slice(ctx context.Context, in events.Lane) (events.Lane, error
 
 func (s *Service) runSlice(ctx context.Context, in events.Lane) (execute.Outcome, error) {
 	h := s.host(in.Run)
-	env, err := s.sliceEnv(ctx, h, in, func(p *plan.Plan) sliceWork {
-		if in.Lane < 0 || in.Lane >= len(p.Lanes) {
-			return sliceWork{}
-		}
-		return sliceWork{stacks: p.Lanes[in.Lane].Stacks, writing: true}
-	})
+	ground, err := s.sliceGround(ctx, h, in)
 	if err != nil {
 		return execute.Outcome{}, err
 	}
-	paths := env.Plan.Lanes[in.Lane].Paths
-	env.Observe, env.Delayed = observedWithPaths(env.Observe, paths), observedWithPaths(env.Delayed, paths)
-	earlier := func() (execute.Report, error) { return h.report(ctx, in.Lane) }
-	outcome, err := s.commands.RunSlice(ctx, command.Slice{Installation: s.inst, Env: env, Lane: in, Earlier: earlier})
+	if in.Lane < 0 || in.Lane >= len(ground.plan.Lanes) || len(ground.plan.Lanes[in.Lane].Stacks) == 0 {
+		return execute.Outcome{}, fault.New(fault.PlanInvalid, "Upload again.", "the plan of run %s has no such lane", in.Run)
+	}
+	lane, sh := ground.plan.Lanes[in.Lane], s.share(ground.plan.ViewOf(in.Lane))
+	env := ground.env(ctx, h, sliceWork{share: sh, stacks: lane.Stacks, writing: true})
+	id := runfiles.LaneID{Wave: ground.plan.Review.Wave, Lane: in.Lane}
+	labels := labels{lane.Paths, lane.Account, id.Wave}
+	env.Observe, env.Delayed = labels.observed(env.Observe), labels.observed(env.Delayed)
+	earlier := func() (execute.Report, error) { return h.report(ctx, id) }
+	outcome, err := s.commands.RunSlice(ctx, command.Slice{Installation: sh.inst, Env: env, Lane: in, Earlier: earlier})
 	if err != nil {
 		return outcome, err
 	}
-	return outcome, h.saveReport(ctx, in.Lane, reportWithPaths(outcome.Report, paths))
+	return outcome, h.saveReport(ctx, id, labels.report(outcome.Report))
 }
 
 // waitSeconds is a pause for a Wait state. Less than a second is left to the next slice.
@@ -71,31 +74,44 @@ func (s *Service) lanePlan(ctx context.Context, h host, in events.Lane) (*plan.P
 	return h.plan(ctx, in.Digest)
 }
 
-// sliceEnv gathers what a slice works with. share picks the slice's part of the plan.
-func (s *Service) sliceEnv(ctx context.Context, h host, in events.Lane, share func(*plan.Plan) sliceWork) (execute.Env, error) {
-	env := execute.Env{Store: s.inst.Store, Cloud: s.inst.Changing, Clock: s.inst.Clock, Budget: s.inst.Slice}
-	var run *events.Run
-	var said signals
-	err := store.All(
-		func() (err error) { run, err = h.record(ctx); return },
-		func() (err error) { env.Plan, err = s.lanePlan(ctx, h, in); return },
-		func() (err error) { said, err = h.signals(ctx); return })
-	if err != nil {
-		return env, err
+// ground is what a slice knows of its run.
+type ground struct {
+	run  *events.Run
+	plan *plan.Plan
+	said signals
+}
+
+func (s *Service) sliceGround(ctx context.Context, h host, in events.Lane) (g ground, err error) {
+	err = store.All(
+		func() (err error) { g.run, err = h.record(ctx); return },
+		func() (err error) { g.plan, err = s.lanePlan(ctx, h, in); return },
+		func() (err error) { g.said, err = h.signals(ctx); return })
+	return g, err
+}
+
+// env gathers what a slice works with, in one account.
+func (g ground) env(ctx context.Context, h host, work sliceWork) execute.Env {
+	inst, view := work.inst, work.plan
+	env := execute.Env{
+		Store: inst.Store, World: inst.World(ctx, view.Request), Cloud: inst.Changing, Clock: inst.Clock, Budget: inst.Slice,
+		Plan: view, Publisher: g.run.App,
 	}
-	work := share(env.Plan)
-	if len(work.stacks) == 0 {
-		return env, fault.New(fault.PlanInvalid, "Upload again.", "the plan of run %s has no such lane", run.ID)
-	}
-	work.cancelled = said.cancelled || run.Status.Ended() // a stopped execution can be redriven
-	env.World, env.Publisher = s.inst.World(ctx, env.Plan.Request), run.App
-	env.App = sync.OnceValues(func() (*plan.App, error) {
-		app, err := h.app(ctx, run)
-		if err == nil {
-			app.AssetBuckets = env.Plan.AssetBuckets
+	env.World.Elsewhere = func(stack plan.Placed) (value.Object, error) {
+		if i := slices.IndexFunc(view.Producers, func(site plan.Site) bool { return site.ID == stack.Account }); i >= 0 {
+			return inst.At(view.Producers[i]).Outputs(ctx, stack.ID)
 		}
-		return app, err
+		return nil, nil
+	}
+	env.App = sync.OnceValues(func() (*plan.App, error) {
+		app, err := h.app(ctx, g.run)
+		if err != nil {
+			return nil, err
+		}
+		app = app.In(inst.Account)
+		app.AssetBuckets = view.AssetBuckets
+		return app, nil
 	})
+	work.cancelled = g.said.cancelled || g.run.Status.Ended() // a stopped execution can be redriven
 	h.equip(ctx, &env, work)
-	return env, nil
+	return env
 }

@@ -15,17 +15,17 @@ import (
 
 // keepTemplates stores, for the nightly scrub, the templates of the stacks that a run completed, and deletes those
 // of the stacks that are gone. It works beside the rest of Finish, and a failure changes no outcome.
-func (s *Service) keepTemplates(ctx context.Context, h host, end ending) (wait func()) {
-	at := s.inst.Now() // the leases are still held
-	forget := func(_ int, id state.ID) error { return s.inst.Store.ForgetTemplates(ctx, id) }
+func keepTemplates(ctx context.Context, h host, end ending) (wait func()) {
+	at := end.inst.Now() // the leases are still held
+	forget := func(_ int, id state.ID) error { return end.inst.Store.ForgetTemplates(ctx, id) }
 	var work sync.WaitGroup
 	work.Go(func() {
 		err := store.All(
-			func() error { return s.storeTemplates(ctx, h, end, at) },
+			func() error { return storeTemplates(ctx, h, end, at) },
 			func() error { return store.Each(end.gone(), forget) })
 		if err != nil {
-			h.warnLate(ctx, fault.New(fault.TemplatesNotKept, "Run it again, so that the nightly scrub has them.",
-				"the stacks' kept templates were not updated: %v", err))
+			h.warnLate(ctx, end.placed(fault.New(fault.TemplatesNotKept, "Run it again, so that the nightly scrub has them.",
+				"the stacks' kept templates were not updated: %v", err)))
 		}
 	})
 	return work.Wait
@@ -70,7 +70,7 @@ func (e ending) offered() []state.ID {
 	return e.command.OffersTemplates(e.plan)
 }
 
-func (s *Service) storeTemplates(ctx context.Context, h host, end ending, at time.Time) error {
+func storeTemplates(ctx context.Context, h host, end ending, at time.Time) error {
 	offered := end.offered()
 	stacks := append(end.completed(), offered...)
 	if len(stacks) == 0 {
@@ -84,6 +84,7 @@ func (s *Service) storeTemplates(ctx context.Context, h host, end ending, at tim
 	if err != nil || app.Assembly == nil {
 		return err
 	}
+	app = app.In(end.inst.Account)
 	return store.Each(stacks, func(_ int, id state.ID) error {
 		stack := app.Stack(id)
 		if stack == nil {
@@ -95,9 +96,9 @@ func (s *Service) storeTemplates(ctx context.Context, h host, end ending, at tim
 		}
 		if slices.Contains(offered, id) {
 			isUsable := func(kept []byte) bool { return scrub.Decode(id, kept).Refusal == nil }
-			return s.inst.Store.OfferTemplates(ctx, id, source.Encode(), isUsable)
+			return end.inst.Store.OfferTemplates(ctx, id, source.Encode(), isUsable)
 		}
 		isNew := slices.Contains(end.plan.Stacks(), id) && len(end.plan.Known(id)) == 0
-		return s.inst.Store.KeepTemplates(ctx, id, source.Encode(), at, isNew)
+		return end.inst.Store.KeepTemplates(ctx, id, source.Encode(), at, isNew)
 	})
 }

@@ -67,6 +67,7 @@ func (s *Service) Stopped(ctx context.Context, id, status string) error {
 		wasOpen = true
 		run.Status, run.Ended, run.ExitCode = outcome, s.inst.Now(), exitFailed
 		run.Errors = append(run.Errors, interrupted("its execution ended as "+status))
+		endWave(run)
 	})
 	if fault.Is(err, fault.RunNotFound) { // someone started the execution by hand
 		return nil

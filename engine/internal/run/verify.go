@@ -15,50 +15,50 @@ type reading struct {
 	foreignHolder string
 }
 
-func (l *locking) read(id state.ID) (r reading, err error) {
-	files := l.inst.Store
+func (h *holding) read(id state.ID) (r reading, err error) {
+	files := h.inst.Store
 	err = store.All(
-		func() (err error) { r.foreignHolder, err = files.ForeignHolder(l.ctx, id, l.inst.Now()); return },
-		func() (err error) { r.tree, err = files.Tree(l.ctx, id, l.plan.Known(id)...); return })
+		func() (err error) { r.foreignHolder, err = files.ForeignHolder(h.ctx, id, h.inst.Now()); return },
+		func() (err error) { r.tree, err = files.Tree(h.ctx, id, h.plan.Known(id)...); return })
 	return r, err
 }
 
 // readEarly reads the stacks while their leases are being taken, which saves verify a round trip.
 // It leaves out those that a lease is unlikely to vouch for, and those that it cannot read.
-func (l *locking) readEarly() []reading {
-	readings := make([]reading, len(l.stacks))
-	_ = store.Each(l.stacks, func(i int, id state.ID) error {
-		if hasQueued, isNew := l.in.Tries > 0, len(l.plan.Known(id)) == 0; hasQueued || isNew {
+func (h *holding) readEarly() {
+	h.readings = make([]reading, len(h.stacks))
+	_ = store.Each(h.stacks, func(i int, id state.ID) error {
+		if hasQueued, isNew := h.in.Tries > 0, len(h.plan.Known(id)) == 0; hasQueued || isNew {
 			return nil
 		}
-		if r, err := l.read(id); err == nil {
-			readings[i] = r
+		if r, err := h.read(id); err == nil {
+			h.readings[i] = r
 		}
 		return nil
 	})
-	return readings
 }
 
 // verify looks for cdkd's lock, and for state that has changed since the plan.
-func (l *locking) verify(readings []reading) (foreignHolder string, moved bool, err error) {
-	err = store.Each(l.stacks, func(i int, id state.ID) (err error) {
-		if !l.attempt.Leases[i].Vouches(readings[i].tree) {
-			readings[i], err = l.read(id)
+func (h *holding) verify() (foreignHolder string, moved bool, err error) {
+	readings := h.readings
+	err = store.Each(h.stacks, func(i int, id state.ID) (err error) {
+		if !h.attempt.Leases[i].Vouches(readings[i].tree) {
+			readings[i], err = h.read(id)
 		}
 		return err
 	})
 	for i, r := range readings {
 		foreignHolder = cmp.Or(foreignHolder, r.foreignHolder)
-		moved = moved || !l.isAsPlanned(l.stacks[i], r.tree)
+		moved = moved || !h.isAsPlanned(h.stacks[i], r.tree)
 	}
 	return foreignHolder, moved, err
 }
 
-func (l *locking) isAsPlanned(root state.ID, tree state.Tree) bool {
+func (h *holding) isAsPlanned(root state.ID, tree state.Tree) bool {
 	for _, stack := range tree {
-		if !slices.Contains(l.plan.Inputs, plan.Seen{Stack: stack.ID(), ETag: stack.Stored.ETag}) {
+		if !slices.Contains(h.plan.Inputs, plan.Seen{Stack: stack.ID(), ETag: stack.Stored.ETag}) {
 			return false
 		}
 	}
-	return len(tree) == len(l.plan.Known(root))
+	return len(tree) == len(h.plan.Known(root))
 }

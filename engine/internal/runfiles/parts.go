@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
@@ -41,29 +42,39 @@ func Parts(p *plan.Plan) ([]EncodedPart, error) {
 	if len(p.Lanes) <= fewLanes {
 		return nil, nil
 	}
-	all := p.Stacks()
 	parts := make([]EncodedPart, len(p.Lanes))
-	for i, lane := range p.Lanes {
-		own := *p
-		own.Lanes, own.Frozen = []plan.Lane{lane}, maps.Clone(p.Frozen)
-		own.Review, own.Ties = events.Plan{}, plan.Ties{}
-		own.Inputs, own.Idle, own.Refused, own.Incidental = nil, nil, nil, nil
-		maps.DeleteFunc(own.Frozen, func(_ string, found plan.Found) bool {
-			source := found.Source.Root()
-			return !slices.Contains(lane.Stacks, source) && slices.Contains(all, source) // its readers are in its lane
-		})
-		for _, seen := range p.Inputs {
-			if slices.Contains(lane.Stacks, seen.Stack.Root()) {
-				own.Inputs = append(own.Inputs, seen)
+	for _, view := range p.Views() {
+		all := view.Stacks()
+		for i, lane := range view.Lanes {
+			if ofAnotherAccount := len(lane.Stacks) == 0; ofAnotherAccount {
+				continue
 			}
+			data, err := json.Marshal(part{withOnly(lane, view, all), i, len(p.Lanes)})
+			if err != nil {
+				return nil, err
+			}
+			parts[i] = EncodedPart{hashOf(data), data}
 		}
-		data, err := json.Marshal(part{own, i, len(p.Lanes)})
-		if err != nil {
-			return nil, err
-		}
-		parts[i] = EncodedPart{hashOf(data), data}
 	}
 	return parts, nil
+}
+
+// withOnly is what one lane needs of its account's plan, whose lanes have all the stacks.
+func withOnly(lane plan.Lane, p *plan.Plan, all []state.ID) plan.Plan {
+	own := *p
+	own.Lanes, own.Frozen = []plan.Lane{lane}, maps.Clone(p.Frozen)
+	own.Review, own.Ties = events.Plan{Wave: p.Review.Wave}, plan.Ties{}
+	own.Inputs, own.Idle, own.Refused, own.Incidental = nil, nil, nil, nil
+	maps.DeleteFunc(own.Frozen, func(_ string, found plan.Found) bool {
+		source := found.Source.Root()
+		return !slices.Contains(lane.Stacks, source) && slices.Contains(all, source) // its readers are in its lane
+	})
+	for _, seen := range p.Inputs {
+		if slices.Contains(lane.Stacks, seen.Stack.Root()) {
+			own.Inputs = append(own.Inputs, seen)
+		}
+	}
+	return own
 }
 
 // SaveParts writes a plan's parts, if it has any.

@@ -17,9 +17,19 @@ import (
 
 func planKey(run, digest string) string { return store.RunKey(run, "plans/"+digest+".json") }
 
-func lanesFolder(run string) string { return store.RunKey(run, "lanes/") }
+// LaneID names a lane among all those of a run. Wave is zero for a run without waves.
+type LaneID struct{ Wave, Lane int }
 
-func laneKey(run string, lane int) string { return fmt.Sprintf("%s%d.json", lanesFolder(run), lane) }
+func lanesFolder(run string, wave int) string {
+	if wave == 0 {
+		return store.RunKey(run, "lanes/")
+	}
+	return store.RunKey(run, fmt.Sprintf("waves/%d/lanes/", wave))
+}
+
+func laneKey(run string, id LaneID) string {
+	return fmt.Sprintf("%s%d.json", lanesFolder(run, id.Wave), id.Lane)
+}
 
 // EncodedPlan is a plan as it is stored. Unlike the plan, it may be written while the run goes on.
 type EncodedPlan struct {
@@ -68,7 +78,7 @@ func Review(ctx context.Context, s *store.Store, run *events.Run) (*events.Plan,
 }
 
 // SaveReport replaces a lane's report.
-func SaveReport(ctx context.Context, s *store.Store, run string, lane int, report execute.Report) error {
+func SaveReport(ctx context.Context, s *store.Store, run string, lane LaneID, report execute.Report) error {
 	data, err := json.Marshal(report)
 	if err != nil {
 		return err
@@ -78,7 +88,7 @@ func SaveReport(ctx context.Context, s *store.Store, run string, lane int, repor
 }
 
 // Report gives a lane's report, which is zero before its first slice has ended.
-func Report(ctx context.Context, s *store.Store, run string, lane int) (execute.Report, error) {
+func Report(ctx context.Context, s *store.Store, run string, lane LaneID) (execute.Report, error) {
 	var report execute.Report
 	_, err := s.GetJSON(ctx, laneKey(run, lane), &report)
 	return report, err
@@ -90,7 +100,7 @@ func Progress(ctx context.Context, s *store.Store, id string) (*events.Run, erro
 	if err != nil || run.Status != events.Running {
 		return run, err
 	}
-	keys, err := s.List(ctx, lanesFolder(id), "")
+	keys, err := s.List(ctx, lanesFolder(id, run.Wave), "")
 	if err != nil {
 		return run, err
 	}

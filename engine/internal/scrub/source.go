@@ -1,7 +1,6 @@
 package scrub
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -68,7 +67,9 @@ func Load(app *plan.App, s *assembly.Stack) (*Source, error) {
 	}
 	source.Tree, source.Parameters = contents.Tree, app.Parameters(s, contents.Tree.Template)
 	for _, d := range s.Dependencies {
-		source.Needs = append(source.Needs, app.ID(d))
+		if app.AccountOf(d) == app.Account {
+			source.Needs = append(source.Needs, app.ID(d))
+		}
 	}
 	return source, nil
 }
@@ -80,28 +81,41 @@ type Selection struct {
 	Warnings []events.Problem
 }
 
-// Select picks the stacks that the request names. A nested stack is only scrubbed with its tree.
-func Select(app *plan.App) (Selection, error) {
-	var chosen Selection
-	var patterns []string
-	for _, name := range app.Request.Stacks {
+// Named gives the stacks, of any account, that the request names. A nested stack is only scrubbed with its tree.
+func Named(app *plan.App) ([]*assembly.Stack, error) {
+	patterns, warnings := topLevel(app.Request.Stacks)
+	if len(patterns) == 0 && len(warnings) > 0 {
+		return nil, fault.Join(warnings)
+	}
+	return app.Named(patterns)
+}
+
+// topLevel leaves out the names of nested stacks, and gives a warning for each.
+func topLevel(names []string) (patterns []string, warnings []events.Problem) {
+	for _, name := range names {
 		if top, _, nested := strings.Cut(name, "~"); nested {
-			chosen.Warnings = append(chosen.Warnings, *fault.New(fault.NestedStackSelected, "Name "+top+" instead.",
+			warnings = append(warnings, *fault.New(fault.NestedStackSelected, "Name "+top+" instead.",
 				"%s is a nested stack, which is only scrubbed with its top-level stack", name))
 		} else {
 			patterns = append(patterns, name)
 		}
 	}
-	if len(patterns) == 0 && len(chosen.Warnings) > 0 {
-		return chosen, fault.Join(chosen.Warnings)
-	}
-	stacks, err := app.Assembly.Select(patterns, app.Request.All)
+	return patterns, warnings
+}
+
+// Select picks those of the named stacks that are in the app's account.
+func Select(app *plan.App) (Selection, error) {
+	var chosen Selection
+	_, chosen.Warnings = topLevel(app.Request.Stacks)
+	stacks, err := Named(app)
 	for _, s := range stacks {
-		if id := app.ID(s); app.Stack(id) == s {
+		switch id := app.ID(s); {
+		case app.AccountOf(s) != app.Account:
+		case app.Stack(id) == s:
 			chosen.Stacks = append(chosen.Stacks, id)
-		} else {
-			why := fault.New(fault.AccountMismatch, "Use credentials for that account, or select other stacks.",
-				"%s is for account %s, and the caller is in %s", s.DisplayPath, cmp.Or(s.Account, app.Account), app.Account)
+		default:
+			why := fault.New(fault.DuplicateStack, "Rename one of them.",
+				"%s and %s are both this stack in %s", app.Stack(id).DisplayPath, s.DisplayPath, id.Region)
 			chosen.Refused = append(chosen.Refused, Refused(id, why))
 		}
 	}

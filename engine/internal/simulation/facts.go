@@ -80,7 +80,7 @@ func (f *facts) unmanaged(name string) plan.Found {
 }
 
 func (*facts) Leniency() account.Leniency {
-	return account.Leniency{AnyAccount: true, AnyType: true, AnyBucket: true}
+	return account.Leniency{AnyRole: true, AnyType: true, AnyBucket: true}
 }
 
 func (*facts) Excuse(refusal *events.Problem) *events.Problem {

@@ -214,11 +214,7 @@ func (e *evaluator) importValue(arg any) (any, error) {
 }
 
 func (e *evaluator) getStackOutput(name string, arg any) (any, error) {
-	const want = "StackName and OutputName, and optionally Region and a literal RoleArn"
-	role := value.Get(arg, "RoleArn")
-	if _, literal := role.(string); !literal && role != nil {
-		return nil, usage(name, want)
-	}
+	const want = "StackName and OutputName, and optionally Region and RoleArn"
 	v, err := e.eval(arg)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,9 @@ type StackOutput struct {
 	ReaderRegion string
 }
 
+// Account is that of the role, or is empty if there is none.
+func (o StackOutput) Account() string { return roleAccount(o.RoleARN) }
+
 // Env answers what a template cannot. Any value it gives may be Unknown or Hidden.
 type Env interface {
 	// Ref and GetAtt are only called for resources that exist under the conditions.

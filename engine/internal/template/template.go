@@ -4,6 +4,8 @@
 package template
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -119,17 +121,39 @@ func (t *Template) NestedURLEnd(logicalID string) string {
 	}
 }
 
-// CrossStackReads lists the literal export and stack names that any branch reads, sorted.
-func (t *Template) CrossStackReads() (imports, stacks []string) {
+// StackRead is a stack whose outputs a template reads.
+type StackRead struct {
+	Name string
+	// Account is that of the role through which it is read. It is empty if the template spells out none.
+	Account string
+}
+
+// CrossStackReads lists the literal export names, sorted, and the stacks that any branch reads.
+func (t *Template) CrossStackReads() (imports []string, stacks []StackRead) {
 	eachMember(t.doc, func(key string, arg any) {
 		switch key {
 		case "Fn::ImportValue":
 			imports = appendLiteral(imports, arg)
 		case "Fn::GetStackOutput":
-			stacks = appendLiteral(stacks, value.Get(arg, "StackName"))
+			for _, name := range appendLiteral(nil, value.Get(arg, "StackName")) {
+				stacks = append(stacks, StackRead{name, roleAccount(value.JSON(value.Get(arg, "RoleArn")))})
+			}
 		}
 	})
-	return sortedSet(imports), sortedSet(stacks)
+	slices.SortFunc(stacks, func(a, b StackRead) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Account, b.Account))
+	})
+	return sortedSet(imports), slices.Compact(stacks)
+}
+
+var accountInRole = regexp.MustCompile(`:iam::([0-9]{12}):role/`)
+
+// roleAccount finds the account in a role's ARN, or in the expression that the CDK writes for one.
+func roleAccount(text string) string {
+	if match := accountInRole.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // ExportNames lists the literal export names, sorted.
@@ -145,6 +169,11 @@ func (t *Template) ExportNames() []string {
 func (t *Template) Declares(parameter string) bool {
 	_, ok := t.section("Parameters")[parameter]
 	return ok
+}
+
+// HasResource reports whether the template has the logical id, under any condition.
+func (t *Template) HasResource(logicalID string) bool {
+	return t.section("Resources")[logicalID] != nil
 }
 
 // Redacted is the template as JSON that is fit to store. A NoEcho parameter's Default is

@@ -4,6 +4,7 @@ package deploycmd
 import (
 	"slices"
 
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -12,18 +13,21 @@ import (
 )
 
 // Command is `deploy`.
-var Command = command.Command{Plan: planDeploy, Confirms: confirms, Ordered: true, Deploys: true, KeepsTemplates: true}
+var Command = command.Command{
+	Select: selectStacks, Plan: planDeploy, Confirms: confirms, Ordered: true, Deploys: true, KeepsTemplates: true,
+}
+
+func selectStacks(app *plan.App) ([]*assembly.Stack, error) {
+	return app.Select(!app.Request.Exclusively)
+}
 
 func planDeploy(s *command.Survey) (*plan.Plan, error) {
-	stacks, ids, err := s.Selected(!s.App.Request.Exclusively)
-	if err != nil {
-		return nil, err
-	}
+	stacks, ids := s.Selected()
 	if err := s.RequireValid(stacks); err != nil {
 		return nil, err
 	}
 	var in plan.Input
-	err = store.All(
+	err := store.All(
 		func() (err error) { in, err = s.Input(ids, s.NestedIDs); return },
 		func() error { return findAssetBuckets(s, ids) })
 	if err != nil {

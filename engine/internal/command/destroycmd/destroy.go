@@ -2,22 +2,24 @@
 package destroycmd
 
 import (
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
 )
 
 // Command is `destroy`, which selects stacks of an assembly.
-var Command = command.Command{Plan: planFromAssembly, Confirms: command.UnlessForced, Ordered: true}
+var Command = command.Command{
+	Select: selectStacks, Plan: planFromAssembly, Confirms: command.UnlessForced, Ordered: true, ConsumersFirst: true,
+}
 
 // FromState is `state destroy`, which needs no assembly.
 var FromState = command.Command{Plan: planFromState, Confirms: command.UnlessForced, SelectsUnsettled: true}
 
+func selectStacks(app *plan.App) ([]*assembly.Stack, error) { return app.Select(false) }
+
 func planFromAssembly(s *command.Survey) (*plan.Plan, error) {
-	stacks, ids, err := s.Selected(false)
-	if err != nil {
-		return nil, err
-	}
+	stacks, ids := s.Selected()
 	producers := map[state.ID][]state.ID{}
 	for stack, all := range s.App.Producers(stacks) {
 		id := s.App.ID(stack)

@@ -25,14 +25,26 @@ func planDrift(s *command.Survey) (*plan.Plan, error) {
 // Report compares the stacks that a request names, without a run. It changes nothing.
 func Report(ctx context.Context, inst *installation.Installation, request events.Request) ([]events.StackDrift, error) {
 	request.Command, request.DryRun = events.Drift, true
-	s := command.NewSurvey(ctx, inst, inst.App(nil, request))
-	ids, in, err := s.Stored()
-	if err != nil {
+	if err := plan.CheckRequest(request); err != nil {
+		return nil, err
+	}
+	scope := command.Scope{Ctx: ctx, Home: inst, App: inst.App(nil, request), Command: Command, Run: &events.Run{}}
+	if err := scope.Divide(); err != nil {
 		return nil, err
 	}
 	reports := []events.StackDrift{}
-	for _, stack := range drift.Examine(s.World, in, ids) {
-		reports = append(reports, stack.Report())
+	for _, s := range scope.Surveys {
+		ids, in, err := s.Stored()
+		if err != nil {
+			return nil, err
+		}
+		for _, stack := range drift.Examine(s.World, in, ids) {
+			report := stack.Report()
+			if len(scope.Accounts) > 0 {
+				report.Account = s.App.Account
+			}
+			reports = append(reports, report)
+		}
 	}
 	return reports, nil
 }

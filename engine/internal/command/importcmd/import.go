@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/adopt"
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -16,6 +17,7 @@ import (
 
 // Command is `import`. It asks also with --force, which here means to overwrite state.
 var Command = command.Command{
+	Select:         selectStack,
 	Plan:           planImport,
 	Confirms:       command.Always,
 	KeepsTemplates: true,
@@ -23,16 +25,18 @@ var Command = command.Command{
 	SliceKind:      events.NextImport,
 }
 
+func selectStack(app *plan.App) ([]*assembly.Stack, error) {
+	stacks, err := app.Select(false)
+	if err == nil && len(stacks) != 1 {
+		return nil, fault.New(fault.StackNotSelected, "Name one; `stackrun list` shows them.",
+			"an import takes one stack, and %d are selected", len(stacks))
+	}
+	return stacks, err
+}
+
 func planImport(s *command.Survey) (*plan.Plan, error) {
 	s.World.WatchProducers = true // what it records as read must hold, as for a deploy
-	_, ids, err := s.Selected(false)
-	if err != nil {
-		return nil, err
-	}
-	if len(ids) != 1 {
-		return nil, fault.New(fault.StackNotSelected, "Name one; `stackrun list` shows them.",
-			"an import takes one stack, and %d are selected", len(ids))
-	}
+	_, ids := s.Selected()
 	in, err := s.Input(ids, s.NestedIDs)
 	if err != nil {
 		return nil, err

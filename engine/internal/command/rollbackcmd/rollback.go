@@ -59,6 +59,9 @@ func findRollbacks(s *command.Survey, in plan.Input) (map[string]bool, error) {
 				continue
 			}
 			run, err := s.Installation.Store.Run(s.Ctx, last)
+			if home := s.Installation.Home(); fault.Is(err, fault.RunNotFound) && home != s.Installation {
+				run, err = home.Store.Run(s.Ctx, last)
+			}
 			if err != nil && !fault.Coded(err) { // otherwise its record has expired
 				return nil, err
 			}

@@ -1,6 +1,8 @@
 package scrubcmd
 
 import (
+	"slices"
+
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
@@ -12,7 +14,15 @@ import (
 // conclude adds what the plan found, and gives the run a scrub's errors and exit status.
 func conclude(run *events.Run, last events.Payload, p *plan.Plan) {
 	if command.RanItsCourse(last) {
-		run.Scrubbed = withPlanned(run.Scrubbed, p)
+		reported := run.Scrubbed
+		run.Scrubbed = nil
+		for _, view := range p.Views() {
+			isElsewhere := func(r events.ScrubResult) bool { return r.Account != view.Site.ID }
+			for _, result := range withPlanned(slices.DeleteFunc(slices.Clone(reported), isElsewhere), view) {
+				result.Account = view.Site.ID
+				run.Scrubbed = append(run.Scrubbed, result)
+			}
+		}
 	}
 	errs, exitCode := scrub.Verdict(run.Scrubbed, p.Request.Fail)
 	run.Errors = command.Distinct(run.Errors, errs)
@@ -35,9 +45,9 @@ func withPlanned(results []events.ScrubResult, p *plan.Plan) []events.ScrubResul
 	done := rootsOf(results)
 	for _, planned := range p.Review.Scrubbed {
 		root := stackOf(planned).Root()
-		ofAnotherAccount := planned.Refusal != nil && fault.Of(*planned.Refusal) == fault.AccountMismatch
+		isNamesake := planned.Refusal != nil && fault.Of(*planned.Refusal) == fault.DuplicateStack
 		switch {
-		case !inLane[root] || ofAnotherAccount:
+		case !inLane[root] || isNamesake:
 			results = append(results, planned)
 		case !done[root]:
 			unreached := fault.New(fault.RunInterrupted, "Scrub again.", "the run ended before its turn")

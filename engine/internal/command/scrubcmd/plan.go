@@ -17,6 +17,8 @@ import (
 
 // Command is `scrub`.
 var Command = command.Command{
+	Select:             scrub.Named,
+	Unreached:          unreached,
 	Plan:               planScrub,
 	ConfirmsAtTerminal: func(p *plan.Plan) bool { return p.Request.PurgeHistory },
 	OffersTemplates:    examined,
@@ -59,12 +61,18 @@ func open(app *plan.App) (scrub.Selection, scrub.App, error) {
 	return chosen, sources, err
 }
 
+// unreached reports an account's stacks as not examined.
+func unreached(in plan.Input, why *events.Problem) *plan.Plan {
+	var results []events.ScrubResult
+	for _, id := range in.Stacks {
+		results = append(results, scrub.Refused(id, new(*why)))
+	}
+	in.Stacks = nil
+	return plan.Assemble(in, nil, scrub.Review(results))
+}
+
 // planScrub rehearses a scrub. Only if that finds something to write does the run take leases.
 func planScrub(s *command.Survey) (*plan.Plan, error) {
-	if s.App.Assembly == nil {
-		return nil, fault.New(fault.UsageError, "Pass --app, or run it in a folder with a cdk.json.",
-			"scrub needs a cloud assembly, as state does not say what is secret")
-	}
 	chosen, app, err := open(s.App)
 	if err != nil {
 		return nil, err
