@@ -39,6 +39,7 @@ type Payload struct {
 	Aside       []Lane `json:"aside,omitempty"`
 	Concurrency int    `json:"concurrency,omitempty"` // lanes at once
 	// Outcome ends the run without applying anything: rejected, expired and the like.
+	// Finish answers with the run's status, which is planning if another wave follows.
 	Outcome Status  `json:"outcome,omitempty"`
 	Caught  *Caught `json:"caught,omitempty"`
 }

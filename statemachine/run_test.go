@@ -39,7 +39,7 @@ func TestARunFollowsItsHandlersAnswers(t *testing.T) {
 		"nothing to do": {handlers{"Plan": replies(toFinish)}, "Plan AfterPlan", nil},
 		"a plain deploy": {
 			handlers{"Plan": replies(toLock), "Lock": replies(oneLane), "Apply": replies(laneDone)},
-			"Plan AfterPlan Lock AfterLock Lanes NextInLane Apply AfterSlice NextInLane LaneDone", nil,
+			"Plan AfterPlan Lock AfterLock Lanes NextInLane Apply AfterSlice NextInLane LaneDone AfterLanes", nil,
 		},
 		"queue, settle and plan again": {
 			handlers{
@@ -59,7 +59,7 @@ func TestARunFollowsItsHandlersAnswers(t *testing.T) {
 				"Rollback": replies(laneDone),
 			},
 			"Plan AfterPlan Lock AfterLock Lanes NextInLane Apply AfterSlice WaitForAWS NextInLane Recreate AfterSlice " +
-				"NextInLane Children AfterSlice NextInLane Rollback AfterSlice NextInLane LaneDone",
+				"NextInLane Children AfterSlice NextInLane Rollback AfterSlice NextInLane LaneDone AfterLanes",
 			[]time.Duration{9 * time.Second},
 		},
 	} {

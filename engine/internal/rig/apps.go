@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -22,7 +23,9 @@ type Stack struct {
 	// row gives as Metadata["aws:asset:path"].
 	Nested map[string]string
 	Region string
-	Needs  []string
+	// Account is the one that it names, and Stage the construct that it is in. Needs has <stage><name> of each.
+	Account, Stage string
+	Needs          []string
 	// Properties are added to those of its artifact in the manifest.
 	Properties value.Object
 }
@@ -31,14 +34,16 @@ type Stack struct {
 func App(stacks ...Stack) fstest.MapFS {
 	files, artifacts := fstest.MapFS{}, value.Object{}
 	for _, s := range stacks {
-		file, region := s.Name+".template.json", "unknown-region"
-		if s.Region != "" {
-			region = s.Region
+		id := s.Stage + s.Name
+		file, properties := id+".template.json", s.Properties
+		artifact := value.Object{
+			"type": "aws:cloudformation:stack", "dependencies": append([]string{}, s.Needs...),
+			"environment": "aws://" + cmp.Or(s.Account, "unknown-account") + "/" + cmp.Or(s.Region, "unknown-region"),
 		}
-		artifacts[s.Name] = value.Object{
-			"type": "aws:cloudformation:stack", "environment": "aws://unknown-account/" + region,
-			"properties": value.With(s.Properties, file, "templateFile"), "dependencies": append([]string{}, s.Needs...),
+		if s.Stage != "" {
+			artifact["displayName"], properties = s.Stage+"/"+s.Name, value.With(properties, s.Name, "stackName")
 		}
+		artifact["properties"], artifacts[id] = value.With(properties, file, "templateFile"), artifact
 		files[file] = &fstest.MapFile{Data: []byte(s.Template)}
 		for name, template := range s.Nested {
 			files[name] = &fstest.MapFile{Data: []byte(template)}

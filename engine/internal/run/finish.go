@@ -81,9 +81,9 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 	}
 	h.announce(ctx, run)
 	if promotes && !run.Status.Ended() {
-		return events.Payload{Run: in.Run, Round: in.Round, Tries: in.Tries, Wave: run.Wave, Next: events.NextPlan}, nil
+		return events.Payload{Run: in.Run, Round: in.Round, Tries: in.Tries, Wave: run.Wave, Outcome: events.Planning}, nil
 	}
-	return events.Payload{Run: in.Run, Digest: in.Digest, Outcome: run.Status, Next: events.NextFinish}, nil
+	return events.Payload{Run: in.Run, Digest: in.Digest, Outcome: run.Status}, nil
 }
 
 func (s *Service) readEnding(ctx context.Context, h host, in events.Payload) (end ending, said signals, err error) {

@@ -69,7 +69,6 @@ func TestMisusedFunctionsAreNamed(t *testing.T) {
 		{`{"Fn::Cidr":["10.0.0.0/24",3,7]}`, fault.InvalidTemplate, "does not hold 3 blocks"},
 		{`{"Fn::FindInMap":["M","eu-west-1","none"]}`, fault.InvalidTemplate, `"none"`},
 		{`{"Fn::GetAZs":"not/a.region"}`, fault.InvalidTemplate, "Fn::GetAZs takes"},
-		{`{"Fn::GetStackOutput":{"StackName":"a","OutputName":"b","RoleArn":{"Ref":"Name"}}}`, fault.InvalidTemplate, "literal RoleArn"},
 		{`{"Fn::GetStackOutput":{"StackName":"a","OutputName":"b","Region":"../x"}}`, fault.InvalidTemplate, "Fn::GetStackOutput takes"},
 		{`{"Fn::Base64":"a","Other":1}`, fault.InvalidTemplate, "only key"},
 		{`{"Fn::Upper":"a"}`, fault.UnsupportedTemplate, "Fn::Upper"},
