@@ -150,17 +150,17 @@ func (n *nightRig) digestSays(texts ...string) {
 }
 
 // deny has AWS refuse some calls.
-func (n *nightRig) deny(matches func(sandbox.Call) bool) { n.fail("Access Denied", matches) }
+func (n *nightRig) deny(matches func(sandbox.Call) bool) { n.fail("AccessDenied", matches) }
 
-func (n *nightRig) fail(message string, matches func(sandbox.Call) bool) {
+func (n *nightRig) fail(code string, matches func(sandbox.Call) bool) {
 	n.Intercept(func(c sandbox.Call, next http.Handler) http.Handler {
 		if !matches(c) {
 			return next
 		}
 		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			body := "<Error><Code>AccessDenied</Code><Message>" + message + "</Message></Error>"
+			body := "<Error><Code>" + code + "</Code><Message>not now</Message></Error>"
 			if c.Service == "dynamodb" || c.Service == "secretsmanager" {
-				body = `{"__type": "AccessDeniedException", "message": "` + message + `"}`
+				body = `{"__type": "` + code + `Exception", "message": "not now"}`
 			}
 			w.WriteHeader(http.StatusForbidden)
 			_, _ = io.WriteString(w, body)
@@ -282,7 +282,7 @@ func TestANightCallsNothingCleanInAnAccountThatFailsAfterItWasListed(t *testing.
 	n.deny(inDevOnceListed)
 	n.sweep(events.Repair, 2, nightDev+"/Api: AWS_ERROR", nightProd+"/Api: clean")
 
-	n.fail("the role cannot be assumed", inDevOnceListed) // which may pass, and which the SDK does not repeat in real time
+	n.fail("OperationAborted", inDevOnceListed) // which may pass, and which the SDK does not repeat in real time
 	if run := n.sweep(events.Repair, 2, nightDev+"/Api: AWS_ERROR", nightProd+"/Api: clean"); run.Ended.Sub(run.Started) < 15*time.Minute {
 		t.Errorf("it gave up after %s", run.Ended.Sub(run.Started))
 	}
