@@ -308,7 +308,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       FunctionName: !Sub ${PipelineName}-plan
-      Description: Works out a run's steps
+      Description: Works out a run's steps, and which of its lanes may go on
       Handler: plan
       Role: !GetAtt PlanRole.Arn
       Timeout: 900
@@ -742,6 +742,9 @@ Resources:
               - !Ref UploaderPolicy
               - !Ref AppUploaderPolicy
               - !Ref ApproverPolicy
+              # A target may trust this whole account, and the policy file decides which app reaches it.
+              - !Sub arn:${AWS::Partition}:iam::*:role/stackrun-state-????????????
+              - !Sub arn:${AWS::Partition}:iam::*:role/stackrun-deploy-????????????
           # A migration has CloudFormation read a template from the bucket's scratch folder.
           - Effect: Deny
             Action: [s3:Put*, s3:Delete*]
@@ -999,11 +1002,12 @@ Resources:
                   - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/stacks/*
                   - !Sub arn:${AWS::Partition}:s3:::${Bucket.Value} # with S3 Bucket Keys
 
+  # The night finds its accounts there.
   ReadRulesPolicy:
     Type: AWS::IAM::Policy
     Properties:
       PolicyName: read-rules
-      Roles: [!Ref PlanRole, !Ref LockRole]
+      Roles: [!Ref PlanRole, !Ref LockRole, !Ref ScrubRole]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -1374,6 +1378,57 @@ Resources:
             Action: sts:AssumeRole
             Resource: !If [CreateDeployRole, !GetAtt DeployRole.Arn, !Ref DeployRoleArn]
 
+  # Any account may be named, since each admits this one only by creating these roles. See infra/account.yaml.
+
+  ReachTargetsStatePolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: reach-targets-state
+      Roles:
+        - !Ref PlanRole
+        - !Ref PromptWaitRole
+        - !Ref LockRole
+        - !Ref ApplyRole
+        - !Ref RecreateRole
+        - !Ref ChildrenRole
+        - !Ref RollbackRole
+        - !Ref ImportRole
+        - !Ref ScrubRole
+        - !Ref FinishRole
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Resource: !Sub arn:${AWS::Partition}:iam::*:role/stackrun-state-${AWS::AccountId}
+
+  LookAtTargetsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: look-at-targets
+      Roles: [!Ref PlanRole, !Ref ScrubRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # Across accounts the caller's own policy must allow it too, so this condition binds.
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Resource: !Sub arn:${AWS::Partition}:iam::*:role/stackrun-deploy-${AWS::AccountId}
+            Condition:
+              StringEquals: {sts:RoleSessionName: stackrun-read-only}
+
+  ChangeTargetsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: change-targets
+      Roles: [!Ref ApplyRole, !Ref RecreateRole, !Ref ChildrenRole, !Ref RollbackRole, !Ref ImportRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Resource: !Sub arn:${AWS::Partition}:iam::*:role/stackrun-deploy-${AWS::AccountId}
+
   # Policies for people and CI. The installer attaches them.
 
   UploaderPolicy:
@@ -1480,6 +1535,9 @@ Outputs:
   ReadOnlyPrincipals:
     Description: Those among them that it should trust only for the session name stackrun-read-only
     Value: !Sub ${PlanRole.Arn},${ScrubRole.Arn}
+  TargetPrincipals:
+    Description: The roles that reach other accounts, for --trust-principal there
+    Value: !Sub ${PlanRole.Arn},${PromptWaitRole.Arn},${LockRole.Arn},${ApplyRole.Arn},${RecreateRole.Arn},${ChildrenRole.Arn},${RollbackRole.Arn},${ImportRole.Arn},${ScrubRole.Arn},${FinishRole.Arn}
   UploaderPolicyArn:
     Description: Attach to whoever may upload
     Value: !Ref UploaderPolicy

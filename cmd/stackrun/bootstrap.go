@@ -38,8 +38,8 @@ change the policies or the principals. Whoever administers a trusted account can
 	f.StringArrayVar(&flags.trusting.Accounts, "trust", nil, "let the `account` with this id deploy here; repeatable")
 	f.StringArrayVar(&flags.trusting.DeployPolicies, "deploy-policy", nil,
 		"`ARN` of a managed policy that says what it may do; repeatable, and replaces the earlier ones")
-	f.StringArrayVar(&flags.trusting.Principals, "trust-principal", nil,
-		"admit only its roles and users whose ARN fits this `pattern`; repeatable (default as before, at first all)")
+	f.StringSliceVar(&flags.trusting.Principals, "trust-principal", nil,
+		"admit only its roles and users whose ARN fits one of these `patterns`; repeatable (default as before, at first all)")
 	f.StringArrayVar(&flags.untrust, "untrust", nil, "delete the roles of this trusted `account`, and keep the state; repeatable")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if c.target.pipeline != "" {
@@ -65,6 +65,8 @@ change the policies or the principals. Whoever administers a trusted account can
 func (f bootstrapFlags) check(cmd *cobra.Command) error {
 	trusts, hasPolicies := len(f.trusting.Accounts) > 0, len(f.trusting.DeployPolicies) > 0
 	switch {
+	case cmd.Flags().Changed("trust-principal") && len(f.trusting.Principals) == 0: // a script's unset variable must not admit everybody
+		return usage(cmd, "--trust-principal is empty")
 	case trusts && len(f.untrust) > 0:
 		return usage(cmd, "--trust and --untrust exclude each other")
 	case trusts && !hasPolicies:

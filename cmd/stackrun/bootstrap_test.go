@@ -36,6 +36,7 @@ func TestBootstrapRefusesTrustFlagsThatDoNotGoTogether(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--trust " + trustedAccount:                                  "--trust needs --deploy-policy",
 		"--deploy-policy " + readOnlyPolicy:                          "--deploy-policy needs --trust",
+		"--trust-principal=":                                         "--trust-principal is empty",
 		"--trust-principal arn":                                      "--trust-principal needs --trust",
 		"--trust " + trustedAccount + " --untrust " + trustedAccount: "exclude each other",
 	} {

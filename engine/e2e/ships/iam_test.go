@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
@@ -105,6 +106,7 @@ func (g grant) allows(n need) bool {
 				"ForAllValues:StringLike dynamodb:LeadingKeys": n.detail,
 				"StringEquals sts:RoleSessionName":             n.detail,
 				"StringLike kms:EncryptionContext:aws:s3:arn":  n.detail,
+				"StringLike kms:ViaService":                    "s3." + rig.Region + ".amazonaws.com",
 				"StringEquals kms:ViaService":                  "s3." + rig.Region + ".amazonaws.com",
 			}[operator+" "+key]
 			if !known {
@@ -139,9 +141,9 @@ func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []nee
 	_ = json.Unmarshal(call.Body, &in) // not every service speaks JSON
 	switch {
 	case call.Service == "s3":
-		return needsOfS3(r, sealed)
+		return needsOfS3(call.Account, r, sealed)
 	case call.Service == "dynamodb":
-		return []need{{action, arn("dynamodb", "table/"+in.TableName), in.Key.PK.S}}
+		return []need{{action, arnIn(call.Account, "dynamodb", "table/"+in.TableName), in.Key.PK.S}}
 	case asksForAccountSettings(call):
 		return []need{{action: "lambda:GetAccountSettings", resource: "*"}}
 	case action == "sts:GetCallerIdentity":
@@ -149,6 +151,9 @@ func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []nee
 	case action == "sts:AssumeRole":
 		form := rig.Must(url.ParseQuery(string(call.Body)))
 		return []need{{action, form.Get("RoleArn"), form.Get("RoleSessionName")}}
+	case action == "iam:GetRole":
+		form := rig.Must(url.ParseQuery(string(call.Body)))
+		return []need{{action: action, resource: trust.RoleARN("aws", call.Account, form.Get("RoleName"))}}
 	}
 	return []need{{action: action, resource: cmp.Or(in.SecretID, in.StateMachineArn, in.ExecutionArn, in.ResourceArn, "*")}}
 }
@@ -157,7 +162,7 @@ func asksForAccountSettings(call sandbox.Call) bool {
 	return call.Service == "lambda" && strings.Contains(call.Path, "/account-settings")
 }
 
-func needsOfS3(r *http.Request, sealed map[string]string) (needs []need) {
+func needsOfS3(account string, r *http.Request, sealed map[string]string) (needs []need) {
 	name, key, _ := strings.Cut(r.URL.Path[1:], "/")
 	bucket, query := "arn:aws:s3:::"+name, r.URL.Query()
 	object, version := bucket+"/"+key, ""
@@ -172,6 +177,12 @@ func needsOfS3(r *http.Request, sealed map[string]string) (needs []need) {
 		add("ListBucket", bucket)
 	case key == "" && query.Has("versions"):
 		add("ListBucketVersions", bucket)
+	case key == "" && query.Has("policy") && r.Method == http.MethodGet:
+		add("GetBucketPolicy", bucket)
+	case key == "" && query.Has("policy") && r.Method == http.MethodPut:
+		add("PutBucketPolicy", bucket)
+	case key == "" && len(query) == 0 && r.Method == http.MethodPut:
+		add("CreateBucket", bucket)
 	case key == "":
 		add(r.Method+"?"+r.URL.RawQuery, bucket) // no role has this, so the test names it
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
@@ -189,7 +200,7 @@ func needsOfS3(r *http.Request, sealed map[string]string) (needs []need) {
 		add("DeleteObject"+version, object)
 	default:
 		add("PutObject", object)
-		if sealed[object] = r.Header.Get("X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id"); sealed[object] != "" {
+		if sealed[object] = sealingKey(account, r); sealed[object] != "" {
 			needs = append(needs, need{"kms:GenerateDataKey", sealed[object], object})
 		}
 	}
@@ -198,6 +209,17 @@ func needsOfS3(r *http.Request, sealed map[string]string) (needs []need) {
 	}
 	return needs
 }
+
+// sealingKey is the KMS key of a write, or empty. The policy of AWS's own key for S3 admits the whole account,
+// but a role that may use any key is held to the same needs.
+func sealingKey(account string, r *http.Request) string {
+	if r.Header.Get("X-Amz-Server-Side-Encryption") != "aws:kms" {
+		return ""
+	}
+	return cmp.Or(r.Header.Get("X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id"), keyForS3(account))
+}
+
+func keyForS3(account string) string { return arnIn(account, "kms", "key/for-s3") }
 
 // platformNeeds gives what Lambda itself does with a function's role.
 func platformNeeds(f function) []need {

@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
@@ -22,22 +24,28 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/slack/slacktest"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 	"github.com/stackrun/stackrun/functions"
 	"github.com/stackrun/stackrun/infra/local"
 )
 
-// The access key of a handler is its name. That of its session as the deploy role has a suffix.
+// The access key of a handler is its name. That of its session as a role has a suffix, and in a target also a prefix.
 const (
 	asDeployer = "-as-deployer"
 	asReader   = "-as-reader"
+	asKeeper   = "-as-keeper" // of a target's state
 )
 
 // installation is the template on a sandbox, with Slack, and every run waiting for approval.
 // As on AWS, each handler has its own engine, settings and identity.
 type installation struct {
 	*rig.Rig
+	// site is the account to which stacks go, unless they name one.
+	site *rig.Rig
+	// secure, if set, is a way to the sandbox by TLS.
+	secure    *httptest.Server
 	template  *sam
 	functions map[string]function
 	slack     *slacktest.Server
@@ -66,6 +74,7 @@ func install(t testing.TB, options ...rig.Option) *installation {
 		o.Wrap = func(local.Invoke) local.Invoke { return in.invoke }
 		o.Sandbox.Functions = func(string) http.Handler { return customResource }
 	})...)
+	in.site = in.Rig
 	secret := rig.Must(cloud.Client(in.Cloud, secretsmanager.NewFromConfig).CreateSecret(t.Context(),
 		&secretsmanager.CreateSecretInput{Name: new("stackrun/slack"), SecretString: new(in.slack.Secret())}))
 	in.template = loadTemplate("SlackSecret", *secret.ARN, "ApprovalPolicy", "always", "ScrubMode", "repair")
@@ -80,6 +89,9 @@ func install(t testing.TB, options ...rig.Option) *installation {
 func (in *installation) as(key string) aws.Config {
 	cfg := in.Config()
 	cfg.Credentials = credentials.NewStaticCredentialsProvider(key, "test", "")
+	if in.secure != nil {
+		cfg.BaseEndpoint, cfg.HTTPClient = &in.secure.URL, in.secure.Client()
+	}
 	return cfg
 }
 
@@ -143,6 +155,10 @@ func (in *installation) record(call sandbox.Call, next http.Handler) http.Handle
 			in.readOnly = form
 			in.mu.Unlock()
 		}
+		if strings.HasSuffix(form.Get("RoleArn"), "/"+trust.StateRole(sandbox.Account)) {
+			key = call.AccessKey + asKeeper
+		}
+		key = sandbox.KeyIn(trust.AccountOf(form.Get("RoleArn")), key)
 		_, _ = fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>test</SecretAccessKey>`+
 			`<SessionToken>%s</SessionToken><Expiration>%s</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`,
 			key, sessionToken, time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
@@ -175,6 +191,9 @@ func (in *installation) person(key string) *engine.Pipeline {
 
 func (in *installation) submit(app fs.FS, request events.Request) string {
 	request.All = true
+	if in.site != in.Rig {
+		app = placed(app.(fstest.MapFS), func(string) string { return in.site.Account })
+	}
 	return rig.Must(in.person("uploader").Submit(in.T.Context(), "app", engine.Job{FS: app, Request: request}))
 }
 

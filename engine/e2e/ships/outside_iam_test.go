@@ -39,6 +39,7 @@ func TestOnIAMEachCallerMayMakeItsOwnCalls(t *testing.T) {
 	tourEverything(in)
 	s := withARNs(in.template)
 	sim := simulate(t, s)
+	sim.addTarget(loadAccountTemplate(target, sandbox.Account))
 
 	roles, grants := map[string]string{}, map[string][]grant{}
 	for name, f := range s.functions() {
@@ -59,6 +60,13 @@ func TestOnIAMEachCallerMayMakeItsOwnCalls(t *testing.T) {
 		for _, n := range everyones {
 			sim.expect(verdict(len(missing(grants[name], []need{n})) == 0), role, n)
 		}
+	}
+
+	for _, n := range oneOfEachKind(in.neededInTarget(asKeeper)) {
+		sim.expect(allowed, targetsState, n)
+	}
+	for _, n := range oneOfEachKind(stackrunsOwn(in.neededInTarget(asDeployer, asReader))) {
+		sim.expect(allowed, targetsDeploy, n)
 	}
 
 	for _, f := range s.functions() {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stackrun/stackrun/engine/sandbox"
 )
 
 // executor has the handlers that are one executor with different kinds of step. Any of them may
@@ -34,10 +36,13 @@ func TestEachRoleAllowsWhatItsHandlerCallsAndNoMore(t *testing.T) {
 		hold(t, key, people[id].grants(id), in.needed(key), nil)
 	}
 	for _, name := range []string{"plan", "scrub"} {
-		if writing := in.needed(name + asDeployer); len(writing) > 0 || len(in.needed(name+asReader)) == 0 {
-			t.Errorf("%s must use the deploy role, and only with the read-only session policy; without it, it called %v", name, writing)
+		for _, key := range []string{name, sandbox.KeyIn(target, name)} {
+			if writing := in.needed(key + asDeployer); len(writing) > 0 || len(in.needed(key+asReader)) == 0 {
+				t.Errorf("%s must use the deploy role, and only with the read-only session policy; without it, it called %v", key, writing)
+			}
 		}
 	}
+	holdTargetsRoles(t, in)
 }
 
 func hold(t *testing.T, who string, grants []grant, needs, ofPeers []need) {

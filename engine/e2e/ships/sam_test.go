@@ -38,6 +38,9 @@ type sam struct {
 		OnDelete   string               `yaml:"DeletionPolicy"`
 		Properties map[string]yaml.Node `yaml:"Properties"`
 	} `yaml:"Resources"`
+	Outputs map[string]struct {
+		Value yaml.Node `yaml:"Value"`
+	} `yaml:"Outputs"`
 
 	given map[string]string
 }
@@ -161,8 +164,10 @@ func (s *sam) ref(name string) string {
 	return id
 }
 
-func arn(service, resource string) string {
-	return "arn:aws:" + service + ":" + rig.Region + ":" + sandbox.Account + ":" + resource
+func arn(service, resource string) string { return arnIn(sandbox.Account, service, resource) }
+
+func arnIn(account, service, resource string) string {
+	return "arn:aws:" + service + ":" + rig.Region + ":" + account + ":" + resource
 }
 
 func roleARN(id string) string { return "arn:aws:iam::" + sandbox.Account + ":role/" + id }

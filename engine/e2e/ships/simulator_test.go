@@ -2,6 +2,7 @@ package ships
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/engine/sandbox"
 )
 
@@ -92,6 +94,26 @@ func simulate(t *testing.T, s *sam) *simulator {
 	return sim
 }
 
+// addTarget reads the policies of infra/account.yaml, as installed in the target.
+func (sim *simulator) addTarget(s *sam) {
+	for id, r := range all[templateRole](s, "AWS::IAM::Role") {
+		role, name := trust.RoleARN("aws", target, r.RoleName), "the target's "+id
+		sim.policies[name+"'s trust"], sim.guarding[role] = r.AssumeRolePolicyDocument, name+"'s trust"
+		var inline trust.Document
+		rig.Must(0, json.Unmarshal(r.Policies[0].PolicyDocument, &inline))
+		for _, statement := range inline.Statement {
+			delete(statement.Condition["StringLike"], "kms:EncryptionContext:aws:s3:arn") // the simulator drops it from a request
+		}
+		sim.policies[name], sim.attached[role] = json.RawMessage(inline.JSON()), []string{name}
+		for _, managed := range r.ManagedPolicyArns {
+			sim.attached[role] = append(sim.attached[role], managedName(managed))
+		}
+	}
+	const key = "the target's key"
+	sim.guarding[keyForS3(target)], sim.policies[key] = key, json.RawMessage(`{"Version": "2012-10-17", "Statement": [
+		{"Effect": "Allow", "Principal": {"AWS": "arn:aws:iam::`+target+`:root"}, "Action": "kms:*", "Resource": "*"}]}`)
+}
+
 func managedName(policyARN string) string { return policyARN[strings.LastIndex(policyARN, "/")+1:] }
 
 // withARNs has a template give true ARNs where the logical id otherwise stands for one.
@@ -113,7 +135,8 @@ func withARNs(s *sam) *sam {
 // expect asks whether a role or service has a permission. The caller may still change the question.
 func (sim *simulator) expect(want, principal string, n need) *question {
 	q := &question{
-		Principal: principal, Action: n.action, Resource: n.resource, Account: sandbox.Account, want: want,
+		Principal: principal, Action: n.action, Resource: n.resource, want: want,
+		Account:  cmp.Or(trust.AccountOf(n.resource), trust.AccountOf(principal), sandbox.Account),
 		Identity: sim.attached[principal], ResourcePolicy: sim.guarding[n.resource], Context: map[string]string{"aws:SecureTransport": "true"},
 	}
 	switch service, _, _ := strings.Cut(n.action, ":"); service {
@@ -126,6 +149,9 @@ func (sim *simulator) expect(want, principal string, n need) *question {
 		}
 	case "sts":
 		q.Context["sts:RoleSessionName"] = n.detail
+		if trust.AccountOf(principal) != "" {
+			q.Context["aws:PrincipalArn"] = principal
+		}
 	case "kms":
 		q.Context["kms:ViaService"] = "s3." + rig.Region + ".amazonaws.com"
 	}

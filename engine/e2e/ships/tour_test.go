@@ -37,6 +37,7 @@ func tourEverything(in *installation) {
 	in.carryOut(shop(), events.Request{Command: events.StateDestroy})
 	tourClaims(in)
 	tourManyLanes(in, events.Request{})
+	tourAccounts(in)
 }
 
 func tourFreeze(in *installation) {
@@ -122,7 +123,7 @@ func tourClaims(in *installation) {
 }
 
 func tourImport(in *installation) {
-	rig.Must(cloud.Client(in.Cloud, ssm.NewFromConfig).PutParameter(in.T.Context(), &ssm.PutParameterInput{Name: new("old"), Type: "String", Value: new("1")}))
+	rig.Must(cloud.Client(in.site.Cloud, ssm.NewFromConfig).PutParameter(in.T.Context(), &ssm.PutParameterInput{Name: new("old"), Type: "String", Value: new("1")}))
 	app := rig.App(rig.Stack{Name: "Old", Template: `{"Resources": {"Old": {"Type": "AWS::SSM::Parameter", "Properties": {"Name": "old", "Type": "String", "Value": "1"}}}}`})
 	in.carryOut(app, events.Request{Command: events.Import, ImportOptions: events.ImportOptions{Resource: events.Pairs{"Old": "old"}}})
 }
@@ -139,21 +140,21 @@ func (in *installation) night() {
 func tourScrubs(in *installation) {
 	const reference = "{{resolve:secretsmanager:db}}"
 	ctx, id := in.T.Context(), state.ID{Name: "Leaky", Region: rig.Region}
-	rig.Must(cloud.Client(in.Cloud, secretsmanager.NewFromConfig).CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: new("db"), SecretString: new(password)}))
+	rig.Must(cloud.Client(in.site.Cloud, secretsmanager.NewFromConfig).CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: new("db"), SecretString: new(password)}))
 	app := rig.App(rig.Stack{Name: id.Name, Template: `{"Resources": {
 		"Copy": {"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Value": "` + reference + `", "Description": {"Fn::ImportValue": "jobs"}}}}}`})
 	in.carryOut(app, events.Request{})
-	clean := string(rig.Must(in.Store.Get(ctx, in.Store.StateKey(id))).Data)
+	clean := string(rig.Must(in.site.Store.Get(ctx, in.site.Store.StateKey(id))).Data)
 	for key, scrub := range map[string]func(){
-		in.Store.StateKey(id): func() {
+		in.site.Store.StateKey(id): func() {
 			in.carryOut(app, events.Request{Command: events.Scrub, ScrubOptions: events.ScrubOptions{PurgeHistory: true}})
 		},
 		"cdkd/Leaky/state.json": in.night, // where the first version of the format was kept
 	} {
-		rig.Must(0, in.Store.Delete(ctx, in.Store.StateKey(id), ""))
-		rig.Must(in.Store.Put(ctx, key, []byte(strings.ReplaceAll(clean, reference, password))))
+		rig.Must(0, in.site.Store.Delete(ctx, in.site.Store.StateKey(id), ""))
+		rig.Must(in.site.Store.Put(ctx, key, []byte(strings.ReplaceAll(clean, reference, password))))
 		scrub()
-		equal(in.T, "the scrubbed value", in.Record(id.Name, "Copy").Properties["Value"], any(reference))
+		equal(in.T, "the scrubbed value", in.site.Record(id.Name, "Copy").Properties["Value"], any(reference))
 	}
 	in.carryOut(app, events.Request{Command: events.Destroy})
 }
