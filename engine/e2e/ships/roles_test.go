@@ -1,6 +1,7 @@
 package ships
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -112,4 +113,29 @@ func TestTheTriggerAndTheCallbackCannotWriteWhatIsApplied(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestEachRolesInlinePoliciesFitIAMsLimitWithLongNames(t *testing.T) {
+	t.Parallel()
+	const limit = 10_240 // characters, for all of a role's together
+	s := withARNs(loadTemplate("StateBucketName", strings.Repeat("b", 63), "PipelineName", strings.Repeat("p", 28),
+		"AWS::Region", "ap-southeast-2", "SlackSecret", arn("secretsmanager", "secret:stackrun/slack-AbCdEf")))
+	for id := range all[struct{}](s, "AWS::IAM::Role") {
+		s.given[id+".Arn"] = roleARN(strings.Repeat("r", 64))
+	}
+	sizes := map[string]int{}
+	for _, p := range all[struct {
+		Roles          []string
+		PolicyDocument json.RawMessage
+	}](s, "AWS::IAM::Policy") {
+		for _, role := range p.Roles {
+			sizes[role] += len(p.PolicyDocument)
+		}
+	}
+	for role, size := range sizes {
+		if size > limit {
+			t.Errorf("%s has %d characters of inline policies", role, size)
+		}
+	}
+	t.Log(sizes)
 }

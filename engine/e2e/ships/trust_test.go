@@ -262,3 +262,19 @@ func TestTrustAndUntrustLeaveARoleThatIsNotTheirs(t *testing.T) {
 		refuses(t, r, err, fault.TrustRoleTaken, saying)
 	}
 }
+
+// moto checks the grammar of each policy, and gives it back in its own encoding.
+func TestOnMotoTrustCanBeRepeatedAndUndone(t *testing.T) {
+	r := rig.New(t, rig.OnMoto(t)).In(rig.NewAccount())
+	const queues = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sqs:*","Resource":"*"}]}`
+	policy := rig.Must(iamOf(r).CreatePolicy(t.Context(), &iam.CreatePolicyInput{PolicyName: new("queues"), PolicyDocument: new(queues)}))
+	wish := engine.Trusting{Accounts: []string{tools}, DeployPolicies: []string{*policy.Policy.Arn}, Principals: []string{toolsCI}}
+	rig.Must(engine.Trust(t.Context(), configOf(r), wish))
+	equal(t, "the policies", roleIn(r, toolsDeploy).Attached, wish.DeployPolicies)
+
+	r.Calls()
+	rig.Must(engine.Trust(t.Context(), configOf(r), wish))
+	equal(t, "the changes of a repeat", len(changesToIAM(r)), 0)
+	rig.Must(engine.Untrust(t.Context(), configOf(r), tools))
+	equal(t, "the roles", bothRoles(r), []*heldRole{nil, nil})
+}
