@@ -203,6 +203,18 @@ func TestANightAuditsAndRepairsEachAccountInItsOwnBucket(t *testing.T) {
 	n.sweep(events.Audit, 0, nightOwn+"/Api: clean", nightDev+"/Api: clean", nightProd+"/Api: clean")
 }
 
+func TestANightExaminesAnUploadThatReadsAcrossAccounts(t *testing.T) {
+	n := newNightRig(t, []string{nightDev, nightProd})
+	app := rig.App(
+		reader("A", nightOwn, output(nightDev, "B", "Publish")),
+		reader("B", nightDev, output(nightProd, "C", "Publish")),
+		producer("C", nightProd, "queue"), stack("", "Db", nightProd, nightRef))
+	n.Succeeded(n.Await(n.Upload(app, events.Request{})))
+	n.expose(nightProd, "Db")
+	n.sweep(events.Repair, 0, nightOwn+"/A: clean", nightDev+"/B: clean", nightProd+"/C: clean", nightProd+"/Db: repaired")
+	n.holds(nightProd, "Db", nightRef)
+}
+
 func TestANightRespectsALeaseOnlyInItsOwnAccount(t *testing.T) {
 	// G5
 	n := newNightRig(t, []string{nightDev})

@@ -59,6 +59,15 @@ type agenda struct {
 	Unlisted []events.ScrubResult `json:"unlisted,omitempty"`
 }
 
+// sites gives the accounts that have stacks, by id.
+func (a agenda) sites() map[string]plan.Site {
+	sites := map[string]plan.Site{}
+	for _, visited := range slices.Concat(a.Lanes...) {
+		sites[visited.Site.ID] = visited.Site
+	}
+	return sites
+}
+
 // app is an app's top-level stacks in one account. Those that no upload has claimed count as one app without a name.
 type app struct {
 	Name   string     `json:"name"`

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/retry"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -19,6 +20,7 @@ var pauses = []int{60, 120, 240, 480}
 // laneSlice is one handler call's share of a lane.
 type laneSlice struct {
 	home     *installation.Installation
+	sites    map[string]plan.Site
 	ctx      context.Context
 	run      string
 	mode     events.NightMode
@@ -31,7 +33,10 @@ type laneSlice struct {
 }
 
 func (s *Sweeper) slice(ctx context.Context, in events.Night, tonight agenda) (events.Night, error) {
-	l := &laneSlice{home: s.inst, ctx: ctx, run: in.Run, mode: tonight.Mode, lastTry: in.Tries >= len(pauses), timeIsUp: s.inst.SliceTimer(ctx)}
+	l := &laneSlice{
+		home: s.inst, sites: tonight.sites(), ctx: ctx, run: in.Run, mode: tonight.Mode,
+		lastTry: in.Tries >= len(pauses), timeIsUp: s.inst.SliceTimer(ctx),
+	}
 	key, apps := progressKey(in.Run, in.Lane), tonight.Lanes[in.Lane]
 	if _, err := s.inst.Store.GetJSON(ctx, key, &l.progress); err != nil {
 		return in, err
@@ -68,6 +73,15 @@ func (l *laneSlice) checkTime() {
 	if l.advanced && l.timeIsUp() {
 		l.outOfTime = true
 	}
+}
+
+// outputsOf reads a producer in another account. It gives nil if the night does not cover that account.
+func (l *laneSlice) outputsOf(stack plan.Placed) (value.Object, error) {
+	site, covered := l.sites[stack.Account]
+	if !covered {
+		return nil, nil
+	}
+	return l.home.At(site).Outputs(l.ctx, stack.ID)
 }
 
 func busyStack(how string) error {

@@ -64,6 +64,7 @@ func (l *laneSlice) visit(a app) error {
 	}
 	hold := func(id state.ID) error { return v.hold(id, r.states[id]) }
 	scrubber := scrubcmd.NewScrubber(l.ctx, inst, r.sources, events.Request{}, mode, hold)
+	scrubber.World.Elsewhere = l.outputsOf
 
 	waiting := map[state.ID]bool{}
 	isWaiting := func(id state.ID) bool { return waiting[id] }
