@@ -45,11 +45,7 @@ func (e *Engine) Account(ctx context.Context) events.Account {
 //
 // Deprecated: It is exported only for stackrun's own CLI.
 func InAccount(err error, account string) error {
-	problems := fault.List(err, fault.AWSError)
-	for i := range problems {
-		problems[i].Account = account
-	}
-	return fault.Join(problems)
+	return fault.Join(fault.InAccount(account, fault.List(err, fault.AWSError)))
 }
 
 // PolicyAccounts lists, sorted, the accounts that the installed policy lets some app deploy to.

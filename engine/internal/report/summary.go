@@ -29,9 +29,7 @@ func Summary(w io.Writer, run *events.Run, colour bool) {
 	p.scrubbed(run)
 	p.notes(run)
 	p.line(0)
-	if !run.DryRun {
-		p.waves(Waves(run))
-	}
+	p.waves(Waves(run))
 	p.line(0, span{statusStyle(run), Headline(run) + "."}, span{dim, parenthesised(Spaced(" ", "run", run.ID))})
 }
 

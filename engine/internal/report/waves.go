@@ -31,7 +31,7 @@ func Waves(run *events.Run) []Wave {
 	waves := make([]Wave, len(run.Waves))
 	for i, result := range run.Waves {
 		w := Wave{WaveResult: result, Number: i + 1}
-		if w.Number == run.Wave && !run.DryRun {
+		if w.Number == run.Wave {
 			w.Status = cmp.Or(w.Status, run.Status)
 		}
 		w.Standing = standing(run, w.Status)
@@ -45,8 +45,6 @@ func Waves(run *events.Run) []Wave {
 func standing(run *events.Run, status events.Status) string {
 	words := cmp.Or(statusWords[status], string(status))
 	switch {
-	case run.DryRun:
-		return "is not deployed by a dry run"
 	case status == "" && run.Status.Ended():
 		return "never began"
 	case status == "":
@@ -115,12 +113,7 @@ func ordinal(wave, waves int) string {
 }
 
 // Turn says whose turn it is or was last, as "wave 2 of 3", or is empty.
-func Turn(run *events.Run) string {
-	if run.DryRun {
-		return ""
-	}
-	return ordinal(run.Wave, len(run.Waves))
-}
+func Turn(run *events.Run) string { return ordinal(run.Wave, len(run.Waves)) }
 
 // verdictOn is "Approved", or "Approved wave 2".
 func verdictOn(run *events.Run, d events.Decision) string {
