@@ -112,3 +112,16 @@ func TestAPurgeAsksOnlyAtATerminal(t *testing.T) {
 func TestAPurgeGoesAheadWithoutATerminal(t *testing.T) {
 	exposedUser(t).run(0, "scrub", "--purge-history").says("2 values scrubbed, 1 earlier version deleted")
 }
+
+func TestATerminalAsksForEachWaveAndSaysWhatTheEarlierOnesDid(t *testing.T) {
+	u := newUser(t).withCloud().stages().trust()
+	u.env = append(u.env, "TERM=dumb")
+	p, keyboard := u.atTerminal("deploy", "--wave", "Dev/*", "--wave", "Prod/*", "--require-approval", "any-change")
+	p.says("Wave 2 (Prod/*) has not begun\r\nContinue?")
+	must(keyboard.WriteString("y\n"))
+	p.says("Plan for wave 2 of 2", "Wave 1 (Dev/*) succeeded: 1 created in ", "Wave 2 (Prod/*) needs approval\r\nContinue?")
+	must(keyboard.WriteString("n\n"))
+	p.exits(1).says("which stopped the run")
+	u.run(0, "state", "resources", "App")
+	u.run(1, "state", "resources", "App", "--account", prodAccount)
+}
