@@ -96,7 +96,7 @@ func TestLanesLeaveRoomWithinTheAccountsLimitOnFunctions(t *testing.T) {
 
 func TestTheSlackURLIsCappedOnlyOnRequest(t *testing.T) {
 	t.Parallel()
-	for given, want := range map[string]string{"0": loadTemplate().ref("AWS::NoValue"), "5": "5"} {
+	for given, want := range map[string]string{"0": "", "5": "5"} {
 		functions := all[struct{ ReservedConcurrentExecutions string }](loadTemplate("SlackConcurrency", given), "AWS::Serverless::Function")
 		equal(t, "the cap for "+given, functions["SlackFunction"].ReservedConcurrentExecutions, want)
 	}
