@@ -42,3 +42,17 @@ func TestAFirstDeployReadsNothingBack(t *testing.T) {
 		t.Errorf("30 parameters and 58 queues took %v", calls)
 	}
 }
+
+func BenchmarkCalls(b *testing.B) {
+	for _, h := range hosts {
+		b.Run(h.name, func(b *testing.B) {
+			for b.Loop() {
+				r := rig.New(b)
+				for _, phase := range phases {
+					r.Succeeded(h.run(r, exporters(4), phase.request))
+					b.ReportMetric(float64(len(r.Calls())), phase.name+"-calls")
+				}
+			}
+		})
+	}
+}
