@@ -33,7 +33,7 @@ func (i *Installation) Reach(ctx context.Context, id string) (*Installation, err
 		return home, nil
 	}
 	if !trust.IsAccountID(id) {
-		return nil, fault.New(fault.UsageError, "", "an account's id is 12 digits, not %q", id)
+		return nil, fault.New(fault.AccountMismatch, "Correct it.", "an account's id is 12 digits, not %q", id)
 	}
 	target := home.newTarget(plan.Site{Account: events.Account{ID: id}})
 	err := store.All(

@@ -12,6 +12,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/partition"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/template"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
@@ -38,8 +39,13 @@ func (a *App) In(account string) *App {
 	return &there
 }
 
-// AccountOf is where a stack is deployed.
-func (a *App) AccountOf(s *assembly.Stack) string { return cmp.Or(s.Account, a.Home, a.Account) }
+// AccountOf is where a stack is deployed. A rehearsal takes a dummy that is no account's id for none.
+func (a *App) AccountOf(s *assembly.Stack) string {
+	if isDummy := a.Rehearsal && !trust.IsAccountID(s.Account); isDummy || s.Account == "" {
+		return cmp.Or(a.Home, a.Account)
+	}
+	return s.Account
+}
 
 // ID names a stack of the assembly.
 func (a *App) ID(s *assembly.Stack) state.ID {
