@@ -101,7 +101,11 @@ func reporting(ctx context.Context, news chan<- string) func(local.Invoke) local
 func (c *cli) announce(run *events.Run) {
 	if run.Status == events.AwaitingApproval {
 		c.log.Linef("")
-		c.log.Linef("%s waits for approval: stackrun approve %s", run.Upload.Key, run.ID)
+		command := "stackrun approve " + run.ID
+		if run.Wave > 0 { // typed late, it must not answer the next wave
+			command += " --digest " + run.Digest
+		}
+		c.log.Linef("%s waits for approval: %s", run.Upload.Key, command)
 	} else if run.Status.Ended() {
 		c.log.Linef("")
 		c.log.Summary(run)

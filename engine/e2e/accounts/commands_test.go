@@ -135,3 +135,22 @@ func TestAScrubRepairsEachAccountAndReportsOneThatItCannotReach(t *testing.T) {
 		t.Errorf("found and refused: %v, with exit code %d", got, run.ExitCode)
 	}
 }
+
+// G4
+func TestAScrubRepairsAStackThatReadsAnotherAccount(t *testing.T) {
+	t.Parallel()
+	const reference, plaintext = "{{resolve:secretsmanager:db}}", "dummy-plaintext-of-home"
+	r := rig.New(t)
+	r.Trust(prod)
+	secret := &secretsmanager.CreateSecretInput{Name: new("db"), SecretString: new(plaintext)}
+	rig.Must(cloud.Client(r.Cloud, secretsmanager.NewFromConfig).CreateSecret(t.Context(), secret))
+	app := rig.App(reader("A", home, `{"Fn::Join": [" ", ["`+reference+`", `+output(prod, "C", "Publish")+`]]}`), producer("C", prod, "q"))
+	r.Deploy(app)
+	key := r.Store.StateKey(state.ID{Name: "A", Region: rig.Region})
+	stored := func() string { return string(rig.Must(r.Store.Get(t.Context(), key)).Data) }
+	rig.Must(r.Store.Put(t.Context(), key, []byte(strings.ReplaceAll(stored(), reference, plaintext))))
+	r.Succeeded(r.Direct(app, events.Request{Command: events.Scrub, Stacks: events.List{"A"}}))
+	if strings.Contains(stored(), plaintext) {
+		t.Error("the plaintext is still in state")
+	}
+}

@@ -133,16 +133,16 @@ func (c *Scope) outputsOf(stack plan.Placed, producers *sync.Map) (value.Object,
 	if c.App.Assembly == nil || c.App.In(stack.Account).Stack(stack.Root()) == nil {
 		return nil, nil
 	}
-	if p := c.planned[stack.Account]; p != nil && p.Outputs[stack.ID] != nil {
-		producers.Store(p.Site, true)
-		return p.Outputs[stack.ID], nil
-	}
 	inst, err := c.reach(stack.Account)
 	switch {
 	case retry.MayHelp(err):
 		return nil, err
 	case err != nil:
 		return nil, nil //nolint:nilerr // the template's role may still reach it
+	}
+	producers.Store(inst.Site, true)
+	if p := c.planned[stack.Account]; p != nil && p.Outputs[stack.ID] != nil {
+		return p.Outputs[stack.ID], nil
 	}
 	return inst.Outputs(c.Ctx, stack.ID)
 }

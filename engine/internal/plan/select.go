@@ -22,7 +22,7 @@ func (a *App) Named(patterns []string) ([]*assembly.Stack, error) {
 	}
 	for _, account := range a.Request.Account {
 		if !slices.ContainsFunc(stacks, func(s *assembly.Stack) bool { return a.AccountOf(s) == account }) {
-			return nil, fault.New(fault.StackNotFound, "`stackrun list` shows each stack's account.", "no selected stack is for account %s", account)
+			return nil, fault.New(fault.StackNotFound, "`stackrun list --long` shows each stack's account.", "no selected stack is for account %s", account)
 		}
 	}
 	return slices.DeleteFunc(stacks, func(s *assembly.Stack) bool { return !slices.Contains(a.Request.Account, a.AccountOf(s)) }), nil

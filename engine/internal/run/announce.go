@@ -37,5 +37,5 @@ func (h pipeline) announceUntilCurrent(ctx context.Context, run *events.Run) err
 }
 
 func standsAlike(a, b *events.Run) bool {
-	return a.Status == b.Status && a.Digest == b.Digest && a.Waiting == b.Waiting && len(a.Decisions) == len(b.Decisions)
+	return a.Status == b.Status && a.Wave == b.Wave && a.Digest == b.Digest && a.Waiting == b.Waiting && len(a.Decisions) == len(b.Decisions)
 }

@@ -87,6 +87,7 @@ func planScrub(s *command.Survey) (*plan.Plan, error) {
 		mode = scrub.Look
 	}
 	scrubber := NewScrubber(s.Ctx, s.Installation, app, request, mode, nil)
+	scrubber.World.Elsewhere = s.World.Elsewhere
 	var lane plan.Lane
 	for _, id := range app.Order(chosen.Stacks, states) {
 		if err := scrubber.Examine(files[id]); err != nil {

@@ -37,6 +37,7 @@ func slice(ctx context.Context, s command.Slice) (execute.Outcome, error) {
 	left := slices.DeleteFunc(slices.Clone(env.Plan.Lanes[s.Lane.Lane].Stacks), func(id state.ID) bool { return done[id] })
 	checkLeases := func(state.ID) error { return env.Leases.Check(ctx) }
 	scrubber := NewScrubber(ctx, s.Installation, app, env.Plan.Request, scrub.Write, checkLeases)
+	scrubber.World.Elsewhere = env.World.Elsewhere
 	for len(left) > 0 && !env.Cancelled() {
 		files, err := scrub.Read(ctx, env.Store, left[0])
 		if err == nil {
