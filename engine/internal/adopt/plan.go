@@ -21,7 +21,7 @@ const recording plan.Action = "import"
 // Plan plans the import of the one stack of in.Stacks.
 func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input) (*plan.Plan, error) {
 	root := in.Stacks[0]
-	s, err := newSurvey(ctx, world, app, in.Seed(), root, in.States[root])
+	s, err := newSurvey(ctx, world, app, in.Run, root, in.States[root])
 	if errors.Is(err, errMigrated) {
 		s.warn(fault.New(fault.AlreadyMigrated, "",
 			"it has state, and CloudFormation has no stack of that name: nothing is left to migrate"), root)
