@@ -22,6 +22,7 @@ import (
 // Each folder of testdata/runs has the files of a run that one version of the format stored.
 // The first was approved, replaced a queue, failed and rolled back. The second made a stack, and
 // deleted a link before it created its replacement. Only the plan has a version 2.
+// The third went in two waves, and its plan is the second's, in which one account reads another.
 func TestARunOfEachStoredVersionOpensWhole(t *testing.T) {
 	for _, version := range rig.Must(os.ReadDir("testdata/runs")) {
 		t.Run(version.Name(), func(t *testing.T) {

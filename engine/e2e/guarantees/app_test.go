@@ -27,6 +27,9 @@ const (
 	// These are attached to what another team has, where that team has one already.
 	guestPolicy       kind = "guest policy"
 	guestSubscription kind = "guest subscription"
+
+	// reader is a parameter in the home account, whose value is an output of the target's producer.
+	reader kind = "reader"
 )
 
 var kinds = []kind{topic, named, queue, parameter, api, gateway, custom}
@@ -68,6 +71,10 @@ type part struct {
 	Inline bool
 	// Retained gives it the DeletionPolicy Retain.
 	Retained bool
+	// Spared is an account in which it is not Broken.
+	Spared string
+	// account goes into its mark, in a world of several.
+	account string
 }
 
 // logicalID is the id in the template. It shows the policy, so that a resource has one policy for life.
@@ -122,6 +129,9 @@ func (p part) text(id string) string {
 		return broken
 	}
 	text := fmt.Sprintf("%s r%d g%d ", id, p.Revision, p.Generation)
+	if p.account != "" {
+		text += stamp(p.account)
+	}
 	if p.Retained {
 		return retained + text
 	}
@@ -200,6 +210,8 @@ func (p part) resources(id, name string, mark any) object {
 	case guestSubscription:
 		theirs := arnOf("sns", theirName(p.Generation))
 		return object{id: declare(subscriptionType, object{"TopicArn": theirs, "Protocol": "sqs", "Endpoint": theirEndpoint})}
+	case reader:
+		return object{id: declare(parameterType, object{"Type": "String", "Description": mark, "Value": targetsOutput})}
 	case gateway:
 		return object{id: declare(gatewayType, object{"Description": mark, "AmazonSideAsn": 64512 + p.Generation})}
 	default:
@@ -221,7 +233,12 @@ var links = map[string]any{producer: "first", nested: object{"Ref": "Given"}, co
 
 const link = "Link"
 
-func (a app) assembly() fstest.MapFS {
+func (a app) assembly() fstest.MapFS { return rig.App(a.stacks("", object{})...) }
+
+// stacks are in a stage, which may be none. The producer has the outputs, and one for the consumer.
+func (a app) stacks(stage string, outputs object) []rig.Stack {
+	inner := stage + "inner.json"
+	outputs["Out"] = object{"Value": object{"Ref": link}, "Export": object{"Name": "link"}}
 	resources := map[string]object{}
 	for stack, v := range links {
 		resources[stack] = object{link: declare(parameterType, object{"Type": "String", "Description": v, "Value": "plain"})}
@@ -230,14 +247,15 @@ func (a app) assembly() fstest.MapFS {
 		maps.Copy(resources[p.Stack], a.resources(id))
 	}
 	resources[producer]["Inner"] = object{
-		"Type": "AWS::CloudFormation::Stack", "Metadata": object{"aws:asset:path": "inner.json"},
+		"Type": "AWS::CloudFormation::Stack", "Metadata": object{"aws:asset:path": inner},
 		"Properties": object{"TemplateURL": "https://assets.invalid/inner.json", "Parameters": object{"Given": object{"Ref": link}}},
 	}
-	return rig.App(
-		rig.Stack{
-			Name:     producer,
-			Template: value.JSON(object{"Resources": resources[producer], "Outputs": object{"Out": object{"Value": object{"Ref": link}, "Export": object{"Name": "link"}}}}),
-			Nested:   map[string]string{"inner.json": value.JSON(object{"Resources": resources[nested], "Parameters": object{"Given": object{"Type": "String"}}})},
+	return []rig.Stack{
+		{
+			Stage: stage, Name: producer,
+			Template: value.JSON(object{"Resources": resources[producer], "Outputs": outputs}),
+			Nested:   map[string]string{inner: value.JSON(object{"Resources": resources[nested], "Parameters": object{"Given": object{"Type": "String"}}})},
 		},
-		rig.Stack{Name: consumer, Needs: []string{producer}, Template: value.JSON(object{"Resources": resources[consumer]})})
+		{Stage: stage, Name: consumer, Needs: []string{stage + producer}, Template: value.JSON(object{"Resources": resources[consumer]})},
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/stackrun/stackrun/engine/sandbox"
+	"github.com/stackrun/stackrun/events"
+	"github.com/stackrun/stackrun/infra/local"
 )
 
 // mishap is a kind of fault.
@@ -29,6 +31,13 @@ const (
 	askedToStop  mishap = "cancellation"
 	outOfOrder   mishap = "late event"
 	deliveredTwo mishap = "repeated event"
+	belated      mishap = "duplicate from an earlier wave"
+
+	// A direct run comes while all else stands still: at once, or when the leases have expired.
+	metFromHome      mishap = "direct run from home"
+	metFromInside    mishap = "direct run inside the target"
+	oustedFromHome   mishap = "takeover from home"
+	oustedFromInside mishap = "takeover inside the target"
 )
 
 // The starts of a call's label. Both kinds of mutating call start with mutating.
@@ -37,6 +46,9 @@ const (
 	changing = mutating + "resource "
 	keeping  = mutating + "own "
 )
+
+// assuming is in the label of a call for another account's credentials.
+const assuming = "sts AssumeRole"
 
 // fault strikes at the call whose label has On, after Skip such calls have passed.
 type fault struct {
@@ -49,12 +61,16 @@ type fault struct {
 type script struct {
 	faults []fault
 	reject bool
+	// contest is what competing direct runs deploy, and contestants are those that have run.
+	contest     app
+	contestants []*events.Run
 
 	past    []invocation
 	sleeper []*process
 	struck  map[mishap]int
 	last    string // the label of the last call that met a fault
 	writes  int
+	onSTS   int // how many faults met a call to STS
 }
 
 func (s *script) saw(in invocation) {
@@ -72,10 +88,14 @@ func (s *script) next(p *process, label string) mishap {
 	for i := 0; i < len(s.faults); i++ {
 		switch f := &s.faults[i]; {
 		case !strings.Contains(label, f.On), f.Kind == woken && len(s.sleeper) == 0, f.Kind == askedToStop && p.event.Run == "":
+		case f.Kind == duplicated && len(s.past) == 0, f.Kind == belated && len(s.earlierWave(p.event.Run)) == 0:
 		case f.Skip > 0:
 			f.Skip--
 		case kind == "":
 			kind, s.last = f.Kind, label
+			if strings.Contains(label, assuming) {
+				s.onSTS++
+			}
 			s.faults = slices.Delete(s.faults, i, i+1)
 			i--
 		}
@@ -141,7 +161,9 @@ func (w *world) intercept(c sandbox.Call, next http.Handler) http.Handler {
 func (w *world) cloud(c sandbox.Call, next http.Handler) http.Handler {
 	switch {
 	case c.Service == "lambda":
-		next = w.handleThings(c)
+		next = w.in(c.Account).handleThings(c)
+	case w.isAcross() && c.Service == "s3" && strings.HasPrefix(c.Path, "/"+local.Inbox+"/"):
+		next = w.dateByClock(c, next)
 	case c.Mutating && !w.Own(c) && bytes.Contains(c.Body, []byte(broken)):
 		next = failure(c, http.StatusBadRequest, "ValidationException")
 	}
@@ -164,7 +186,7 @@ func (w *world) serve(x *exchange, c sandbox.Call, label string, next http.Handl
 	if dead {
 		return ""
 	}
-	w.observe(x.process, c, label)
+	w.in(c.Account).observe(x.process, c, label)
 	w.note(x.process, c, label, kind)
 	switch x.unanswered = kind == unanswered; kind {
 	case throttled:
@@ -188,7 +210,7 @@ func (w *world) strike(p *process, kind mishap) {
 	case killed, aborted, paused, abandoned:
 		w.interlude.Lock()
 		defer w.interlude.Unlock()
-		if p.freeze(); p.handler == "promptwait" {
+		if p.freeze(); p.handler == "promptwait" || p.job != nil {
 			p.kill()
 		}
 		if e := w.execution(p.event.Run); e != nil && (kind == aborted || kind == abandoned) {
@@ -206,6 +228,10 @@ func (w *world) strike(p *process, kind mishap) {
 		return
 	case duplicated:
 		w.duplicate()
+	case belated:
+		w.duplicateEarlierWave(p.event.Run)
+	case metFromHome, metFromInside, oustedFromHome, oustedFromInside:
+		w.compete(kind)
 	case askedToStop:
 		_ = w.Engine.Cancel(w.ctx, p.event.Run) // it may have ended
 	default:
@@ -215,6 +241,11 @@ func (w *world) strike(p *process, kind mishap) {
 
 // alone runs a stray process to its end while all others stand still.
 func (w *world) alone(stray func() *process) {
+	w.meanwhile(func() { <-stray().ended })
+}
+
+// meanwhile does something while all processes stand still.
+func (w *world) meanwhile(do func()) {
 	w.interlude.Lock()
 	defer w.interlude.Unlock()
 	for _, other := range w.running() {
@@ -222,7 +253,7 @@ func (w *world) alone(stray func() *process) {
 			defer other.thaw()
 		}
 	}
-	<-stray().ended
+	do()
 }
 
 // wake lets the paused processes go on, one by one.

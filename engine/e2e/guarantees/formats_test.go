@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -66,6 +68,38 @@ func TestADeadRunOfEachStoredVersionIsSettled(t *testing.T) {
 			}
 			w.report("")
 		})
+	}
+}
+
+// G1, G3
+func TestWhatTheFirstReleaseLeftIsSettledAsTheCallersAccounts(t *testing.T) {
+	t.Parallel()
+	w := newWorldAcross(t)
+	defer w.close()
+	w.plant("testdata/v1", func(_ string, data []byte) []byte { return data })
+	before := w.inventory()
+	w.deployEverywhere(pipeline, interrupted)
+	for id := range interrupted {
+		if _, kept := before[identify(w.Record(producer, id))]; !kept {
+			t.Errorf("%s was made again", id)
+		}
+	}
+	w.report("")
+}
+
+func TestEachLaneOfAStoredPlanOpensInItsAccount(t *testing.T) {
+	t.Parallel()
+	// Only another account has its state bucket named.
+	for version, want := range map[string][]string{"v1": {""}, "v2": {"", ""}, "v2-accounts": {"", "stackrun-state-" + target}} {
+		var p plan.Plan
+		rig.Must(0, json.Unmarshal(rig.Must(os.ReadFile(filepath.Join("../deploy/testdata/runs", version, "plan.json"))), &p))
+		var buckets []string
+		for i := range p.Lanes {
+			buckets = append(buckets, p.ViewOf(i).Site.StateBucket)
+		}
+		if slices.Sort(buckets); !slices.Equal(buckets, want) {
+			t.Errorf("the lanes of %s keep their state in %q, want %q", version, buckets, want)
+		}
 	}
 }
 

@@ -19,28 +19,45 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// watch is what the invariants remember.
-type watch struct {
+// runWatch is what the invariants remember of runs.
+type runWatch struct {
 	approved map[string]bool // by digest
 	order    map[string]int  // of each run's upload
-	writers  []*process      // whoever changed a resource, each time that was another than before
-	foreign  map[identity]bool
-	// lent are another team's policies that a deploy may overwrite. No such deploy completes, so they must come back.
-	lent map[identity]bool
 	// rivals are the runs of the other app.
 	rivals map[string]bool
+	// rollouts are those of the uploads that go in waves.
+	rollouts map[string]rollout
+}
+
+func newRunWatch() runWatch {
+	return runWatch{approved: map[string]bool{}, order: map[string]int{}, rivals: map[string]bool{}, rollouts: map[string]rollout{}}
+}
+
+// writer is a process under one taking of its leases. Only a direct run takes them more than once.
+type writer struct {
+	*process
+	takings int64
+}
+
+// watch is what the invariants remember of one account.
+type watch struct {
+	writers []writer // whoever changed a resource, each time that was another than before
+	foreign map[identity]bool
+	// lent are another team's policies that a deploy may overwrite. No such deploy completes, so they must come back.
+	lent map[identity]bool
 	// unmanaged are resources that wait to be imported.
 	unmanaged map[identity]bool
 	// deployed are the resources of the last deploy that succeeded, less those that a plan has shown as going.
 	deployed map[identity]bool
+	// physicalIDs has those of that deploy, by stack and logical id.
+	physicalIDs map[[2]string]string
 	// retained are the resources that were ever deployed under Retain, less those that a plan has shown as replaced.
 	retained map[identity]bool
 }
 
 func newWatch() watch {
 	return watch{
-		approved: map[string]bool{}, order: map[string]int{}, lent: map[identity]bool{}, rivals: map[string]bool{},
-		foreign: map[identity]bool{}, unmanaged: map[identity]bool{}, retained: map[identity]bool{},
+		lent: map[identity]bool{}, foreign: map[identity]bool{}, unmanaged: map[identity]bool{}, retained: map[identity]bool{},
 	}
 }
 
@@ -55,14 +72,19 @@ func (w *world) observe(p *process, c sandbox.Call, label string) {
 	if w.Own(c) && !strings.HasSuffix(c.Path, "/vault.json") {
 		w.scan(label, c.Body)
 	}
+	w.checkBorder(p, c, label)
+	w.checkTurn(p, c)
+	if takesLease(c) {
+		p.takings.Add(1)
+	}
 	if !strings.HasPrefix(label, changing) {
 		return
 	}
 	w.mu.Lock()
-	if n := len(w.watch.writers); n == 0 || w.watch.writers[n-1] != p {
-		w.watch.writers = append(w.watch.writers, p)
+	if n, now := len(w.watch.writers), (writer{p, p.takings.Load()}); n == 0 || w.watch.writers[n-1] != now {
+		w.watch.writers = append(w.watch.writers, now)
 	}
-	approved := w.watch.approved[p.event.Digest]
+	approved := w.runs.approved[p.event.Digest] || p.job != nil
 	w.mu.Unlock()
 	// Settling only completes what an approved run began.
 	if w.config.Approval == engine.ApproveAlways && !approved && p.event.Next != events.NextSettle {
@@ -70,12 +92,16 @@ func (w *world) observe(p *process, c sandbox.Call, label string) {
 	}
 }
 
+func takesLease(c sandbox.Call) bool {
+	return c.Operation == "UpdateItem" && bytes.Contains(c.Body, []byte("if_not_exists(#journal"))
+}
+
 // checkOrder holds for apps of one lane: a writer never comes back after another, and an
 // older upload never follows a newer one.
 func (w *world) checkOrder() {
 	w.mu.Lock()
-	writers, order := slices.Clone(w.watch.writers), maps.Clone(w.watch.order)
-	writers = slices.Compact(slices.DeleteFunc(writers, func(p *process) bool { return w.watch.rivals[p.event.Run] }))
+	writers, order := slices.Clone(w.watch.writers), maps.Clone(w.runs.order)
+	writers = slices.Compact(slices.DeleteFunc(writers, func(p writer) bool { return w.runs.rivals[p.event.Run] }))
 	w.mu.Unlock()
 	for i, p := range writers {
 		if slices.Contains(writers[:i], p) {
@@ -83,7 +109,8 @@ func (w *world) checkOrder() {
 		}
 	}
 	// To settle is only to finish a dead run's work. An upload that got no further has deployed nothing.
-	writers = slices.DeleteFunc(writers, func(p *process) bool { return p.event.Next == events.NextSettle })
+	// A direct run is no upload.
+	writers = slices.DeleteFunc(writers, func(p writer) bool { return p.event.Next == events.NextSettle || p.job != nil })
 	for i := 1; i < len(writers); i++ {
 		if now, before := order[writers[i].event.Run], order[writers[i-1].event.Run]; now < before {
 			w.violate("G5: upload %d changed a resource after upload %d", now, before)
@@ -189,8 +216,8 @@ func isHalfRenamed(s *state.Stack, r *state.Record, mark string) bool {
 
 // matches checks that state and the cloud are exactly the app. A nil app has been destroyed.
 func (w *world) matches(a app) {
-	live := w.agree()
-	w.watch.deployed = map[identity]bool{}
+	a, live := w.share(a), w.agree()
+	w.watch.deployed, w.watch.physicalIDs = map[identity]bool{}, map[[2]string]string{}
 	for _, name := range stacks {
 		s := w.State(name)
 		if (s == nil) != (a == nil) {
@@ -221,6 +248,7 @@ func (w *world) matches(a app) {
 		for logicalID, r := range s.Resources {
 			if !r.Facts().Nested && !r.Own.Incomplete {
 				got[logicalID], w.watch.deployed[identify(r)] = live[identify(r)], true
+				w.watch.physicalIDs[[2]string{name, logicalID}] = r.PhysicalID
 			}
 			if r.Own.Displaced != nil {
 				w.violate("G4: the run succeeded, and %s still keeps what it overwrote", logicalID)
@@ -234,7 +262,7 @@ func (w *world) matches(a app) {
 			if strings.HasPrefix(live[identify(r)], retained) {
 				w.watch.retained[identify(r)] = true
 			}
-			if r.Type == parameterType && logicalID != link {
+			if r.Type == parameterType && logicalID != link && logicalID != readerID {
 				w.checkSecret(r)
 			}
 		}
@@ -247,17 +275,50 @@ func (w *world) matches(a app) {
 // checkSecret makes sure that what is masked in state reached the cloud as it is.
 func (w *world) checkSecret(r *state.Record) {
 	out, err := cloud.Client(w.Cloud, ssm.NewFromConfig).GetParameter(w.ctx, &ssm.GetParameterInput{Name: &r.PhysicalID})
-	if err == nil && *out.Parameter.Value != storedSecret && *out.Parameter.Value != madeSecret {
+	if err == nil && *out.Parameter.Value != w.secret && *out.Parameter.Value != madeSecret {
 		w.violate("G6: the parameter %s was given %q in place of a secret", r.PhysicalID, *out.Parameter.Value)
 	}
 }
 
 // withinPlans checks that every deployed resource still exists, unless a plan showed it as going.
 func (w *world) withinPlans(runs ...*events.Run) {
+	var reviews []*events.Plan
 	for _, run := range runs {
-		review := cmp.Or(rig.Must(w.Engine.Review(w.ctx, run)), new(events.Plan))
+		reviews = append(reviews, w.reviews(run)...)
+	}
+	for _, in := range w.accounts {
+		in.withinReviews(reviews)
+	}
+}
+
+// reviews gives the last plan of each of a run's waves.
+func (w *world) reviews(run *events.Run) (all []*events.Plan) {
+	if shown, isDirect := w.shown.Load(run); isDirect {
+		return shown.([]*events.Plan)
+	}
+	digests := []string{run.Digest}
+	for _, wave := range run.Waves {
+		digests = append(digests, wave.Digest)
+	}
+	for _, digest := range digests {
+		at := *run
+		at.Digest = digest
+		all = append(all, cmp.Or(rig.Must(w.Engine.Review(w.ctx, &at)), new(events.Plan)))
+	}
+	return all
+}
+
+func (w *world) withinReviews(reviews []*events.Plan) {
+	for _, review := range reviews {
 		for _, s := range review.All() {
+			if cmp.Or(s.Account, w.Account) != w.Account {
+				continue
+			}
 			for _, c := range s.Changes {
+				// An upload is not told the ids in a stack that a direct run made.
+				if has(review.Warnings, "STACK_UNCLAIMED") && c.PhysicalID == "" {
+					c.PhysicalID = w.watch.physicalIDs[[2]string{s.Stack, c.LogicalID}]
+				}
 				// A custom resource's handler decides for itself whether an update replaces it.
 				going := c.ChangeType == events.Delete || c.Replacement != "" || c.ResourceType == thingType
 				// A row has the new type if that changes. A policy or subscription has its parent's id, and goes only with that.

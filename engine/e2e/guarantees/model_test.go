@@ -23,7 +23,9 @@ type story struct {
 	TinySlices bool
 	// Realism, unless it is zero, seeds a sandbox that lags and refuses as AWS does.
 	Realism uint64
-	Rounds  []round
+	// Across deploys each app to the target as well.
+	Across bool
+	Rounds []round
 	// Last is deployed undisturbed, and then destroyed.
 	Last app
 }
@@ -45,6 +47,9 @@ type round struct {
 	OlderComes int
 	Twice      bool // App's event is delivered again
 	Wake       bool // paused processes wake after the round
+	// From is where App's run starts, and Waves how it is parted.
+	From  origin
+	Waves layout
 }
 
 var (
@@ -160,6 +165,9 @@ func (s story) newWorld(t testing.TB) *world {
 	if s.Realism != 0 {
 		options = append(options, rig.Realistic(s.Realism))
 	}
+	if s.Across {
+		return newWorldAcross(t, options...)
+	}
 	return newWorld(t, options...)
 }
 
@@ -171,20 +179,21 @@ func (s story) play(w *world) {
 		}
 	}
 	w.script.reject = false
-	if last := w.run(s.Last.assembly(), plain); w.succeed(last) {
+	if last := w.run(w.assemble(s.Last), plain); w.succeed(last) {
 		w.wake()
 		w.withinPlans(last)
-		w.matches(s.Last)
+		w.allMatch(s.Last)
 	}
-	if w.clock.skip(3 * time.Minute); w.succeed(w.run(s.Last.assembly(), events.Request{Command: events.Destroy})) {
-		w.matches(nil)
+	if w.clock.skip(3 * time.Minute); w.succeed(w.run(w.assemble(s.Last), events.Request{Command: events.Destroy})) {
+		w.allMatch(nil)
 	}
+	w.searchStores()
 }
 
 func (r round) play(w *world) {
 	w.script.reject, w.beforeLock = r.Reject, nil
 	if r.Squat != "" {
-		w.beforeLock = sync.OnceFunc(func() { w.squat(r.Squat) })
+		w.beforeLock = sync.OnceFunc(func() { w.accounts[len(w.accounts)-1].squat(r.Squat) })
 	}
 	switch p := r.App[r.Guest]; p.Kind {
 	case guestPolicy:
@@ -193,6 +202,25 @@ func (r round) play(w *world) {
 		w.beforeLock = w.prepareSubscription(theirName(p.Generation))
 	default:
 	}
+	w.script.contest, w.script.contestants = r.App.contested(), nil
+	var runs []*events.Run
+	if r.From == pipeline {
+		runs = r.upload(w)
+	} else {
+		w.arm(r.Faults...)
+		runs = append(runs, w.runFrom(r.From, rollout{r.App, r.Waves}, r.Request))
+	}
+	w.arm()
+	if r.Wake {
+		w.wake()
+	}
+	w.meanwhile(func() { runs = append(runs, w.script.contestants...) })
+	w.withinPlans(runs...)
+	r.judge(w, runs[0])
+}
+
+// upload gives App's run, and then Older's.
+func (r round) upload(w *world) []*events.Run {
 	var older, rival upload
 	if r.Rival != "" {
 		rival = w.putAs(rivalApp, rivalAssembly(r.Rival), plain)
@@ -206,12 +234,13 @@ func (r round) play(w *world) {
 		}
 	}
 	if r.Older != nil {
-		older = w.put(r.Older.assembly(), plain)
+		older = w.put(w.assemble(r.Older), r.Waves.of(plain))
 	}
-	newest := w.put(r.App.assembly(), r.Request)
+	newest := w.put(w.assemble(r.App), r.Waves.of(r.Request))
 	w.arm(r.Faults...)
 	olderComes(0)
 	id := w.deliver(newest)
+	w.expect(id, rollout{r.App, r.Waves})
 	awaitRival := w.race(rival, r.Rival)
 	olderComes(1)
 	if r.Twice {
@@ -225,21 +254,26 @@ func (r round) play(w *world) {
 		runs = append(runs, w.await(other))
 	}
 	awaitRival()
-	w.arm()
-	if r.Wake {
-		w.wake()
-	}
+	return runs
+}
 
-	w.withinPlans(runs...)
-	switch settled := w.settled(); {
-	case settled && runs[0].Status == events.Succeeded && r.Request.Command == events.Destroy:
-		w.matches(nil)
-	case settled && runs[0].Status == events.Succeeded:
-		w.matches(r.App)
-	case settled:
-		w.agree()
-	default:
-		w.clock.skip(3 * time.Minute) // saves queueing until the lease expires
+// judge checks each account whose state claims to be whole.
+func (r round) judge(w *world, run *events.Run) {
+	for _, in := range w.accounts {
+		succeeded := run.Status == events.Succeeded && (r.From != inside || in.Account == target)
+		switch {
+		case !in.settled():
+			w.outwaitLeases()
+		case !succeeded:
+			in.agree()
+		case len(w.script.contestants) > 0 && in.isContested():
+			in.matches(w.script.contest)
+		case r.Request.Command == events.Destroy:
+			in.matches(nil)
+		default:
+			in.matches(r.App)
+			in.checkReader()
+		}
 	}
 }
 
@@ -250,14 +284,21 @@ func TestRandomAppsKeepTheGuaranteesUnderRandomFaults(t *testing.T) {
 	if rig.Soak {
 		seeds = 200
 	}
+	if played, faults := playStories(t, seeds, storyOf); rig.Soak && played == seeds && faults < 10_000 {
+		t.Errorf("only %d faults struck", faults)
+	}
+}
+
+// playStories plays the story of each seed, and counts the faults that struck.
+func playStories(t *testing.T, seeds int, of func(seed int) story) (played, total int) {
 	var mu sync.Mutex
-	played, total, struck := 0, 0, map[mishap]int{}
+	onSTS, struck := 0, map[mishap]int{}
 	var stories errgroup.Group
 	stories.SetLimit(8) // they mostly wait, for the SDK to try a throttled call again
 	for seed := range seeds {
 		stories.Go(func() error {
 			t.Run(strconv.Itoa(seed), func(t *testing.T) {
-				s := storyOf(seed)
+				s := of(seed)
 				w := s.newWorld(t)
 				defer w.close()
 				s.play(w)
@@ -267,7 +308,7 @@ func TestRandomAppsKeepTheGuaranteesUnderRandomFaults(t *testing.T) {
 				}
 				mu.Lock()
 				defer mu.Unlock()
-				played++
+				played, onSTS = played+1, onSTS+w.script.onSTS
 				for kind, n := range w.script.struck {
 					total, struck[kind] = total+n, struck[kind]+n
 				}
@@ -276,10 +317,8 @@ func TestRandomAppsKeepTheGuaranteesUnderRandomFaults(t *testing.T) {
 		})
 	}
 	_ = stories.Wait()
-	t.Logf("%d faults in %d stories: %s", total, played, value.JSON(struck))
-	if rig.Soak && played == seeds && total < 10_000 {
-		t.Errorf("only %d faults struck", total)
-	}
+	t.Logf("%d faults in %d stories, %d of them at AssumeRole: %s", total, played, onSTS, value.JSON(struck))
+	return played, total
 }
 
 func TestTheQuickStoriesHaveEachKindOfEdit(t *testing.T) {

@@ -39,7 +39,7 @@ func theirName(n int) string { return fmt.Sprint("Theirs-", n) }
 // withGuest adds a part that is attached to the other team's nth parent, and after it one that fails.
 func (a app) withGuest(k kind, n int) app {
 	a = a.with(func(p *part) { *p = part{Kind: k, Stack: producer, Generation: n} }, guest)
-	return a.with(func(p *part) { *p = part{Kind: queue, Stack: producer, Reads: guest, Broken: true} }, "Spoiler")
+	return a.with(func(p *part) { *p = part{Kind: queue, Stack: producer, Reads: guest, Broken: true, Spared: target} }, "Spoiler")
 }
 
 // lendPolicy gives the other team a queue with a policy.
@@ -85,7 +85,7 @@ func (w *world) race(u upload, queueName string) (await func()) {
 		id := w.deliver(u)
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.watch.rivals[id] = true
+		w.runs.rivals[id] = true
 		return id
 	}
 	id := start(u)

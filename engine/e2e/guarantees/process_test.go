@@ -24,11 +24,21 @@ type invocation struct {
 	payload []byte
 }
 
-// process is one invocation on a cold Lambda. It is its engine's HTTP client and clock.
+// run is empty for the events that name none.
+func (in invocation) run() string {
+	var event events.Payload
+	_ = json.Unmarshal(in.payload, &event)
+	return event.Run
+}
+
+// process is one invocation on a cold Lambda, or one direct run. It is its engine's HTTP client and clock.
 type process struct {
 	invocation
 	world *world
 	event events.Payload // the fields that all payloads of a run share
+	// job is set if it is a whole direct run.
+	job     *directJob
+	takings atomic.Int64 // of leases
 	// stray says that the state machine does not wait for its answer. It meets no faults.
 	stray atomic.Bool
 
@@ -45,21 +55,28 @@ type process struct {
 }
 
 func (w *world) spawn(in invocation, stray bool) *process {
-	p := &process{invocation: in, world: w, lost: make(chan struct{}), ended: make(chan struct{})}
+	p := &process{invocation: in}
+	_ = json.Unmarshal(in.payload, &p.event) // other events name no run
+	return w.start(p, stray, w.config, func(e *engine.Engine) {
+		p.output, p.err = functions.Handlers(e)[in.handler].Invoke(p.ctx, in.payload)
+	})
+}
+
+// start has a process work with an engine of its own.
+func (w *world) start(p *process, stray bool, config engine.Config, work func(*engine.Engine)) *process {
+	p.world, p.lost, p.ended = w, make(chan struct{}), make(chan struct{})
 	p.ctx, p.kill = context.WithTimeout(w.ctx, 15*time.Minute)
 	p.lose = sync.OnceFunc(func() { p.stray.Store(true); close(p.lost) })
 	p.stray.Store(stray)
-	_ = json.Unmarshal(in.payload, &p.event) // other events name no run
 	w.processes.Store(p, nil)
 	go func() {
 		defer close(p.ended)
 		defer w.processes.Delete(p)
 		defer p.kill()
-		config := w.config
 		config.AWS.HTTPClient, config.Clock = p, p
 		var e *engine.Engine
 		if e, p.err = engine.New(p.ctx, config); p.err == nil {
-			p.output, p.err = functions.Handlers(e)[in.handler].Invoke(p.ctx, in.payload)
+			work(e)
 		}
 	}()
 	return p

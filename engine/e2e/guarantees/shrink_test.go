@@ -74,6 +74,8 @@ func (s story) simpler() []story {
 		add(func(c *story) { c.Rounds[i].Guest = "" })
 		add(func(c *story) { c.Rounds[i].Rival = "" })
 		add(func(c *story) { c.Rounds[i].Request = plain })
+		add(func(c *story) { c.Rounds[i].From = pipeline })
+		add(func(c *story) { c.Rounds[i].Waves = atOnce })
 	}
 	add(func(c *story) { c.Realism = 0 })
 	add(func(c *story) { c.TinySlices = false })

@@ -34,19 +34,31 @@ func TestMain(m *testing.M) {
 
 const machineARN = "arn:aws:states:" + rig.Region + ":" + sandbox.Account + ":stateMachine:" + local.Name
 
-// world is a pipeline whose handlers are processes, and all that is observed of them.
+// world is a pipeline whose handlers are processes, and all that is observed of them, as seen from one account.
 type world struct {
 	*rig.Rig
+	*common
+	things things
+	watch  watch
+	// secret is what the account's store has under secretName.
+	secret string
+}
+
+// common is what all accounts of a world share.
+type common struct {
+	// accounts has the pipeline's, and then the target if there is one.
+	accounts  []*world
 	ctx       context.Context
 	close     func()
 	config    engine.Config
 	clock     *clock
 	processes sync.Map
-	things    things
 	// tamper, if set, comes between the processes and the cloud.
 	tamper func(sandbox.Call, http.Handler) http.Handler
 	// beforeLock, if set, runs between a plan and its first step.
 	beforeLock func()
+	// beforeHandler, if set, runs before each invocation that the state machine asks for.
+	beforeHandler func(invocation)
 	// interlude is held while a stray process runs and all others stand still.
 	interlude sync.Mutex
 
@@ -54,7 +66,9 @@ type world struct {
 	script     script
 	arrived    []byte // the event of the last upload
 	uploads    int
-	watch      watch
+	arrivals   sync.Map // the time of each upload, by its version
+	shown      sync.Map // the plans that each direct run showed, by its record
+	runs       runWatch
 	violations []string
 	trace      []byte
 }
@@ -69,7 +83,7 @@ func (b *brief) Cleanup(f func()) { b.cleanups = append(b.cleanups, f) }
 
 func newWorld(t testing.TB, options ...rig.Option) *world {
 	ctx, cancel := context.WithCancel(t.Context())
-	w, scope := &world{ctx: ctx, watch: newWatch(), things: things{marks: map[string]string{}}}, &brief{TB: t}
+	w, scope := (&common{ctx: ctx, runs: newRunWatch()}).addAccount(), &brief{TB: t}
 	w.clock = &clock{ctx: ctx, idle: w.idle}
 	w.Rig = rig.New(scope, append(options, func(o *local.Options) {
 		o.Engine.Clock, o.Wrap = w.clock, func(local.Invoke) local.Invoke { return w.invoke }
@@ -83,8 +97,20 @@ func newWorld(t testing.TB, options ...rig.Option) *world {
 		}
 	}
 	w.Intercept(w.intercept)
-	rig.Must(cloud.Client(w.Cloud, secretsmanager.NewFromConfig).CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: new(secretName), SecretString: new(storedSecret)}))
+	w.keepSecret(storedSecret)
 	return w
+}
+
+func (c *common) addAccount() *world {
+	w := &world{common: c, watch: newWatch(), things: things{marks: map[string]string{}}}
+	c.accounts = append(c.accounts, w)
+	return w
+}
+
+func (w *world) keepSecret(secret string) {
+	w.secret = secret
+	in := &secretsmanager.CreateSecretInput{Name: new(secretName), SecretString: &secret}
+	rig.Must(cloud.Client(w.Cloud, secretsmanager.NewFromConfig).CreateSecret(w.ctx, in))
 }
 
 func (w *world) running() (all []*process) {
@@ -106,7 +132,12 @@ func (w *world) invoke(_ context.Context, handler string, payload []byte) ([]byt
 		return nil, nil
 	}
 	if handler == "lock" && w.beforeLock != nil {
+		w.interlude.Lock()
 		w.beforeLock()
+		w.interlude.Unlock()
+	}
+	if w.beforeHandler != nil {
+		w.beforeHandler(in)
 	}
 	return w.lambda(in)
 }
@@ -143,7 +174,7 @@ func (w *world) answer(payload []byte) {
 	rig.Must(0, json.Unmarshal(payload, &prompt))
 	w.mu.Lock()
 	approve := !w.script.reject
-	w.watch.approved[prompt.Payload.Digest] = approve
+	w.runs.approved[prompt.Payload.Digest] = approve
 	w.mu.Unlock()
 	_ = w.Engine.Decide(w.ctx, prompt.Payload.Run, events.Decision{Approved: approve, Digest: prompt.Payload.Digest, By: "reviewer"})
 }
@@ -157,7 +188,8 @@ type upload struct {
 func (w *world) put(app fs.FS, request events.Request) upload { return w.putAs("app", app, request) }
 
 func (w *world) putAs(name string, app fs.FS, request events.Request) upload {
-	rig.Must(w.Cloud.S3().PutObject(w.ctx, &s3.PutObjectInput{Bucket: new(local.Inbox), Key: new(name + "/cdk.out.zip"), Body: bytes.NewReader(rig.Zip(w.T, app, request))}))
+	in := &s3.PutObjectInput{Bucket: new(local.Inbox), Key: new(name + "/cdk.out.zip"), Body: bytes.NewReader(rig.Zip(w.T, app, request))}
+	w.arrivals.Store(*in.Key+" "+*rig.Must(w.Cloud.S3().PutObject(w.ctx, in)).VersionId, w.clock.Now())
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.uploads++
@@ -170,7 +202,7 @@ func (w *world) deliver(u upload) string {
 	rig.Must(0, json.Unmarshal(rig.Must(w.lambda(invocation{"trigger", u.event})), &ids))
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.watch.order[ids[0]] = u.order
+	w.runs.order[ids[0]] = u.order
 	return ids[0]
 }
 
@@ -192,11 +224,16 @@ func (w *world) violate(format string, args ...any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.violations = append(w.violations, fmt.Sprintf(format, args...))
+	if w.Account != home {
+		w.violations[len(w.violations)-1] += " (in the target)"
+	}
 }
 
 // verdict lists the guarantees that were broken.
 func (w *world) verdict() []string {
-	w.checkOrder()
+	for _, in := range w.accounts {
+		in.checkOrder()
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.violations)
@@ -206,7 +243,7 @@ func (w *world) note(p *process, c sandbox.Call, label string, kind mishap) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if c.Mutating || kind != "" {
-		w.trace = fmt.Appendf(w.trace, "%p %s [%s] %s\n", p, label, kind, bytes.Join(bytes.Fields(c.Body), []byte(" ")))
+		w.trace = fmt.Appendf(w.trace, "%p %s %s [%s] %s\n", p, c.Account, label, kind, bytes.Join(bytes.Fields(c.Body), []byte(" ")))
 	}
 }
 
