@@ -96,7 +96,7 @@ func (c *call) tidy(sequence int) {
 	}
 	if err := tidier.Tidy(c.background, c.newRequest()); err != nil {
 		c.warnings = nil
-		c.warn(fault.New(fault.ScratchLeft, "", "the handler's answer stays in the state bucket until it expires: %v", err))
+		c.warn(scratchLeft(err))
 		c.write(c.op.Stack, Entry{Warnings: c.warnings})
 	}
 }

@@ -42,6 +42,7 @@ type journalState struct {
 	stop     *Stop
 	undo     *[]plan.Step
 	wake     map[string]time.Time
+	untidy   []answered // as of the entries that were read
 	// lastDurableResult is the sequence number of the last result that could not be found again if
 	// it were lost. A create with an early intent waits only for that, not for its own intent.
 	lastDurableResult int
@@ -164,6 +165,7 @@ func (j *journalState) replay(batches []store.Batch[Entry]) error {
 			if !e.sound(j.root) {
 				return j.journal.Damaged(fmt.Sprintf("has an entry in batch %d that makes no sense", n))
 			}
+			j.noteAnswer(e)
 			j.apply(e.masked(j.vault.Open, j.vault.OpenEdit), func(id state.ID) bool { return n < folded[id] })
 			parked = e.Parked != nil
 		}

@@ -164,8 +164,11 @@ func (l *lane) openJournals(ctx context.Context, journals map[state.ID]JournalRe
 		}
 	}
 	if resumed { // a late duplicate must not replay a closed journal over a later run's state
-		return l.Leases.Renew(ctx, l.stacks)
+		if err := l.Leases.Renew(ctx, l.stacks); err != nil {
+			return err
+		}
 	}
+	l.tidyAfterDead(ctx)
 	return nil
 }
 
