@@ -20,6 +20,10 @@ const (
 	NextAdvance Next = "advance"
 	// NextHold is the answer of a lane that sits a pass out.
 	NextHold Next = "hold"
+	// NextBake is the pause before another look at a wave's alarms.
+	NextBake Next = "bake"
+	// NextAnnounce has people told that a bake has begun or passed.
+	NextAnnounce Next = "announce"
 )
 
 // Payload passes between the states of a run. It holds ids, counters and the digest;
@@ -38,6 +42,8 @@ type Payload struct {
 	// Aside has the lanes that sit the present pass out, as they have ended or are on hold.
 	Aside       []Lane `json:"aside,omitempty"`
 	Concurrency int    `json:"concurrency,omitempty"` // lanes at once
+	// Bake is set while the lanes of a wave that bakes run.
+	Bake *Baking `json:"bake,omitempty"`
 	// Outcome ends the run without applying anything: rejected, expired and the like.
 	// Finish answers with the run's status, which is planning if another wave follows.
 	Outcome Status  `json:"outcome,omitempty"`
@@ -55,6 +61,8 @@ type Lane struct {
 	Next        Next    `json:"next"`
 	WaitSeconds int     `json:"waitSeconds"`
 	Caught      *Caught `json:"caught,omitempty"`
+	// Bake is set for the first slice after the lane has been held at a bake.
+	Bake BakeEnd `json:"bake,omitempty"`
 }
 
 // Caught is an error that a state's Catch took, as Step Functions writes it.

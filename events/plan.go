@@ -13,6 +13,8 @@ type Plan struct {
 	Wave    int         `json:"wave,omitempty"`
 	Waves   int         `json:"waves,omitempty"`
 	Imports []ImportRow `json:"imports,omitempty"`
+	// Bakes has that of the wave, if it changes a stack, or for a dry run those of all waves.
+	Bakes []Bake `json:"bakes,omitempty"`
 	// Scrubbed is what a scrub found while it planned.
 	Scrubbed []ScrubResult `json:"scrubbed,omitempty"`
 	// Destructive gives each kind of reason for which the default policy asks for approval.

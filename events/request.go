@@ -36,6 +36,9 @@ type Request struct {
 	Account List `json:"account,omitempty"`
 	// Waves are deployed one after another. The flag is --wave.
 	Waves []Wave `json:"waves,omitempty"`
+	// RollbackTriggerAlarmArns and MonitoringTimeMinutes are the CDK CLI's names for alarms and a bake. They apply to every wave.
+	RollbackTriggerAlarmArns List `json:"rollbackTriggerAlarmArns,omitempty"`
+	MonitoringTimeMinutes    int  `json:"monitoringTimeMinutes,omitempty"`
 
 	Parameters              Pairs `json:"parameters,omitempty"` // keys are Key or Stack:Key
 	Exclusively             bool  `json:"exclusively,omitempty"`

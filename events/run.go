@@ -45,7 +45,7 @@ type Run struct {
 	Origin    Origin    `json:"origin,omitzero"` // as its starter claims
 	Execution string    `json:"execution,omitempty"`
 	Digest    string    `json:"digest,omitempty"`
-	// Waiting says what a queued run waits for: the holder of a lease, or a freeze.
+	// Waiting says what a queued run waits for: the holder of a lease, or a freeze. A running one may wait for its bake.
 	Waiting string    `json:"waiting,omitempty"`
 	Expires time.Time `json:"expires,omitzero"` // of the wait for approval
 	// Gate says why the plan needs approval, and whose.

@@ -44,6 +44,9 @@ func (c *Scope) Plan() (*plan.Plan, error) {
 	if err := c.protectStaying(p); err != nil {
 		return nil, err
 	}
+	if err := c.planBakes(p); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -164,7 +167,7 @@ func (c *Scope) order() map[plan.Placed][]plan.Placed {
 
 // Simulated lists what a sandbox has made up for the round's plans.
 func (c *Scope) Simulated() []string {
-	var all []string
+	all := c.rehearsed
 	for _, s := range c.Surveys {
 		_, simulated := s.World.Notes()
 		all = Distinct(all, simulated)

@@ -35,6 +35,10 @@ type Scope struct {
 	Waves []events.WaveResult
 	Wave  int
 
+	// assigned has all waves of the run, also of a dry run.
+	assigned []assignedWave
+	// rehearsed says what a sandbox leaves out of their bakes.
+	rehearsed []string
 	// levels has the Surveys, each after those whose plans it needs.
 	levels [][]*Survey
 	// producers has, for each selected stack, those that it depends on or reads.

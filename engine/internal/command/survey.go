@@ -34,6 +34,8 @@ type Survey struct {
 	Preview bool
 	// Again says that the run has made a plan before.
 	Again bool
+	// Bakes says that the stacks are those of a wave that bakes.
+	Bakes bool
 	// Unclaimed are the stacks of an upload that have state, and belong to no app.
 	Unclaimed []state.ID
 	// Leases has the lease of each stack that has been read, as it was then.
@@ -55,7 +57,7 @@ type Survey struct {
 func (c *Scope) newSurvey(inst *installation.Installation, app *plan.App) *Survey {
 	return &Survey{
 		Ctx: c.Ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(c.Ctx, app.Request),
-		Run: c.Run, Preview: c.Preview, Again: c.Again, command: c.Command,
+		Run: c.Run, Preview: c.Preview, Again: c.Again, Bakes: c.bakes(), command: c.Command,
 		Leases: map[state.ID]store.Lease{}, claimants: map[state.ID][]state.ID{}, trees: map[state.ID]state.Tree{},
 	}
 }

@@ -11,6 +11,13 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
+// assignedWave is a wave with its number and its stacks.
+type assignedWave struct {
+	events.Wave
+	number int
+	stacks []*assembly.Stack
+}
+
 // dueStacks gives those of the selected stacks that the round plans. A dry run only checks its waves.
 func (c *Scope) dueStacks(selected []*assembly.Stack) ([]*assembly.Stack, error) {
 	waves, err := c.chooseWaves()
@@ -22,8 +29,14 @@ func (c *Scope) dueStacks(selected []*assembly.Stack) ([]*assembly.Stack, error)
 		members[i] = plan.WaveMember{Stack: s, In: c.App.AccountOf(s), Needs: c.producersOf(selected)[s]}
 	}
 	stacks, err := plan.AssignWaves(waves, members)
-	if err != nil || c.App.Request.DryRun {
-		return selected, err
+	if err != nil {
+		return nil, err
+	}
+	for i, w := range waves {
+		c.assigned = append(c.assigned, assignedWave{w, i + 1, stacks[i]})
+	}
+	if c.App.Request.DryRun {
+		return selected, nil
 	}
 	c.Wave = max(c.Run.Wave, 1)
 	for i, w := range waves {
@@ -50,9 +63,9 @@ func (c *Scope) chooseWaves() ([]events.Wave, error) {
 	case !c.Command.Deploys:
 		return nil, nil
 	case len(required) == 0:
-		return asked, nil
+		return wave.WithTriggers(asked, c.App.Request), nil
 	case len(asked) == 0 || slices.EqualFunc(asked, required, asksNoMore):
-		return required, nil
+		return wave.WithTriggers(required, c.App.Request), nil
 	}
 	names := make([]string, len(required))
 	for i, w := range required {

@@ -28,5 +28,6 @@
 //	inherit.go, release.go    a thing passes from one record to another; holders.go finds who has it
 //	recent.go, writers.go     what was just written; one write at a time for each parent
 //	foreign.go, reserve.go    what someone else has, or is creating
+//	bake.go, rollback.go      holding a lane ahead of its deletes; going back
 //	fold.go, settle.go        writing state; closing another run's journal
 package execute

@@ -176,7 +176,7 @@ func (t *turn) outputs() error {
 		}
 		row.Record.Attributes = plan.RowAttributes(published.Named)
 		edits = append(edits, row)
-	} else {
+	} else if !t.awaitsBake() {
 		edits = append(edits, t.forgetDisplaced()...)
 	}
 	t.finish("", append(edits, t.edits()...)...)

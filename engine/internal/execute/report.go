@@ -16,6 +16,8 @@ type Report struct {
 	// Done says that the lane has ended, and that state holds all of its journals.
 	Done      bool `json:"done,omitempty"`
 	Cancelled bool `json:"cancelled,omitempty"`
+	// Unbaked says that it has a bake, which has not passed.
+	Unbaked bool `json:"unbaked,omitempty"`
 	// Errors fail the run. Unaddressed leave it partial.
 	Errors      []events.Problem     `json:"errors,omitempty"`
 	Unaddressed []events.Problem     `json:"unaddressed,omitempty"`
@@ -33,7 +35,7 @@ type Report struct {
 }
 
 func (l *lane) report(done bool) Report {
-	r := Report{Done: done, Stamps: map[string]string{}}
+	r := Report{Done: done, Unbaked: l.awaitsBake(), Stamps: map[string]string{}}
 	r.Warnings, _ = l.World.Notes()
 	if l.Store.Unversioned() {
 		r.Warnings = append(r.Warnings, *fault.New(fault.VersioningOff, "Turn it on with `stackrun bootstrap`.",

@@ -19,10 +19,15 @@ func (l *lane) run(ctx context.Context, kind events.Next) (Outcome, error) {
 		// An early intent that a dead slice may have acted on is still open if its turn never came.
 		out, err = l.settleOpen(ctx, kind)
 	}
-	if err != nil || out.Next != events.NextFinish || !l.mustRollBack() {
-		return out, err
+	switch {
+	case err != nil || out.Next != events.NextFinish:
+	case l.isHeld():
+		l.park(nil)
+		out.Next = events.NextHold
+	case l.mustRollBack():
+		return l.beginRollback()
 	}
-	return l.beginRollback()
+	return out, err
 }
 
 func (l *lane) mustRollBack() bool {
@@ -57,7 +62,7 @@ func (l *lane) beginRollback() (Outcome, error) {
 	if len(in.Stacks) == 0 {
 		return Outcome{Next: events.NextFinish}, nil
 	}
-	steps := plan.Undo(in, histories)
+	steps := plan.Undo(in, histories, l.steps)
 	l.setUndo(&steps)
 	l.write(l.stacks[0], Entry{Undo: &steps})
 	l.park(nil)

@@ -167,6 +167,8 @@ func (s *scheduler) arrive(i int) {
 	switch {
 	case done && step.Action != settling || step.Action == plan.Gate:
 		s.release(i)
+	case step.Action == plan.Bake:
+		s.dueBakes++
 	case parked:
 		s.sleeping[i] = wake
 	default:

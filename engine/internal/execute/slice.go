@@ -51,6 +51,9 @@ type lane struct {
 	Env
 	stacks []state.ID
 	steps  []plan.Step
+	// bakes has the indices of the Bake steps, and dueBakes counts those that wait for nothing but the bake.
+	bakes    []int
+	dueBakes int
 	// background outlives the calls of a slice, to write down what they did.
 	background context.Context
 	closing    time.Time     // when to stop starting work; zero is never
@@ -78,7 +81,6 @@ func Slice(ctx context.Context, env Env, in events.Lane) (Outcome, error) {
 	planned := env.Plan.Lanes[in.Lane]
 	l, calls, done := newLane(ctx, env, planned.Stacks)
 	defer done()
-	l.steps = planned.Steps
 	if in.Slice*len(env.Plan.Lanes) > sparingSlices {
 		l.nap = sparingNap
 	}
@@ -91,6 +93,7 @@ func Slice(ctx context.Context, env Env, in events.Lane) (Outcome, error) {
 	if err := l.openJournals(ctx, journals); err != nil {
 		return Outcome{}, err
 	}
+	l.takeSteps(planned.Steps, in.Bake)
 	if in.Slice == 0 {
 		l.noteBegun(ctx)
 		waitForExpiry := l.expireJournals(calls)

@@ -98,6 +98,9 @@ func (t *turn) take() error {
 			t.enter(append(t.edits(), row)...)
 		}
 		return err
+	case plan.Baked:
+		t.enter(append(t.forgetDisplaced(), t.edits()...)...)
+		return nil
 	case plan.Outputs:
 		return t.outputs()
 	case plan.Publish:
@@ -203,7 +206,7 @@ func (t *turn) fail(err error) {
 	if !result.Unaddressed {
 		onlyOutputsFailed := t.Action == plan.Outputs && t.Stack == t.Stack.Root()
 		// The stop is written first, so that no journal holds the failure without it.
-		t.halt(Stop{Rollback: !onlyOutputsFailed, Cause: &result.Errors[0]})
+		t.halt(Stop{Rollback: !onlyOutputsFailed || t.awaitsBake(), Cause: &result.Errors[0]})
 	}
 	t.write(t.Stack, Entry{Step: t.Key, Result: result})
 }

@@ -31,6 +31,9 @@ func (i *Installation) ReadOnlyWorld(ctx context.Context, request events.Request
 	return i.world(ctx, i.planning, request)
 }
 
+// ReadOnly is the session of a planner.
+func (i *Installation) ReadOnly() *cloud.Session { return i.planning }
+
 // World is AWS as a slice sees it.
 func (i *Installation) World(ctx context.Context, request events.Request) *lookup.World {
 	return i.world(ctx, i.looking, request)

@@ -31,6 +31,7 @@ type root struct {
 	source *assembly.Stack
 	// start precedes all its steps, assets follows its uploads, and end its creates and updates.
 	start, assets, end *Node
+	baked              *Node // follows the bake of its lane, if there is one
 	buckets            []string
 	producers          []state.ID
 	place              int // in the order of planning
@@ -184,10 +185,13 @@ func (d *deployment) planDeletes() {
 		}
 		barriers[leader].Follows(r.end)
 	}
+	if d.Bakes {
+		d.planBakes(barriers)
+	}
 	order, _ := sorted(d.roots, func(r *root) []*root { return before[r] })
 	consumers := map[*root][]*Node{}
 	for _, r := range slices.Backward(order) {
-		last := r.deletes(d.gate(r.id, "deletes", barriers[d.leader(r.id)]).Follows(consumers[r]...))
+		last := r.deletes(d.gate(r.id, "deletes", barriers[d.leader(r.id)], r.baked).Follows(consumers[r]...))
 		last = r.releaseReads(last)
 		for _, producer := range slices.Concat(before[r], now[r]) {
 			consumers[producer] = append(consumers[producer], last)
@@ -200,6 +204,7 @@ func (d *deployment) planDeletes() {
 		}
 	}
 	for _, r := range d.roots {
+		r.noteProducers()
 		d.review.Stacks = append(d.review.Stacks, r.reviewed())
 	}
 	if d.Request.Replace && slices.ContainsFunc(d.roots, func(r *root) bool { return r.hasWork }) {

@@ -107,7 +107,7 @@ func (g *Graph) leader(id state.ID) state.ID {
 	}
 }
 
-func (n *Node) idle() bool { return n.Action == Gate || n.Action == Barrier }
+func (n *Node) idle() bool { return n.Action == Gate || n.Action == Barrier || n.Action == Bake }
 
 // Lanes orders the steps of the given top-level stacks. A lane with nothing to do is left
 // out, and so is each gate that joins nothing.

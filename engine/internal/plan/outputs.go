@@ -77,7 +77,7 @@ func (s *stack) planOutputs() {
 	exportsChange := !slices.Equal(s.was.Exports(), s.exportNames)
 	hasUnknownExport := slices.ContainsFunc(outputs, func(o template.Output) bool { return !value.Known(o.Export) })
 	exportsMayChange := hasUnknownExport && s.changed
-	unfinished := s.was.Own.Unfinished != ""
+	unfinished := s.was.Own.Unfinished != "" || s.Bakes && s.was.Own.Unbaked != ""
 	if len(changed) > 0 || exportsChange || exportsMayChange || unfinished || !sameReads(s.was.Reads(), s.reads) {
 		s.touch()
 		for i := range p.Skipped {

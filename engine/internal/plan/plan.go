@@ -14,7 +14,7 @@ import (
 )
 
 // Version is the version of the stored plan. Version 2 added Step.DeleteFirst, Plan.Incidental,
-// the edit that gives a stack its identity, accounts and waves.
+// the edit that gives a stack its identity, accounts, waves and bakes.
 const Version = 2
 
 // Plan is all that a run will do. It holds no template and no secret: each step is
@@ -38,6 +38,8 @@ type Plan struct {
 	Provisional bool `json:"provisional,omitempty"`
 	// Approval says that a person must approve the plan.
 	Approval bool `json:"approval,omitempty"`
+	// Watch is set if some lane has a Bake step.
+	Watch *Watch `json:"watch,omitempty"`
 
 	// Shares is set if the run goes beyond its own account. All that is about stacks is then in them, but for the
 	// lanes and the review; Views puts it back together.
@@ -99,6 +101,8 @@ const (
 	Outputs Action = "outputs" // records a stack's outputs
 	Restore Action = "restore" // makes a resource match Target
 	Delete  Action = "delete"  // deletes the resource that state has at Part and Slot
+	Bake    Action = "bake"    // holds the lane until the bake of its wave has passed
+	Baked   Action = "baked"   // ends a stack's deploy after that, as Outputs does without a bake
 	Drop    Action = "drop"    // removes the state file of a stack that has become empty
 )
 
@@ -151,6 +155,8 @@ type Step struct {
 	Follow map[string]*state.Record `json:"follow,omitempty"`
 	// Edits are applied by an Edit, Enter or Outputs step, and ahead of an Ensure.
 	Edits []state.Edit `json:"edits,omitempty"`
+	// Producers are, for a Baked step, the stacks that a rollback undoes only after this one.
+	Producers []state.ID `json:"producers,omitempty"`
 	// Keep names exports that the template has dropped and a consumer still needs.
 	Keep  []string `json:"keep,omitempty"`
 	Asset *Asset   `json:"asset,omitempty"`

@@ -21,6 +21,8 @@ type Input struct {
 	Facts  Facts
 	// Preview makes a diff: it probes nothing, and what a deploy would refuse is a warning.
 	Preview bool
+	// Bakes has a deploy wait between its updates and its deletes.
+	Bakes bool
 }
 
 // Seed is what tokens and generated names derive from. A bucket's name must differ also from that of the

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (r *root) recordProtection() {
 	if getsNoState := r.old(r.id) == nil && !r.hasWork; getsNoState || want.Equal(was) {
 		return
 	}
-	after := r.end
+	after := cmp.Or(r.baked, r.end)
 	if was == nil {
 		after = r.begin
 	}

@@ -138,6 +138,7 @@ func (p *planner) protectFromRollback(h History) {
 			continue
 		}
 		p.ties.guard(e.Stack)
+		letsGo := func(reader state.ID) bool { return p.undoneTogether(e.Stack.Root(), reader.Root()) }
 		tree := state.Tree{}
 		tree.Apply(e)
 		was := cmp.Or(tree[e.Stack], state.New(e.Stack))
@@ -147,13 +148,14 @@ func (p *planner) protectFromRollback(h History) {
 			}
 			importers, err := p.consumers(e.Stack, func(r state.Read) bool { return p.importsName(r, e.Stack, name) })
 			p.fail(err, e.Stack, "")
+			importers = slices.DeleteFunc(importers, letsGo)
 			if len(importers) > 0 {
 				p.refuse(fault.New(fault.ExportInUse, "Remove the import and deploy that stack first, or deploy this one again.",
 					"the export %q would go, and is imported by %s", name, strings.Join(stackNames(importers), ", ")), e.Stack, "")
 			}
 		}
 		dropped := value.Keys(value.Without(now.Outputs, value.Keys(was.Outputs)...))
-		p.warnOfBrokenReaders(e.Stack, dropped, func(state.ID) bool { return false }, nil)
+		p.warnOfBrokenReaders(e.Stack, dropped, letsGo, nil)
 	}
 }
 

@@ -173,7 +173,7 @@ func only[T any](items []T, keep func(T) bool) []T {
 	return kept
 }
 
-// HasPasses reports whether some lane has to wait for another.
+// HasPasses reports whether some lane has to wait for another, or for a bake.
 func (p *Plan) HasPasses() bool {
-	return slices.ContainsFunc(p.Lanes, func(lane Lane) bool { return len(lane.After) > 0 })
+	return p.Watch != nil || slices.ContainsFunc(p.Lanes, func(lane Lane) bool { return len(lane.After) > 0 })
 }

@@ -255,6 +255,6 @@ func (s *stack) addStateWrites() {
 	s.last.Action, s.last.Edits, s.last.Keep = Outputs, []state.Edit{reads}, s.keep // releaseReads narrows them later
 	if top {
 		s.begin.Action, s.begin.Edits = Edit, append(s.begin.Edits, state.Edit{Stack: s.id, Part: state.Unfinished, Key: s.Run})
-		s.last.Edits = append(s.last.Edits, state.Edit{Stack: s.id, Part: state.Unfinished})
+		s.root.addEnd()
 	}
 }

@@ -32,14 +32,19 @@ type undo struct {
 	implied map[state.ID]needs
 	// partial says that a later rollback could undo more.
 	partial bool
+	gates   undoGates
 }
 
-// Undo gives the steps that roll back the stacks of a lane after a failure.
-func Undo(in Input, histories map[state.ID]History) []Step {
-	p := &planner{Input: in}
+// Undo gives the steps that roll back the stacks of a lane after a failure. forward are the lane's own steps.
+func Undo(in Input, histories map[state.ID]History, forward []Step) []Step {
+	p, producers := &planner{Input: in}, map[state.ID][]state.ID{}
+	for _, step := range forward {
+		producers[step.Stack] = append(producers[step.Stack], step.Producers...)
+	}
+	order := p.orderUndos(producers)
 	for _, id := range in.Stacks {
 		p.Join(in.Stacks[0], id)
-		p.undo(id, histories[id], true)
+		p.undo(id, histories[id], true, order[id])
 	}
 	for _, lane := range p.Lanes(in.Stacks) {
 		return lane.Steps
@@ -53,7 +58,11 @@ func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]boo
 	const next = "Deploy the version that you want instead."
 	p := &planner{Input: in}
 	p.joinRecordedSharers()
-	known := map[string]bool{}
+	known, producers := map[string]bool{}, map[state.ID][]state.ID{}
+	for _, id := range in.Stacks {
+		producers[id] = p.recordedSources(id)
+	}
+	order := p.orderUndos(producers)
 	for _, id := range in.Stacks {
 		s, h := p.old(id), histories[id]
 		moved := func(e state.Edit) bool {
@@ -75,7 +84,7 @@ func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]boo
 			p.fail(fault.New(fault.StateMoved, next, "its state has changed since run %s", s.Own.Unfinished), id, "")
 		default:
 			p.protectFromRollback(h)
-			p.review.Stacks = append(p.review.Stacks, p.undo(id, h, false))
+			p.review.Stacks = append(p.review.Stacks, p.undo(id, h, false, order[id]))
 			for _, stack := range p.States[id] {
 				for _, logicalID := range value.Keys(stack.Resources, stack.Own.Pending) {
 					known[logicalID] = true
@@ -95,9 +104,40 @@ func Rollback(in Input, histories map[state.ID]History, rollbacks map[string]boo
 	return p.finish(in.Stacks)
 }
 
-func (p *planner) undo(root state.ID, h History, automatic bool) events.StackPlan {
+// undoGates enclose the steps that roll back one top-level stack. Both are nil if no other stack's rollback is tied to it.
+type undoGates struct{ begin, done *Node }
+
+// orderUndos has a consumer rolled back before its producer, where one run has left both unfinished, as a bake does.
+func (p *planner) orderUndos(producers map[state.ID][]state.ID) map[state.ID]undoGates {
+	all := map[state.ID]undoGates{}
+	gatesOf := func(id state.ID) undoGates {
+		if all[id].begin == nil {
+			begin := p.gate(id, "undo begin")
+			all[id] = undoGates{begin, p.gate(id, "undo done", begin)}
+		}
+		return all[id]
+	}
+	for _, consumer := range p.Stacks {
+		for _, producer := range producers[consumer] {
+			if p.undoneTogether(consumer, producer.Root()) {
+				p.Join(producer, consumer)
+				gatesOf(producer.Root()).begin.Follows(gatesOf(consumer).done)
+			}
+		}
+	}
+	return all
+}
+
+// undoneTogether reports whether the rollback covers two top-level stacks that one run has left unfinished.
+func (p *planner) undoneTogether(a, b state.ID) bool {
+	one, other := p.old(a), p.old(b)
+	isUnfinished := one != nil && one.Own.Unfinished != ""
+	return a != b && isUnfinished && other != nil && other.Own.Unfinished == one.Own.Unfinished
+}
+
+func (p *planner) undo(root state.ID, h History, automatic bool, gates undoGates) events.StackPlan {
 	u := &undo{
-		planner: p, History: h, tree: p.States[root], automatic: automatic,
+		planner: p, History: h, tree: p.States[root], automatic: automatic, gates: gates,
 		before: map[state.ID][]state.Edit{}, remade: map[string]*state.Record{}, restores: map[string]*Node{},
 		implied: map[state.ID]needs{},
 	}
@@ -129,7 +169,11 @@ func (u *undo) add(s Step, what string) *Node {
 	if s.LogicalID != "" {
 		s.Token = u.token(s.Stack, what, "undo "+string(s.Action), "")
 	}
-	return u.Add(s, what)
+	n := u.Add(s, what).Follows(u.gates.begin)
+	if u.gates.done != nil {
+		u.gates.done.Follows(n)
+	}
+	return n
 }
 
 // stack first restores what changed, dependencies first, and then deletes what is new.

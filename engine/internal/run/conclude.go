@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/command"
+	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
@@ -66,6 +67,9 @@ func (e ending) errors() []events.Problem {
 	if isCutShort := command.RanItsCourse(e.last) && !e.plan.Request.DryRun && len(e.last.Lanes) < len(e.plan.Lanes); isCutShort {
 		errs = append(errs, interrupted("it came to its end without running its plan"))
 	}
+	if bake := e.last.Bake; bake != nil && bake.Cause != nil {
+		errs = append(errs, *bake.Cause)
+	}
 	for i, report := range e.reports {
 		var planned plan.Lane // the plan may be one that cannot be used
 		if i < len(e.plan.Lanes) {
@@ -73,6 +77,10 @@ func (e ending) errors() []events.Problem {
 		}
 		errs = append(errs, fault.InAccount(planned.Account, e.whyUnfinished(i, planned))...)
 		errs = append(errs, report.Errors...)
+	}
+	missedBake := func(report execute.Report) bool { return report.Unbaked && !report.Cancelled }
+	if len(errs) == 0 && slices.ContainsFunc(e.reports, missedBake) {
+		errs = append(errs, interrupted("a step that has to come before its bake was left undone"))
 	}
 	return errs
 }
@@ -84,6 +92,7 @@ func (e ending) whyUnfinished(i int, planned plan.Lane) []events.Problem {
 	case lane.Caught != nil:
 		return []events.Problem{asProblem(lane.Caught)}
 	case e.last.Caught != nil:
+	case isHeld(lane) && e.last.Outcome != "": // Advance has recorded why
 	case hasNotBegun(lane):
 		return notBegun(planned)
 	default:

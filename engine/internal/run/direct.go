@@ -123,7 +123,7 @@ func (d *Direct) updateRecord(_ context.Context, change func(*events.Run)) (*eve
 func (d *Direct) storeRecord() error {
 	files, latest := d.service.inst.Store, d.snapshot()
 	stored, err := files.LastRun(d.ctx, d.id)
-	if upToDate := err == nil && stored.Status == latest.Status && stored.Digest == latest.Digest; upToDate {
+	if upToDate := err == nil && stored.Status == latest.Status && stored.Digest == latest.Digest && stored.Waiting == latest.Waiting; upToDate {
 		return nil
 	}
 	_, err = files.UpdateRun(d.ctx, d.id, func(stored *events.Run) { *stored = *latest })
@@ -321,6 +321,29 @@ func (d *Direct) stopRenewing(sh share) {
 	if r, started := d.renewals[sh.inst.Account]; started {
 		r.stop()
 	}
+}
+
+func (d *Direct) keeper(sh share) *store.Keeper {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.renewals[sh.inst.Account].keeper
+}
+
+// rest spends the whole pause, so that Ctrl-C can end it.
+func (d *Direct) rest(ctx context.Context, pause time.Duration) time.Duration {
+	over, tick := d.service.inst.Clock.After(pause), time.NewTicker(time.Second)
+	defer tick.Stop()
+	for !d.cancelled() {
+		select {
+		case <-over:
+			return 0
+		case <-ctx.Done():
+			return 0
+		case <-d.job.Cancel:
+		case <-tick.C:
+		}
+	}
+	return 0
 }
 
 func (*Direct) lanesAtOnce(context.Context, int) int { return installation.DefaultLanes }

@@ -84,6 +84,10 @@ type leaseholder interface {
 	patience(tries int, request events.Request) (seconds int, giveUp bool)
 	startRenewing(sh share, taken time.Time)
 	stopRenewing(sh share)
+	// keeper renews a share's leases while no slice does.
+	keeper(sh share) *store.Keeper
+	// rest spends what it can of a pause in a bake, and gives the part that is left to a Wait state.
+	rest(ctx context.Context, pause time.Duration) time.Duration
 	// lanesAtOnce is how many of so many lanes may run at once, where the request does not say.
 	lanesAtOnce(ctx context.Context, lanes int) int
 	// equip gives a slice its keeper of leases, and its ways to be cancelled and observed, until ctx ends.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/approval"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -15,7 +16,11 @@ import (
 )
 
 // Lock takes the lease of every stack that the plan changes, and checks that the plan still holds.
+// Its handler also announces a bake.
 func (s *Service) Lock(ctx context.Context, in events.Payload) (events.Payload, error) {
+	if in.Next == events.NextAnnounce {
+		return s.announce(ctx, in)
+	}
 	l := &locking{Service: s, ctx: ctx, host: s.host(in.Run), in: in}
 	out, err := l.lock()
 	usesLeases := err == nil && (len(out.Lanes) > 0 || out.Next == events.NextSettle)
@@ -250,6 +255,9 @@ func (l *locking) startLanes() (events.Payload, error) {
 	}
 	for i, part := range parts {
 		out.Lanes[i].Part = part.Hash
+	}
+	if l.plan.Watch != nil {
+		out.Bake = &events.Baking{Since: l.inst.Now().Truncate(time.Millisecond)} // as CloudWatch keeps its times
 	}
 	if l.plan.HasPasses() {
 		out = firstPass(out, l.plan)

@@ -188,6 +188,12 @@ func (pipeline) patience(tries int, _ events.Request) (seconds int, giveUp bool)
 func (pipeline) startRenewing(share, time.Time) {}
 func (pipeline) stopRenewing(share)             {}
 
+func (h pipeline) keeper(sh share) *store.Keeper {
+	return sh.leases.Keeper(h.id, sh.plan.Stacks(), h.leaseLife())
+}
+
+func (pipeline) rest(_ context.Context, pause time.Duration) time.Duration { return pause }
+
 func (h pipeline) lanesAtOnce(ctx context.Context, lanes int) int {
 	return h.service.inst.LanesAtOnce(ctx, lanes)
 }

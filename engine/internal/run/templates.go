@@ -47,7 +47,7 @@ func (e ending) completed() []state.ID {
 	}
 	var completed []state.ID
 	for i, report := range e.reports {
-		succeeded := report.Done && !report.Cancelled && len(report.Errors) == 0
+		succeeded := report.Done && !report.Cancelled && !report.Unbaked && len(report.Errors) == 0
 		if succeeded && i < len(e.plan.Lanes) {
 			completed = append(completed, e.plan.Lanes[i].Stacks...)
 		}

@@ -63,7 +63,7 @@ func Parts(p *plan.Plan) ([]EncodedPart, error) {
 func withOnly(lane plan.Lane, p *plan.Plan, all []state.ID) plan.Plan {
 	own := *p
 	own.Lanes, own.Frozen = []plan.Lane{lane}, maps.Clone(p.Frozen)
-	own.Review, own.Ties = events.Plan{Wave: p.Review.Wave}, plan.Ties{}
+	own.Review, own.Ties, own.Watch = events.Plan{Wave: p.Review.Wave}, plan.Ties{}, nil
 	own.Inputs, own.Idle, own.Refused, own.Incidental = nil, nil, nil, nil
 	maps.DeleteFunc(own.Frozen, func(_ string, found plan.Found) bool {
 		source := found.Source.Root()

@@ -23,6 +23,7 @@ const (
 	Self       Part = "identity"
 	Protected  Part = "protection"
 	Unfinished Part = "unfinished" // Key is the run, or empty
+	Unbaked    Part = "unbaked"    // the same
 	File       Part = "file"       // the file is removed
 )
 
@@ -156,6 +157,8 @@ func (t Tree) Apply(e Edit) {
 		s.Own.Protection = e.Protection
 	case e.Part == Unfinished:
 		s.Own.Unfinished = e.Key
+	case e.Part == Unbaked:
+		s.Own.Unbaked = e.Key
 	}
 }
 

@@ -92,6 +92,9 @@ type StackOwn struct {
 	Unfinished string            `json:"unfinished,omitempty"`
 	Folded     Position          `json:"folded,omitzero"`
 	Vault      map[string]string `json:"vault,omitempty"` // of the outputs
+	// Unbaked is the last run that set out to bake the stack, unless that bake has passed. A rollback leaves it, as what
+	// that returns to may not have baked either.
+	Unbaked string `json:"unbaked,omitempty"`
 	// Namesakes are the exports that have the name of their output, and so are stored once.
 	Namesakes []string `json:"namesakeExports,omitempty"`
 	// OutputsEvaluated says that stackrun made the outputs from a template, so that none holds a secret in the clear.

@@ -171,6 +171,16 @@ func (t *Template) Declares(parameter string) bool {
 	return ok
 }
 
+// MayHave reports whether a resource, as it is written, fits. What a loop will declare is not known, and may.
+func (t *Template) MayHave(fits func(typ string, properties any) bool) bool {
+	for _, declared := range t.section("Resources") {
+		if typ, _ := value.Get(declared, "Type").(string); typ != "" && fits(typ, value.Get(declared, "Properties")) {
+			return true
+		}
+	}
+	return t.hasLoops
+}
+
 // HasResource reports whether the template has the logical id, under any condition.
 func (t *Template) HasResource(logicalID string) bool {
 	return t.section("Resources")[logicalID] != nil

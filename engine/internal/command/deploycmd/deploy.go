@@ -33,6 +33,7 @@ func planDeploy(s *command.Survey) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.Bakes = s.Bakes
 	return plan.Deploy(in, s.App)
 }
 
