@@ -62,7 +62,7 @@ type Lane struct {
 	WaitSeconds int     `json:"waitSeconds"`
 	Caught      *Caught `json:"caught,omitempty"`
 	// Bake is set for the first slice after the lane has been held at a bake.
-	Bake BakeEnd `json:"bake,omitempty"`
+	Bake BakeEnd `json:"bakeEnd,omitempty"`
 }
 
 // Caught is an error that a state's Catch took, as Step Functions writes it.

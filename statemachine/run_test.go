@@ -16,6 +16,8 @@ const (
 	toPrompt = `{"next":"approve","waitSeconds":86400}`
 	oneLane  = `{"next":"apply","concurrency":1,"lanes":[{"next":"apply"}]}`
 	laneDone = `{"next":"finish","waitSeconds":0}`
+	onePass  = `{"next":"advance","concurrency":1,"lanes":[{"next":"apply"}]}`
+	laneHeld = `{"next":"hold","waitSeconds":0}`
 	toFinish = `{"next":"finish"}`
 	success  = `{"outcome":"succeeded"}`
 )
@@ -31,6 +33,7 @@ func finishes(t *testing.T, want, output string) handler {
 }
 
 func TestARunFollowsItsHandlersAnswers(t *testing.T) {
+	const pass = "Lanes NextInLane Apply AfterSlice NextInLane LaneDone AfterLanes Advance AfterAdvance "
 	for name, c := range map[string]struct {
 		handlers handlers
 		path     string
@@ -49,6 +52,14 @@ func TestARunFollowsItsHandlersAnswers(t *testing.T) {
 			},
 			"Plan AfterPlan Lock AfterLock Queue Lock AfterLock Settle AfterSettle WaitToSettle Settle AfterSettle Plan AfterPlan",
 			[]time.Duration{5 * time.Second, 7 * time.Second},
+		},
+		"a bake": {
+			handlers{
+				"Plan": replies(toLock, `{"next":"announce"}`, `{"next":"bake","waitSeconds":30}`, onePass, toFinish),
+				"Lock": replies(onePass, `{"next":"announce"}`), "Apply": replies(laneHeld, laneDone),
+			},
+			"Plan AfterPlan Lock AfterLock " + pass + "Announce Advance AfterAdvance Bake Advance AfterAdvance " + strings.TrimSpace(pass),
+			[]time.Duration{30 * time.Second},
 		},
 		"every kind of slice": {
 			handlers{
@@ -140,4 +151,20 @@ func TestOneLanesFailureLeavesTheOthersRunning(t *testing.T) {
 		"Finish": finishes(t, `"Error":"Broke"},"next":"recreate"},`+laneDone+`]`, success),
 	})
 	r.wantOutput(r.start(`{}`), success)
+}
+
+func TestABakeGoesOnIfItsAnnouncementFails(t *testing.T) {
+	r := newRig(t, statemachine.Run, handlers{
+		"Plan": replies(toLock, `{"next":"announce"}`, toFinish), "Apply": replies(laneHeld), "Finish": replies(success),
+		"Lock": func(ctx context.Context, payload string) (string, error) {
+			if payload == toLock {
+				return onePass, nil
+			}
+			return fails("Broke")(ctx, payload)
+		},
+	})
+	e := r.start(`{}`)
+	r.wantOutput(e, success)
+	wantPath(t, e, "Plan AfterPlan Lock AfterLock Lanes NextInLane Apply AfterSlice NextInLane LaneDone AfterLanes "+
+		"Advance AfterAdvance Announce Advance AfterAdvance Finish AfterFinish Ended")
 }

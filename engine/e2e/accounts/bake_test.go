@@ -1,0 +1,420 @@
+package accounts
+
+import (
+	"fmt"
+	"io/fs"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/stackrun/stackrun/engine"
+	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/sandbox"
+	"github.com/stackrun/stackrun/events"
+	"github.com/stackrun/stackrun/infra/local"
+)
+
+func alarms(in *rig.Rig) *cloudwatch.Client { return cloud.Client(in.Cloud, cloudwatch.NewFromConfig) }
+
+func putAlarm(in *rig.Rig, name string) (arn string) {
+	rig.Must(alarms(in).PutMetricAlarm(in.T.Context(), &cloudwatch.PutMetricAlarmInput{
+		AlarmName: &name, Namespace: new("Shop"), MetricName: new("Errors"), Statistic: "Sum", Period: new(int32(60)),
+		EvaluationPeriods: new(int32(1)), Threshold: new(1.0), ComparisonOperator: "GreaterThanThreshold",
+	}))
+	return in.Cloud.ARN("cloudwatch", "alarm:"+name)
+}
+
+func setAlarm(in *rig.Rig, name string, states ...types.StateValue) {
+	for _, to := range states {
+		rig.Must(alarms(in).SetAlarmState(in.T.Context(), &cloudwatch.SetAlarmStateInput{AlarmName: &name, StateValue: to, StateReason: new("7 errors")}))
+	}
+	in.Clock.Advance(time.Second)
+}
+
+// midBake calls f once, ahead of a look at an account's alarms that is later than those of planning.
+func midBake(in *rig.Rig, f func()) {
+	var looks atomic.Int32
+	in.Intercept(func(call sandbox.Call, next http.Handler) http.Handler {
+		if call.Account == in.Account && call.Operation == "DescribeAlarms" && looks.Add(1) == 5 {
+			f()
+		}
+		return next
+	})
+}
+
+func baking(names ...string) events.Request {
+	return events.Request{Waves: []events.Wave{{Bake: "5m", Alarms: names}}}
+}
+
+var bakeDevThenProd = events.Request{Waves: []events.Wave{
+	{Stacks: events.List{"Dev/*"}, Bake: "5m", Alarms: events.List{"errors"}}, {Stacks: events.List{"Prod/*"}},
+}}
+
+// release updates a parameter and replaces a queue, in both accounts.
+func release(version string) fs.FS {
+	return stages(version, `"Jobs": {"Type": "AWS::SQS::Queue", "Properties": {"QueueName": "jobs-`+version+`"}}`)
+}
+
+func forced(request events.Request) events.Request {
+	request.ForceStatefulRecreation = true
+	return request
+}
+
+func wantQueues(in *rig.Rig, want ...string) {
+	in.T.Helper()
+	var got []string
+	for _, url := range rig.Must(cloud.Client(in.Cloud, sqs.NewFromConfig).ListQueues(in.T.Context(), &sqs.ListQueuesInput{})).QueueUrls {
+		got = append(got, url[strings.LastIndex(url, "/")+1:])
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		in.T.Errorf("%s has the queues %v, want %v", in.Account, got, want)
+	}
+}
+
+func wantRelease(version string, accounts ...*rig.Rig) {
+	accounts[0].T.Helper()
+	for _, in := range accounts {
+		wantSetting(in, "App", version)
+		wantQueues(in, "jobs-"+version)
+		wantFree(in, "App")
+	}
+}
+
+// released has the first release in both accounts, and an alarm "errors" in the pipeline's.
+func released(t *testing.T) (r, there *rig.Rig) {
+	r, there = promoting(t, unattended+anywhere)
+	putAlarm(r, "errors")
+	ended(r, r.Upload(release("1"), events.Request{}), events.Succeeded)
+	return r, there
+}
+
+type deployer func(*rig.Rig, fs.FS, events.Request) *events.Run
+
+func uploaded(r *rig.Rig, app fs.FS, request events.Request) *events.Run {
+	return r.Await(r.Upload(app, forced(request)))
+}
+
+func direct(r *rig.Rig, app fs.FS, request events.Request) *events.Run {
+	return r.Direct(app, forced(request))
+}
+
+func onBothHosts(t *testing.T, test func(t *testing.T, deploy deployer)) {
+	t.Parallel()
+	t.Run("upload", func(t *testing.T) { test(t, uploaded) })
+	t.Run("direct", func(t *testing.T) { test(t, direct) })
+}
+
+func latestRun(r *rig.Rig) *events.Run {
+	runs := rig.Must(r.Store.Runs(r.T.Context(), 0))
+	return runs[slices.IndexFunc(runs, func(run *events.Run) bool { return !run.Status.Ended() })]
+}
+
+// G5
+func TestAWaveBakesBetweenItsUpdatesAndItsDeletesAndKeepsItsLeases(t *testing.T) {
+	onBothHosts(t, func(t *testing.T, deploy deployer) {
+		r, there := released(t)
+		var seen atomic.Bool
+		midBake(r, func() {
+			seen.Store(true)
+			for _, in := range []*rig.Rig{r, there} {
+				wantSetting(in, "App", "2")
+				wantQueues(in, "jobs-1", "jobs-2")
+			}
+		})
+		r.Calls()
+		run := r.Succeeded(deploy(r, release("2"), baking("errors")))
+		wantRelease("2", r, there)
+		for _, op := range run.Operations {
+			if waited := op.Started.Sub(run.Started); op.Action == "delete" && waited < 5*time.Minute {
+				t.Errorf("%s was deleted after %s", op.LogicalID, waited)
+			}
+		}
+		renewals := 0
+		for _, call := range r.Calls() {
+			if call.Account == prod && call.Operation == "UpdateItem" && strings.Contains(string(call.Body), ":until") {
+				renewals++
+			}
+		}
+		if !seen.Load() || renewals < 8 || run.Waiting != "" {
+			t.Errorf("it baked: %t, renewed %d times, and waits for %q", seen.Load(), renewals, run.Waiting)
+		}
+	})
+}
+
+func TestAnAlarmRollsBackTheWaveInAllAccounts(t *testing.T) {
+	onBothHosts(t, func(t *testing.T, deploy deployer) {
+		r, there := released(t)
+		putAlarm(there, "errors")
+		midBake(there, func() { setAlarm(there, "errors", "ALARM") })
+		run := deploy(r, release("2"), baking("errors"))
+		got := r.Failed(run, "ALARM_FIRED").Message
+		if want := `the alarm "errors" of account ` + prod + " in us-east-1 went to ALARM: 7 errors"; got != want || len(run.Errors) != 1 {
+			t.Errorf("it failed with %+v, want %q", run.Errors, want)
+		}
+		wantRelease("1", r, there)
+	})
+}
+
+func TestAnAlarmThatClearedBetweenTwoLooksStopsTheRun(t *testing.T) {
+	r, there := released(t)
+	midBake(r, func() { setAlarm(r, "errors", "ALARM", "OK") })
+	run := uploaded(r, release("2"), bakeDevThenProd)
+	r.Failed(run, "ALARM_FIRED")
+	wantWaves(t, run, events.Failed, "")
+	wantRelease("1", r, there)
+
+	midBake(r, func() { setAlarm(r, "errors", "INSUFFICIENT_DATA", "OK") })
+	r.Succeeded(uploaded(r, release("3"), bakeDevThenProd))
+	wantRelease("3", r, there)
+}
+
+func TestALaneThatFailsRollsBackThoseThatAreHeld(t *testing.T) {
+	r, there := released(t)
+	r.Intercept(refusing(prod, "CreateQueue"))
+	r.Failed(uploaded(r, release("2"), baking("errors")), "RESOURCE_FAILED")
+	wantRelease("1", r, there)
+}
+
+// tied has a producer in prod, with a reader beside it and one in home.
+func tied(queue string) fs.FS {
+	return rig.App(reader("A", home, output(prod, "B", "Publish")), reader("B", prod, `{"Fn::ImportValue": "url"}`), producer("C", prod, queue))
+}
+
+func TestConsumersBakeWithTheirProducersAndAreRolledBackFirst(t *testing.T) {
+	r, there := promoting(t, unattended+bothAccounts)
+	putAlarm(r, "errors")
+	r.Succeeded(uploaded(r, tied("first"), baking("errors")))
+	url := there.Record("C", "Queue").PhysicalID
+
+	midBake(r, func() {
+		wantSetting(r, "A", strings.Replace(url, "first", "second", 1))
+		r.Calls()
+		setAlarm(r, "errors", "ALARM")
+	})
+	r.Failed(uploaded(r, tied("second"), baking("errors")), "ALARM_FIRED")
+	var order []string
+	for _, call := range r.Calls() {
+		if call.Operation == "PutParameter" || call.Operation == "DeleteQueue" {
+			order = append(order, call.Account+" "+call.Operation)
+		}
+	}
+	if want := []string{home + " PutParameter", prod + " PutParameter", prod + " DeleteQueue"}; !slices.Equal(order, want) {
+		t.Errorf("it rolled back with %v, want %v", order, want)
+	}
+	wantSetting(r, "A", url)
+	wantSetting(there, "B", url)
+	wantQueues(there, "first")
+	if got := there.State("C").Outputs["Url"]; got != url {
+		t.Errorf("the output is %v", got)
+	}
+}
+
+func TestWithoutRollbackAnAlarmLeavesTheWaveForTheRollbackCommand(t *testing.T) {
+	r, there := promoting(t, unattended+bothAccounts)
+	putAlarm(r, "errors")
+	midBake(r, func() { setAlarm(r, "errors", "ALARM") })
+	request := baking("errors")
+	request.NoRollback = true
+	r.Failed(uploaded(r, tied("first"), request), "ALARM_FIRED")
+	wantQueues(there, "first")
+
+	r.Succeeded(r.Direct(nil, events.Request{Command: events.Rollback, Account: events.List{home, prod}, Stacks: events.List{"A", "B", "C"}}))
+	wantQueues(there)
+	wantSetting(r, "A", "")
+	wantSetting(there, "B", "")
+}
+
+func TestCancellingABakeStopsItAndRollsNothingBack(t *testing.T) {
+	r, there := released(t)
+	midBake(r, func() {
+		run := latestRun(r)
+		if !strings.HasPrefix(run.Waiting, "the bake to end at ") || !strings.HasSuffix(run.Waiting, "watching errors") {
+			t.Errorf("it waits for %q", run.Waiting)
+		}
+		rig.Must(0, r.Engine.Cancel(t.Context(), run.ID))
+	})
+	run := ended(r, r.Upload(release("2"), forced(bakeDevThenProd)), events.Cancelled)
+	if took := run.Ended.Sub(run.Started); took > 4*time.Minute || len(run.Errors) > 0 {
+		t.Errorf("it took %s, and has %+v", took, run.Errors)
+	}
+	wantQueues(r, "jobs-1", "jobs-2")
+	r.Succeeded(r.Direct(nil, events.Request{Command: events.Rollback, Stacks: events.List{"App"}}))
+	wantRelease("1", r, there)
+}
+
+func TestInterruptingADirectRunEndsThePauseOfItsBake(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.RealTime)
+	putAlarm(r, "errors")
+	interrupt := make(chan struct{})
+	job := engine.Job{FS: rig.App(stack("", "App", "", "1")), Request: baking("errors"), Cancel: interrupt}
+	job.Waiting = func(string) { time.AfterFunc(100*time.Millisecond, func() { close(interrupt) }) }
+	r.Calls()
+	run := rig.Must(local.Run(t.Context(), r.Engine, job))
+	if took := run.Ended.Sub(run.Started); run.Status != events.Cancelled || took >= 30*time.Second {
+		t.Errorf("it ended as %s after %s: %+v", run.Status, took, run.Errors)
+	}
+	wantSetting(r, "App", "1")
+	wantFree(r, "App")
+}
+
+// G1, G6
+func TestAWaveWhoseBakeWasKilledIsNotPromotedUntilOneHasPassed(t *testing.T) {
+	r, there := released(t)
+	stopped := make(chan struct{})
+	midBake(r, func() {
+		r.States.Execution(latestRun(r).Execution).Stop()
+		close(stopped)
+	})
+	r.Upload(release("2"), forced(bakeDevThenProd))
+	<-stopped
+	for range 2 { // the first of these rolls back to what the killed run left
+		midBake(r, func() { setAlarm(r, "errors", "ALARM", "OK") })
+		r.Failed(uploaded(r, release("2"), bakeDevThenProd), "ALARM_FIRED")
+		wantRelease("1", there)
+	}
+	r.Succeeded(uploaded(r, release("2"), bakeDevThenProd))
+	wantRelease("2", r, there)
+
+	if run := r.Succeeded(uploaded(r, release("2"), bakeDevThenProd)); run.Ended.Sub(run.Started) >= 5*time.Minute {
+		t.Error("it baked once more")
+	}
+}
+
+func TestAWaveWithNoChangeDoesNotPromoteWhileItsAlarmFires(t *testing.T) {
+	r, there := released(t)
+	r.Succeeded(direct(r, release("2"), events.Request{Stacks: events.List{"Dev/*"}}))
+	setAlarm(r, "errors", "ALARM")
+	r.Failed(uploaded(r, release("2"), bakeDevThenProd), "ALARM_FIRING")
+	wantRelease("1", there)
+	setAlarm(r, "errors", "OK")
+	r.Succeeded(uploaded(r, release("2"), bakeDevThenProd))
+	wantRelease("2", there)
+}
+
+func TestAFixShipsWhileItsAlarmFiresAndIsPromotedOnlyIfThatClears(t *testing.T) {
+	r, there := released(t)
+	setAlarm(r, "errors", "ALARM")
+	r.Failed(uploaded(r, release("2"), bakeDevThenProd), "ALARM_FIRING")
+	wantSetting(r, "App", "2")
+	wantQueues(r, "jobs-1", "jobs-2")
+	wantRelease("1", there)
+
+	midBake(r, func() { setAlarm(r, "errors", "OK") })
+	r.Succeeded(uploaded(r, release("3"), bakeDevThenProd))
+	wantRelease("3", r, there)
+}
+
+func TestAnAlarmThatCannotBeSeenDoesNotCountAsQuiet(t *testing.T) {
+	for code, hide := range map[string]func(*rig.Rig){
+		"ALARM_UNREADABLE": func(r *rig.Rig) { r.Intercept(refusing(home, "DescribeAlarms")) },
+		"ALARM_MISSING": func(r *rig.Rig) {
+			rig.Must(alarms(r).DeleteAlarms(r.T.Context(), &cloudwatch.DeleteAlarmsInput{AlarmNames: []string{"errors"}}))
+		},
+	} {
+		t.Run(code, func(t *testing.T) {
+			r, there := released(t)
+			midBake(r, func() { hide(r) })
+			r.Failed(uploaded(r, release("2"), bakeDevThenProd), code)
+			wantRelease("1", r, there)
+		})
+	}
+}
+
+// G5
+func TestABakeThatLosesALeaseRollsBackTheRest(t *testing.T) {
+	r, there := released(t)
+	midBake(r, func() {
+		rig.Must(0, there.Store.Release(t.Context(), state.ID{Name: "App", Region: rig.Region}, latestRun(r).ID, store.Release{}))
+	})
+	r.Failed(uploaded(r, release("2"), baking("errors")), "LOCK_ERROR")
+	wantRelease("1", r)
+	wantQueues(there, "jobs-1", "jobs-2")
+}
+
+func TestAnAlarmThatCannotBeWatchedIsRefusedBeforeAnyChange(t *testing.T) {
+	r, there := promoting(t, unattended+bothAccounts)
+	elsewhere := putAlarm(r.Trust(third), "errors")
+	putAlarm(r, "errors")
+	r.Calls()
+	for alarm, code := range map[string]string{
+		"erors": "ALARM_MISSING", "errors": "ALARM_MISSING", there.Cloud.ARN("cloudwatch", "alarm:errors"): "ALARM_MISSING",
+		elsewhere: "ACCOUNT_MISMATCH",
+	} {
+		request := events.Request{Waves: wavesOf("Dev/*", "Prod/*")}
+		request.Waves[1].Alarms = events.List{alarm}
+		if problem := r.Failed(uploaded(r, stages("1"), request), code); !strings.Contains(problem.Message, alarm) {
+			t.Errorf("%q does not name %s", problem.Message, alarm)
+		}
+	}
+	if changes := r.Changes(); len(changes) > 0 {
+		t.Errorf("it made %v", changes)
+	}
+}
+
+func TestAWaveWatchesACompositeAlarmThatItMakes(t *testing.T) {
+	r, _ := promoting(t, unattended)
+	putAlarm(r, "errors")
+	app := rig.App(stack("", "App", "", "1",
+		`"Health": {"Type": "AWS::CloudWatch::CompositeAlarm", "Properties": {"AlarmName": "health", "AlarmRule": "ALARM(errors)"}}`))
+	midBake(r, func() { setAlarm(r, "health", "ALARM") })
+	r.Failed(direct(r, app, baking("health")), "ALARM_FIRED")
+	wantSetting(r, "App", "")
+	r.Succeeded(direct(r, app, baking("health")))
+	wantSetting(r, "App", "1")
+}
+
+func TestTheCDKsRollbackAlarmsBakeADeployWithoutWaves(t *testing.T) {
+	onBothHosts(t, func(t *testing.T, deploy deployer) {
+		r, there := released(t)
+		monitoring := r.Trust(third) // it has no stack
+		request := events.Request{RollbackTriggerAlarmArns: events.List{putAlarm(monitoring, "latency")}, MonitoringTimeMinutes: 5}
+		midBake(monitoring, func() { setAlarm(monitoring, "latency", "ALARM") })
+		r.Failed(deploy(r, release("2"), request), "ALARM_FIRED")
+		wantRelease("1", r, there)
+		r.Succeeded(deploy(r, release("3"), events.Request{RollbackTriggerAlarmArns: events.List{"none"}}))
+		wantRelease("3", r, there)
+	})
+}
+
+// G2
+func TestAnApprovalCoversTheBakeAndOutlastsTheStateOfItsAlarm(t *testing.T) {
+	r, there := promoting(t, "preset: always\n"+bothAccounts)
+	putAlarm(r, "errors")
+	setAlarm(r, "errors", "ALARM")
+	id := r.Upload(stages("1"), baking("errors"))
+	review := rig.Must(r.Engine.Review(t.Context(), waiting(r, id)))
+	if got := fmt.Sprint(review.Bakes); got != "[{1 5m [errors]}]" || len(review.Warnings) != 1 {
+		t.Errorf("the review has %s and %+v", got, review.Warnings)
+	}
+	setAlarm(r, "errors", "OK")
+	answer(r, id, true)
+	if run := r.Await(id, events.Running); len(run.Decisions) != 1 || run.Digest != review.Digest {
+		t.Errorf("it runs %s with %+v", run.Digest, run.Decisions)
+	}
+	ended(r, id, events.Succeeded)
+	wantSetting(there, "App", "1")
+}
+
+func TestARehearsalDoesNotWaitForItsBakeAndSaysSo(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Simulate)
+	run := r.Succeeded(direct(r, release("1"), bakeDevThenProd))
+	said := strings.Join(run.Simulated, "\n")
+	if !strings.Contains(said, "its 5m were not waited for") || !strings.Contains(said, `"errors" counted as quiet`) {
+		t.Errorf("it says %q", said)
+	}
+	if took := run.Ended.Sub(run.Started); took >= 5*time.Minute {
+		t.Errorf("it took %s", took)
+	}
+}
