@@ -50,6 +50,9 @@ id where AWS assigns one, and whatever the resource held.`,
 	f.BoolVar(&r.DryRun, "dry-run", false, "print the plan, refuse what a deploy would refuse, and change nothing")
 	f.StringVarP(&outputsFile, "outputs-file", "O", "", "write the stacks' outputs to this JSON `file`")
 	f.BoolVar(&r.NoRollback, "no-rollback", false, "after a failure, keep what was done")
+	f.StringArrayVar((*[]string)(&r.RollbackTriggerAlarmArns), "rollback-trigger-alarm-arns", nil,
+		"as in the CDK CLI: an --alarm for every wave, by its `ARN`; repeatable")
+	f.IntVar(&r.MonitoringTimeMinutes, "monitoring-time-minutes", 0, "as in the CDK CLI: bake every wave for at least so many `minutes`")
 	f.BoolVar(&r.SkipAssets, "skip-assets", false, "neither publish nor check assets")
 	f.BoolVar(&r.Strict, "strict", false, "refuse a stack with warning annotations too")
 	f.BoolVar(&r.IgnoreErrors, "ignore-errors", false, "deploy a stack despite its error annotations and, in a direct run, a failed validation")

@@ -132,10 +132,11 @@ func TestAWaveBakesBetweenItsUpdatesAndItsDeletesAndKeepsItsLeases(t *testing.T)
 			}
 		})
 		r.Calls()
+		began := r.Clock.Now()
 		run := r.Succeeded(deploy(r, release("2"), baking("errors")))
 		wantRelease("2", r, there)
 		for _, op := range run.Operations {
-			if waited := op.Started.Sub(run.Started); op.Action == "delete" && waited < 5*time.Minute {
+			if waited := op.Started.Sub(began); op.Action == "delete" && waited < 5*time.Minute {
 				t.Errorf("%s was deleted after %s", op.LogicalID, waited)
 			}
 		}
@@ -243,8 +244,9 @@ func TestCancellingABakeStopsItAndRollsNothingBack(t *testing.T) {
 		}
 		rig.Must(0, r.Engine.Cancel(t.Context(), run.ID))
 	})
+	began := r.Clock.Now()
 	run := ended(r, r.Upload(release("2"), forced(bakeDevThenProd)), events.Cancelled)
-	if took := run.Ended.Sub(run.Started); took > 4*time.Minute || len(run.Errors) > 0 {
+	if took := run.Ended.Sub(began); took > 4*time.Minute || len(run.Errors) > 0 {
 		t.Errorf("it took %s, and has %+v", took, run.Errors)
 	}
 	wantQueues(r, "jobs-1", "jobs-2")
@@ -286,9 +288,8 @@ func TestAWaveWhoseBakeWasKilledIsNotPromotedUntilOneHasPassed(t *testing.T) {
 	r.Succeeded(uploaded(r, release("2"), bakeDevThenProd))
 	wantRelease("2", r, there)
 
-	if run := r.Succeeded(uploaded(r, release("2"), bakeDevThenProd)); run.Ended.Sub(run.Started) >= 5*time.Minute {
-		t.Error("it baked once more")
-	}
+	midBake(r, func() { t.Error("it bakes once more") })
+	r.Succeeded(uploaded(r, release("2"), bakeDevThenProd))
 }
 
 func TestAWaveWithNoChangeDoesNotPromoteWhileItsAlarmFires(t *testing.T) {

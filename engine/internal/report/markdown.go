@@ -43,6 +43,8 @@ func Markdown(w io.Writer, plan *events.Plan) {
 		return code(Spaced(" ", stacks[i].Stack, accounts.where(stacks[i].Region, stacks[i].Account))) + ": " + Counts(stacks[i])
 	})
 	list(fmt.Sprintf("**Accounts (%d)**\n\n", len(accounts)), len(accounts), markdownAccounts, func(i int) string { return code(accounts[i].String()) })
+	bakes := Bakes(plan)
+	list("**Bake**\n\n", len(bakes), markdownList, func(i int) string { return code(bakes[i]) })
 	allPermissions := true
 	for _, c := range Concerns(plan) {
 		heading := fmt.Sprintf("**%s (%d)**\n\n", c.Topic, len(c.Items))

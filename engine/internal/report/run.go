@@ -147,7 +147,7 @@ func trail(run *events.Run, plan *events.Plan) []fact {
 	if plan != nil {
 		digest = cmp.Or(digest, plan.Digest)
 		facts = append(facts, fact{Spaced(" ", "Plan", planScope(plan)), Counts(plan.All()...)}, fact{"Destructive", strings.Join(plan.Destructive, "; ")},
-			fact{"Needs approval for", strings.Join(Accounts(plan.Accounts).why(plan.Gate), " | ")})
+			fact{"Needs approval for", strings.Join(Accounts(plan.Accounts).why(plan.Gate), " | ")}, fact{"Bake", strings.Join(Bakes(plan), " | ")})
 	}
 	facts = append(facts, fact{"Digest", digest})
 	for _, d := range run.Decisions {

@@ -107,6 +107,9 @@ func (p printer) total(plan *events.Plan) {
 		return
 	}
 	p.line(0, span{bold, Spaced(" ", "Plan", planScope(plan)) + ":"}, span{plain, counts + "."})
+	for _, bake := range Bakes(plan) {
+		p.line(0, span{bold, "Bake:"}, span{plain, bake})
+	}
 	if all := Concerns(plan); len(all) > 0 && all[0].Topic == DataLoss {
 		p.line(0, span{alarm, Plural(len(all[0].Items), "resource") + " would lose data."})
 	}

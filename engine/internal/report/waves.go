@@ -139,7 +139,9 @@ func Join(plans []*events.Plan) *events.Plan {
 	}
 	whole.Waves = len(plans)
 	whole.Wave, whole.Stacks, whole.Findings, whole.Uses, whole.Warnings, whole.Destructive = 0, nil, nil, nil, nil, nil
+	whole.Bakes = nil
 	for _, p := range plans {
+		whole.Bakes = append(whole.Bakes, p.Bakes...)
 		whole.Stacks = append(whole.Stacks, p.Stacks...)
 		whole.Findings = append(whole.Findings, p.Findings...)
 		whole.Uses = append(whole.Uses, p.Uses...)

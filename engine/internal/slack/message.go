@@ -196,6 +196,7 @@ func (v view) review() []*list {
 	}
 	lists = append(lists, newList("Warnings", v.plan.Warnings, 3, 0, func(p events.Problem) string { return v.problem(p, 200) }))
 	if v.waiting() {
+		lists = append(lists, newList("Bake", report.Bakes(v.plan), 1, 0, func(bake string) string { return prose(bake, 300) }))
 		lists = append(lists, newList("Why approval is needed", report.Why(v.plan), 5, 1, func(why string) string { return prose(why, 300) }))
 	}
 	return lists
