@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
@@ -417,5 +418,64 @@ func TestARehearsalDoesNotWaitForItsBakeAndSaysSo(t *testing.T) {
 	}
 	if took := run.Ended.Sub(run.Started); took >= 5*time.Minute {
 		t.Errorf("it took %s", took)
+	}
+}
+
+func TestAStackWaitsForAnotherAccountAlsoThroughOneThatDoesNotChange(t *testing.T) {
+	r, _ := promoting(t, unattended)
+	r.Trust(third)
+	app := func(text string) fs.FS {
+		a, b := stack("", "A", home, text), stack("", "B", third, "1")
+		a.Needs, b.Needs = []string{"B"}, []string{"C"}
+		return rig.App(a, b, stack("", "C", prod, text))
+	}
+	r.Deploy(app("1"))
+	r.Intercept(refusing(prod, "PutParameter"))
+	r.Failed(r.Direct(app("2"), events.Request{}), "PRODUCER_FAILED")
+	wantSetting(r, "A", "1")
+}
+
+// G3
+func TestAnAlarmPutsBackWhatTheWaveTookOver(t *testing.T) {
+	r, _ := promoting(t, unattended)
+	putAlarm(r, "errors")
+	api := cloud.Client(r.Cloud, sqs.NewFromConfig)
+	const theirs = `{"Version":"2012-10-17","Statement":[{"Sid":"Theirs","Effect":"Allow","Principal":"*","Action":"sqs:SendMessage"}]}`
+	url := rig.Must(api.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: new("shared")})).QueueUrl
+	rig.Must(api.SetQueueAttributes(t.Context(), &sqs.SetQueueAttributesInput{QueueUrl: url, Attributes: map[string]string{"Policy": theirs}}))
+	app := rig.App(stack("", "App", "", "1", fmt.Sprintf(
+		`"Access": {"Type": "AWS::SQS::QueuePolicy", "Properties": {"Queues": [%q], "PolicyDocument": %s}}`,
+		*url, strings.Replace(theirs, "Theirs", "Ours", 1))))
+	midBake(r, func() { setAlarm(r, "errors", "ALARM") })
+	request := baking("errors")
+	request.TakeOver = true
+	r.Failed(direct(r, app, request), "ALARM_FIRED")
+	in := &sqs.GetQueueAttributesInput{QueueUrl: url, AttributeNames: []sqstypes.QueueAttributeName{"Policy"}}
+	if got := rig.Must(api.GetQueueAttributes(t.Context(), in)).Attributes["Policy"]; !strings.Contains(got, "Theirs") {
+		t.Errorf("the queue's policy is %q", got)
+	}
+}
+
+// With more than four lanes, each reads only its part of the plan. One at a time, each is held while others are yet to run.
+func TestManyLanesBakeTogetherInShortSlices(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, func(o *local.Options) { o.Engine.Slice = time.Nanosecond })
+	putAlarm(r, "errors")
+	names := []string{"A", "B", "C", "D", "E"}
+	app := func(text string) fs.FS {
+		var stacks []rig.Stack
+		for _, name := range names {
+			stacks = append(stacks, stack("", name, "", text))
+		}
+		return rig.App(stacks...)
+	}
+	request := baking("errors")
+	request.StackConcurrency = 1
+	r.Succeeded(uploaded(r, app("1"), request))
+	midBake(r, func() { setAlarm(r, "errors", "ALARM") })
+	r.Failed(uploaded(r, app("2"), request), "ALARM_FIRED")
+	for _, name := range names {
+		wantSetting(r, name, "1")
+		wantFree(r, name)
 	}
 }

@@ -77,10 +77,17 @@ func (p *Plan) orderLanes(first map[Placed][]Placed) {
 		}
 	}
 	for stack, i := range laneOf {
-		for _, other := range first[stack] {
-			if earlier, changes := laneOf[other]; changes && other.Account != stack.Account {
+		seen := map[Placed]bool{}
+		for due := slices.Clone(first[stack]); len(due) > 0; due = due[1:] {
+			other := due[0]
+			switch earlier, changes := laneOf[other]; {
+			case seen[other]:
+			case !changes: // it still passes on what it depends on
+				due = append(due, first[other]...)
+			case other.Account != stack.Account:
 				p.Lanes[i].After = append(p.Lanes[i].After, earlier)
 			}
+			seen[other] = true
 		}
 	}
 	for i, lane := range p.Lanes {
