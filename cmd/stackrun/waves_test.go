@@ -64,3 +64,12 @@ func TestADirectRunSaysWhatItsEarlierWavesDid(t *testing.T) {
 	equal(t, "the question", said.String(),
 		"Wave 1 (Dev/*) succeeded: 1 created, 1 updated, 1 deleted in 1 (dev), 2\nWave 2 (Prod/*) needs approval\n")
 }
+
+func TestLocalShowsABakeAndDoesNotWaitForIt(t *testing.T) {
+	const alarm = "arn:aws:cloudwatch:us-east-1:123456789012:alarm:Errors"
+	u := newUser(t).app("App", greeting)
+	u.run(0, "diff", "--local", "--bake", "1h", "--alarm", "Errors").says("Bake: wave 1, 1h before the deletes; rolled back by Errors")
+	u.run(0, "deploy", "--local", "--rollback-trigger-alarm-arns", alarm, "--monitoring-time-minutes", "90").says(
+		"Bake: 90m before the deletes; rolled back by "+alarm, "its 90m were not waited for")
+	u.run(1, "deploy", "--local", "--monitoring-time-minutes", "5").says("USAGE_ERROR", "needs --rollback-trigger-alarm-arns")
+}

@@ -12,12 +12,14 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/slack/slacktest"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/sandbox"
@@ -431,7 +433,7 @@ func TestAStackWaitsForAnotherAccountAlsoThroughOneThatDoesNotChange(t *testing.
 	}
 	r.Deploy(app("1"))
 	r.Intercept(refusing(prod, "PutParameter"))
-	r.Failed(r.Direct(app("2"), events.Request{}), "PRODUCER_FAILED")
+	r.Failed(r.Direct(app("2"), events.Request{}), "STACK_NOT_BEGUN")
 	wantSetting(r, "A", "1")
 }
 
@@ -478,4 +480,24 @@ func TestManyLanesBakeTogetherInShortSlices(t *testing.T) {
 		wantSetting(r, name, "1")
 		wantFree(r, name)
 	}
+}
+
+func TestSlackSaysWhatARunBakesForAndWhichAlarmStoppedIt(t *testing.T) {
+	t.Parallel()
+	r, slack := rig.New(t, func(o *local.Options) { o.Engine.SlackSecret = "slack" }), slacktest.New()
+	t.Cleanup(slack.Close)
+	secret := &secretsmanager.CreateSecretInput{Name: new("slack"), SecretString: new(slack.Secret())}
+	rig.Must(cloud.Client(r.Cloud, secretsmanager.NewFromConfig).CreateSecret(t.Context(), secret))
+	wantMessage := func(text string) {
+		if all := slack.Messages(); len(all) != 1 || !strings.Contains(all[0].String(), text) {
+			t.Errorf("Slack has %v, want one message with %q", all, text)
+		}
+	}
+	putAlarm(r, "errors")
+	midBake(r, func() {
+		wantMessage("Waiting for the bake to end at")
+		setAlarm(r, "errors", "ALARM")
+	})
+	r.Failed(uploaded(r, rig.App(stack("", "App", "", "1")), baking("errors")), "ALARM_FIRED")
+	wantMessage("went to ALARM: 7 errors")
 }
