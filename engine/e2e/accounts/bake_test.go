@@ -22,6 +22,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/slack/slacktest"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/internal/wave"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 	"github.com/stackrun/stackrun/infra/local"
@@ -500,4 +501,24 @@ func TestSlackSaysWhatARunBakesForAndWhichAlarmStoppedIt(t *testing.T) {
 	})
 	r.Failed(uploaded(r, rig.App(stack("", "App", "", "1")), baking("errors")), "ALARM_FIRED")
 	wantMessage("went to ALARM: 7 errors")
+}
+
+// The interpreter enforces the limit on a history.
+func TestTheLongestBakesOfTheMostWavesFitOneExecution(t *testing.T) {
+	if !rig.Soak {
+		t.Skip("`make soak` runs this")
+	}
+	r, _ := promoting(t, unattended)
+	putAlarm(r, "errors")
+	var stacks []rig.Stack
+	var request events.Request
+	for i := range wave.Max {
+		name := fmt.Sprint("S", i)
+		stacks = append(stacks, stack("", name, "", "1"))
+		request.Waves = append(request.Waves, events.Wave{Stacks: events.List{name}, Bake: "3h", Alarms: events.List{"errors"}})
+	}
+	began := r.Clock.Now()
+	if run := r.Succeeded(uploaded(r, rig.App(stacks...), request)); run.Ended.Sub(began) < wave.Max*3*time.Hour {
+		t.Errorf("it took only %s", run.Ended.Sub(began))
+	}
 }
