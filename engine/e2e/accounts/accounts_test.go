@@ -152,8 +152,9 @@ func output(account, stack, role string) string {
 		"RoleArn": {"Fn::Join": ["", ["arn:", {"Ref": "AWS::Partition"}, ":iam::%s:role/%s"]]}}}`, stack, account, role)
 }
 
-func producer(name, account, queue string) rig.Stack {
-	return rig.Stack{Name: name, Account: account, Template: `{
+// producer is the stack C.
+func producer(account, queue string) rig.Stack {
+	return rig.Stack{Name: "C", Account: account, Template: `{
 		"Resources": {"Queue": {"Type": "AWS::SQS::Queue", "Properties": {"QueueName": "` + queue + `"}}},
 		"Outputs": {"Url": {"Value": {"Ref": "Queue"}, "Export": {"Name": "url"}}}}`}
 }
@@ -165,7 +166,7 @@ func reader(name, account, expression string) rig.Stack {
 }
 
 func chain(queue string) fs.FS {
-	return rig.App(reader("A", home, output(third, "B", "Publish")), reader("B", third, output(prod, "C", "Publish")), producer("C", prod, queue))
+	return rig.App(reader("A", home, output(third, "B", "Publish")), reader("B", third, output(prod, "C", "Publish")), producer(prod, queue))
 }
 
 func TestAnOutputCrossesAccountsWithinOneRun(t *testing.T) {
@@ -213,10 +214,10 @@ func TestWhatDoesNotCrossAccounts(t *testing.T) {
 		app  fs.FS
 		code string
 	}{
-		"an export":    {rig.App(reader("A", home, `{"Fn::ImportValue": "url"}`), producer("C", prod, "q")), "EXPORT_NOT_FOUND"},
-		"our own role": {rig.App(reader("A", home, output(prod, "C", trust.StateRole(home))), producer("C", prod, "q")), "INVALID_TEMPLATE"},
+		"an export":    {rig.App(reader("A", home, `{"Fn::ImportValue": "url"}`), producer(prod, "q")), "EXPORT_NOT_FOUND"},
+		"our own role": {rig.App(reader("A", home, output(prod, "C", trust.StateRole(home))), producer(prod, "q")), "INVALID_TEMPLATE"},
 		"a cycle": {
-			rig.App(reader("A", home, output(prod, "B", "R")), reader("B", prod, output(home, "C", "R")), producer("C", home, "q")),
+			rig.App(reader("A", home, output(prod, "B", "R")), reader("B", prod, output(home, "C", "R")), producer(home, "q")),
 			"DEPENDENCY_ERROR",
 		},
 	} {
@@ -236,8 +237,8 @@ func TestWhatDoesNotCrossAccounts(t *testing.T) {
 func TestAnAppReadsNothingOfAnAccountThatItMayNotDeployTo(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Trust(prod).Deploy(rig.App(producer("C", prod, "private")))
-	app := rig.App(reader("A", home, output(prod, "C", "Publish")), producer("C", prod, "private"))
+	r.Trust(prod).Deploy(rig.App(producer(prod, "private")))
+	app := rig.App(reader("A", home, output(prod, "C", "Publish")), producer(prod, "private"))
 	r.Failed(r.Await(r.Upload(app, events.Request{Stacks: events.List{"A"}})), "OUTPUT_NOT_FOUND")
 	wantSetting(r, "A", "")
 }
@@ -249,7 +250,7 @@ func TestAStackIsNotDestroyedUnderAProtectedReaderInAnotherAccount(t *testing.T)
 	there := r.Trust(prod)
 	protected := reader("A", home, output(prod, "C", "Publish"))
 	protected.Properties = value.Object{"terminationProtection": true}
-	app := rig.App(protected, producer("C", prod, "q"))
+	app := rig.App(protected, producer(prod, "q"))
 	r.Deploy(app)
 	r.Failed(r.Direct(app, events.Request{Command: events.Destroy}), "STACK_HAS_PROTECTED_DEPENDENTS")
 	if _, exists := there.Live(there.Record("C", "Queue")); !exists {

@@ -192,7 +192,7 @@ func TestALaneThatFailsRollsBackThoseThatAreHeld(t *testing.T) {
 
 // tied has a producer in prod, with a reader beside it and one in home.
 func tied(queue string) fs.FS {
-	return rig.App(reader("A", home, output(prod, "B", "Publish")), reader("B", prod, `{"Fn::ImportValue": "url"}`), producer("C", prod, queue))
+	return rig.App(reader("A", home, output(prod, "B", "Publish")), reader("B", prod, `{"Fn::ImportValue": "url"}`), producer(prod, queue))
 }
 
 func TestConsumersBakeWithTheirProducersAndAreRolledBackFirst(t *testing.T) {

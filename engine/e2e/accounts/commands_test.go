@@ -144,7 +144,7 @@ func TestAScrubRepairsAStackThatReadsAnotherAccount(t *testing.T) {
 	r.Trust(prod)
 	secret := &secretsmanager.CreateSecretInput{Name: new("db"), SecretString: new(plaintext)}
 	rig.Must(cloud.Client(r.Cloud, secretsmanager.NewFromConfig).CreateSecret(t.Context(), secret))
-	app := rig.App(reader("A", home, `{"Fn::Join": [" ", ["`+reference+`", `+output(prod, "C", "Publish")+`]]}`), producer("C", prod, "q"))
+	app := rig.App(reader("A", home, `{"Fn::Join": [" ", ["`+reference+`", `+output(prod, "C", "Publish")+`]]}`), producer(prod, "q"))
 	r.Deploy(app)
 	key := r.Store.StateKey(state.ID{Name: "A", Region: rig.Region})
 	stored := func() string { return string(rig.Must(r.Store.Get(t.Context(), key)).Data) }

@@ -208,7 +208,7 @@ func TestANightExaminesAnUploadThatReadsAcrossAccounts(t *testing.T) {
 	app := rig.App(
 		reader("A", nightOwn, output(nightDev, "B", "Publish")),
 		reader("B", nightDev, output(nightProd, "C", "Publish")),
-		producer("C", nightProd, "queue"), stack("", "Db", nightProd, nightRef))
+		producer(nightProd, "queue"), stack("", "Db", nightProd, nightRef))
 	n.Succeeded(n.Await(n.Upload(app, events.Request{})))
 	n.expose(nightProd, "Db")
 	n.sweep(events.Repair, 0, nightOwn+"/A: clean", nightDev+"/B: clean", nightProd+"/C: clean", nightProd+"/Db: repaired")

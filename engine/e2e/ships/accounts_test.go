@@ -10,9 +10,11 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/stackrun/stackrun/engine"
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -54,10 +56,15 @@ func twoAccounts() fstest.MapFS {
 	return placed(app, func(stack string) string { return map[string]string{"Near": sandbox.Account, "Far": target}[stack] })
 }
 
-// tourAccounts deploys to two accounts, in waves and at once, and then takes the tours that work on stacks to the target.
+// tourAccounts deploys to two accounts, in waves with a bake and at once, and then takes the tours that work on stacks to the target.
 func tourAccounts(in *installation) {
 	there := in.admitTarget()
-	in.carryOut(twoAccounts(), events.Request{Waves: []events.Wave{{Stacks: events.List{"Near"}}, {Stacks: events.List{"Far"}}}})
+	baking := events.Wave{Stacks: events.List{"Far"}, Bake: "1m", Alarms: events.List{"quiet"}}
+	rig.Must(cloud.Client(there.Cloud, cloudwatch.NewFromConfig).PutMetricAlarm(in.T.Context(), &cloudwatch.PutMetricAlarmInput{
+		AlarmName: new("quiet"), Namespace: new("Shop"), MetricName: new("Errors"), Statistic: "Sum", Period: new(int32(60)),
+		EvaluationPeriods: new(int32(1)), Threshold: new(1.0), ComparisonOperator: "GreaterThanThreshold",
+	}))
+	in.carryOut(twoAccounts(), events.Request{Waves: []events.Wave{{Stacks: events.List{"Near"}}, baking}})
 	in.carryOut(twoAccounts(), events.Request{Command: events.Destroy})
 	in.carryOut(twoAccounts(), events.Request{})
 	in.carryOut(twoAccounts(), events.Request{Command: events.Destroy})
