@@ -37,6 +37,8 @@ func newWorldAcross(t testing.TB, options ...rig.Option) *world {
 	there := w.addAccount()
 	there.Rig = w.Trust(target)
 	there.keepSecret(storedSecret + "-of-the-target")
+	w.putAlarm()
+	there.putAlarm()
 	policy := fmt.Appendf(nil, "preset: %s\napps: [{name: app, accounts: [%q, %q]}]", w.config.Approval, home, target)
 	rig.Must(0, w.Engine.InstallPolicy(w.ctx, "policy.yaml", policy))
 	return w

@@ -35,11 +35,17 @@ type crossing struct {
 
 func crossings() []crossing {
 	replaced, unlinked := spread.with(replace, "Api"), spread.with(drop, readerID)
+	release := unlinked.with(replace, "Api").with(revise, "Thing")
 	return []crossing{
 		{name: "deploy", rollout: rollout{app: spread}, request: plain, result: spread},
 		{name: "replacement", before: spread, rollout: rollout{app: replaced}, request: plain, result: replaced},
 		{name: "destroy", before: spread, rollout: rollout{app: spread}, request: events.Request{Command: events.Destroy}},
 		{name: "waves", rollout: rollout{unlinked, homeFirst}, request: plain, result: unlinked},
+		{name: "bake", before: unlinked, rollout: rollout{release, homeFirst}, request: homeFirst.baking(plain), result: release},
+		{
+			name: "alarm", before: unlinked, rollout: rollout{release, homeFirst}, request: homeFirst.baking(plain), result: unlinked,
+			prepare: func(w *world) { w.alarmWhile(release["Api"].text("Api")) }, fails: "ALARM_FIRED",
+		},
 	}
 }
 
@@ -93,10 +99,15 @@ func (c crossing) play(t *testing.T, from origin, n int, then sequel) (writes in
 func (c crossing) judge(w *world, run *events.Run, then sequel) {
 	// A kill between a custom resource's intent and its call leaves nobody who could tell.
 	gaveUp := then == retried && run.Status == events.Failed && has(run.Warnings, "RESOURCE_UNCONFIRMED")
+	// What a dead run deployed has set off the alarm before the next began, which then halts and takes nothing back.
+	halted := then == same && c.fails != "" && has(run.Errors, "ALARM_FIRING")
+	if c.fails != "" { // the later wave must never have begun
+		w.in(target).matches(c.before)
+	}
 	switch {
 	case !w.allSettled():
 		w.violate("G1: the run ended as %s with %+v, and left a lease or a journal", run.Status, run.Errors)
-	case gaveUp, then == same && has(run.Errors, c.fails):
+	case gaveUp, halted, then == same && has(run.Errors, c.fails):
 		for _, in := range w.accounts {
 			in.agree()
 		}

@@ -32,6 +32,7 @@ const (
 	outOfOrder   mishap = "late event"
 	deliveredTwo mishap = "repeated event"
 	belated      mishap = "duplicate from an earlier wave"
+	alarmed      mishap = "alarm"
 
 	// A direct run comes while all else stands still: at once, or when the leases have expired.
 	metFromHome      mishap = "direct run from home"
@@ -228,6 +229,9 @@ func (w *world) strike(p *process, kind mishap) {
 		return
 	case duplicated:
 		w.duplicate()
+	case alarmed:
+		w.in(target).flashAlarm()
+		w.in(home).flashAlarm()
 	case belated:
 		w.duplicateEarlierWave(p.event.Run)
 	case metFromHome, metFromInside, oustedFromHome, oustedFromInside:

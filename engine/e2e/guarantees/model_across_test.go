@@ -31,6 +31,7 @@ func storyAcross(seed int) story {
 		}
 		if r.Request.Command != events.Destroy && len(r.Request.RecreateViaCcAPI) == 0 {
 			r.Waves = oneOf(seeded, layouts...)
+			r.bakeOrNot(seeded)
 		}
 		if needsPipeline := r.Older != nil || r.Rival != "" || r.Reject; !needsPipeline {
 			r.From = oneOf(seeded, pipeline, pipeline, pipeline, atHome, inside)
@@ -39,6 +40,16 @@ func storyAcross(seed int) story {
 		r.addFaultsAcross(seeded)
 	}
 	return s
+}
+
+// bakeOrNot has one round in three bake its first wave, and an alarm fire in half of those.
+func (r *round) bakeOrNot(seeded *rand.Rand) {
+	if seeded.IntN(3) > 0 {
+		return
+	}
+	if r.Request = r.Waves.baking(r.Request); seeded.IntN(2) == 0 {
+		r.Faults = append(r.Faults, fault{alarmed, changing, seeded.IntN(2)})
+	}
 }
 
 // spare has the round's failing part work in one account.

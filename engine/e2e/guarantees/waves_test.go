@@ -125,13 +125,13 @@ func (w *world) echoFirstWave() map[string]bool {
 // G1, G2, G5, G6
 func TestLateDuplicatesOfAnEarlierWaveDoNoHarm(t *testing.T) {
 	t.Parallel()
-	for _, approval := range []engine.Approval{engine.ApproveNever, engine.ApproveAlways} {
+	for approval, request := range map[engine.Approval]events.Request{engine.ApproveNever: producersFirst.baking(plain), engine.ApproveAlways: plain} {
 		t.Run(string(approval), func(t *testing.T) {
 			t.Parallel()
 			w := newWorldAcross(t, rig.Approval(approval))
 			defer w.close()
 			echoed := w.echoFirstWave()
-			run := w.Succeeded(w.runFrom(pipeline, rollout{small, producersFirst}, plain))
+			run := w.Succeeded(w.runFrom(pipeline, rollout{small, producersFirst}, request))
 			for _, in := range w.script.earlierWave(run.ID) {
 				w.alone(func() *process { return w.spawn(in, true) })
 			}
