@@ -163,7 +163,7 @@ func markOf(r *state.Record) any {
 		if tags, _ := r.Properties["Tags"].([]any); len(tags) > 0 {
 			return value.Get(tags[0], "Value")
 		}
-		return nil
+		return "" // as the inventory has it
 	case policyType:
 		return value.Get(r.Properties, "PolicyDocument", "Id")
 	case integrationType:

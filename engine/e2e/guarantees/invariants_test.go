@@ -178,7 +178,7 @@ func (w *world) agree() map[identity]string {
 				case r.Own.Incomplete: // it says that it does not know
 				case !exists:
 					w.violate("G1: the state of %s has %s, and the cloud has no %v", name, key, identify(r))
-				case mark != markOf(r) && !isHalfRenamed(s, r, mark):
+				case mark != markOf(r) && !w.isHalfRenamed(s, r, mark):
 					w.violate("G1: the state of %s says %q of %s, and the cloud says %q", name, markOf(r), key, mark)
 				}
 			}
@@ -205,9 +205,10 @@ func (w *world) agree() map[identity]string {
 
 // isHalfRenamed reports whether an unfinished deploy has given a record's thing to another, which says what the cloud does.
 // The record stays until that deploy is finished or taken back, and matches then checks the content.
-func isHalfRenamed(s *state.Stack, r *state.Record, mark string) bool {
+func (w *world) isHalfRenamed(s *state.Stack, r *state.Record, mark string) bool {
+	root := w.State(s.ID().Root().Name) // which says it for its nested stacks too
 	for _, other := range s.Resources {
-		if s.Own.Unfinished != "" && identify(other) == identify(r) && markOf(other) == mark {
+		if root.Own.Unfinished != "" && identify(other) == identify(r) && markOf(other) == mark {
 			return true
 		}
 	}

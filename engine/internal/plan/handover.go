@@ -185,11 +185,13 @@ func (d *deployment) checkInheritance(c *claimant, thing catalog.Thing) {
 	}
 }
 
-// planRelease has an update leave alone the things that it drops and another resource wants.
+// planRelease has an update leave alone the things that it drops and another resource wants, or has until its delete.
 // A second step takes them out of its record, once that other resource has them.
 func (d *deployment) planRelease(c *claimant) {
+	awaitsDelete := func(held Holding) bool { return !held.Leftover && d.ledger.removed[held.Owner] }
 	for i, thing := range c.old.Things(c.Stack.Region) {
-		if thing.Form != catalog.Whole && len(d.ledger.wanted[thing.Key]) > 0 && !d.ledger.wanted.has(thing.Key, c.Owner) {
+		isAnothers := len(d.ledger.wanted[thing.Key]) > 0 || slices.ContainsFunc(d.ledger.recorded[thing.Key], awaitsDelete)
+		if thing.Form != catalog.Whole && isAnothers && !d.ledger.wanted.has(thing.Key, c.Owner) {
 			c.node.Leaves = append(c.node.Leaves, i)
 		}
 	}
