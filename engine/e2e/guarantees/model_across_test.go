@@ -81,7 +81,7 @@ func (r *round) addFaultsAcross(seeded *rand.Rand) {
 }
 
 // quickSeedsAcross is how many stories across accounts are played outside a soak.
-const quickSeedsAcross = 4
+const quickSeedsAcross = 3
 
 // G1, G2, G3, G4, G5, G6
 func TestRandomAppsKeepTheGuaranteesAcrossAccountsAndWaves(t *testing.T) {

@@ -214,6 +214,7 @@ func (r round) play(w *world) {
 	if r.Wake {
 		w.wake()
 	}
+	w.forgetRollouts()
 	w.meanwhile(func() { runs = append(runs, w.script.contestants...) })
 	w.withinPlans(runs...)
 	r.judge(w, runs[0])

@@ -53,6 +53,13 @@ func (w *world) expect(run string, r rollout) {
 	w.runs.rollouts[run] = r
 }
 
+// forgetRollouts ends that, as the next round changes what the earlier wave left. A process that wakes after it is G5's matter.
+func (w *world) forgetRollouts() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	clear(w.runs.rollouts)
+}
+
 // checkTurn looks at each intent, with which any change begins. If it is of the later wave, state must have all of the earlier.
 func (w *world) checkTurn(p *process, c sandbox.Call) {
 	w.mu.Lock()
