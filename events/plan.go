@@ -65,6 +65,10 @@ const (
 	Update ChangeType = "UPDATE"
 	Delete ChangeType = "DELETE"
 	Adopt  ChangeType = "IMPORT"
+	// These change only who has the resource.
+	Move     ChangeType = "MOVE"
+	Forget   ChangeType = "ORPHAN"
+	HandOver ChangeType = "EXPORT"
 )
 
 // Replacement is how an update swaps a resource for a new one.
@@ -115,6 +119,10 @@ type Change struct {
 	ConstructPath string `json:"constructPath,omitempty"`
 	// Permissions are Gained and Lost by principal. A plan that an older version stored has none.
 	Permissions []Permission `json:"permissions,omitempty"`
+	// MovedFrom is set on a Move, whose row is in the stack that the resource goes to.
+	MovedFrom Location `json:"movedFrom,omitzero"`
+	// Handover is set on a HandOver. Note then says what that costs.
+	Handover Handover `json:"handover,omitempty"`
 }
 
 // PropertyChange is one difference. An absent side is omitted.

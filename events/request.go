@@ -17,6 +17,9 @@ const (
 	Drift                Command = "drift"
 	Import               Command = "import"
 	Scrub                Command = "scrub"
+	Refactor             Command = "refactor"
+	Orphan               Command = "orphan"
+	Export               Command = "export"
 	StateDestroy         Command = "state-destroy"
 	StateOrphan          Command = "state-orphan"
 	StateRefreshObserved Command = "state-refresh-observed"
@@ -92,6 +95,9 @@ type Request struct {
 
 	ImportOptions
 	ScrubOptions
+	RefactorOptions
+	OrphanOptions
+	ExportOptions
 }
 
 // List is a repeatable flag. In JSON, a single string is a list of one.

@@ -90,6 +90,9 @@ type StackResult struct {
 	Updated     int                        `json:"updated"`
 	Deleted     int                        `json:"deleted"`
 	Imported    int                        `json:"imported,omitempty"`
+	Moved       int                        `json:"moved,omitempty"`
+	Forgotten   int                        `json:"forgotten,omitempty"`
+	Exported    int                        `json:"exported,omitempty"`
 	Unchanged   int                        `json:"unchanged"`
 	Failed      int                        `json:"failed,omitempty"`
 	Unaddressed int                        `json:"unaddressed,omitempty"`
@@ -118,7 +121,7 @@ type Operation struct {
 	Region       string `json:"region"`
 	LogicalID    string `json:"logicalId"`
 	ResourceType string `json:"resourceType,omitempty"`
-	// Action is create, update, delete, retain, import, record or publish.
+	// Action is create, update, delete, retain, import, record, publish, move, forget or export.
 	Action     string    `json:"action"`
 	Route      Route     `json:"route,omitempty"`
 	Undo       bool      `json:"undo,omitempty"` // part of a rollback
