@@ -43,6 +43,9 @@ const (
 	CreatesResource PlanFindingKind = "creates-resource"
 	UpdatesResource PlanFindingKind = "updates-resource"
 	ImportsResource PlanFindingKind = "imports-resource"
+	MovesResource   PlanFindingKind = "moves-resource" // it counts for the stack that the resource leaves, too
+	ForgetsResource PlanFindingKind = "forgets-resource"
+	ExportsResource PlanFindingKind = "exports-resource"
 	LosesData       PlanFindingKind = "loses-data"
 )
 
@@ -64,6 +67,9 @@ var findingSentences = map[PlanFindingKind]string{
 	CreatesResource:            "creates a resource",
 	UpdatesResource:            "updates a resource",
 	ImportsResource:            "imports a resource",
+	MovesResource:              "moves a resource",
+	ForgetsResource:            "forgets a resource",
+	ExportsResource:            "hands a resource to CloudFormation",
 	LosesData:                  "loses data",
 }
 

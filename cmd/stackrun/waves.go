@@ -127,6 +127,8 @@ func (l *waveLog) results() []events.StackResult {
 			r.Updated++
 		case "delete":
 			r.Deleted++
+		case "move":
+			r.Moved++
 		}
 		results = append(results, r)
 	}

@@ -79,8 +79,10 @@ func Guard(rules policy.Policy, target policy.Target, p *plan.Plan, unclaimed []
 	types := map[[2]string]string{}
 	for _, stack := range p.Review.All() {
 		for _, row := range stack.Changes {
-			if row.ChangeType != events.Delete {
-				types[[2]string{stack.Stack, row.LogicalID}] = row.ResourceType
+			at := [2]string{stack.Stack, row.LogicalID}
+			// A move has the record's type, and the update that follows it the template's.
+			if isOutdated := row.ChangeType == events.Move && types[at] != ""; row.ChangeType != events.Delete && !isOutdated {
+				types[at] = row.ResourceType
 			}
 		}
 	}

@@ -15,14 +15,10 @@ func (p *Plan) Withhold(roots []state.ID) error {
 	isWithheld := func(stack, region string) bool {
 		return slices.Contains(roots, state.ID{Name: stack, Region: region}.Root())
 	}
-	for _, lane := range p.Lanes {
-		for _, step := range lane.Steps {
-			if slices.Contains(roots, step.Stack.Root()) && step.holdsRecordedValues(p.Request.Command) {
-				problem := fault.New(fault.StackUnclaimed, "Have a deploy of it by this app approved first, or run the command directly.",
-					"it belongs to no app yet, and this plan would show its values to the uploader")
-				problem.Stack = step.Stack.Name
-				return problem
-			}
+	for _, id := range p.revealedStacks() {
+		if slices.Contains(roots, id.Root()) {
+			return at(fault.New(fault.StackUnclaimed, "Have a deploy of it by this app approved first, or run the command directly.",
+				"it belongs to no app yet, and this plan would show its values to the uploader"), id.Name, "")
 		}
 	}
 	for i, idle := range p.Idle {
@@ -39,6 +35,9 @@ func (p *Plan) Withhold(roots []state.ID) error {
 			row := &stack.Changes[i]
 			maskValues(row.Properties)
 			row.PhysicalID, row.Lost = "", nil
+			if row.ChangeType == events.Forget { // its note has the id
+				row.Note = ""
+			}
 			row.Permissions = slices.DeleteFunc(row.Permissions, func(p events.Permission) bool { return p.Lost })
 		}
 		if len(stack.Changes)+len(stack.OutputChanges) > 0 {
@@ -47,6 +46,33 @@ func (p *Plan) Withhold(roots []state.ID) error {
 		}
 	}
 	return nil
+}
+
+// revealedStacks lists the stacks whose recorded values the plan holds where they cannot be masked.
+func (p *Plan) revealedStacks() []state.ID {
+	var ids []state.ID
+	for _, lane := range p.Lanes {
+		for _, step := range lane.Steps {
+			if !step.holdsRecordedValues(p.Request.Command) {
+				continue
+			}
+			ids = append(ids, step.Stack)
+			for _, edit := range step.Edits {
+				ids = append(ids, edit.Stack)
+			}
+		}
+	}
+	for _, stack := range p.Review.All() {
+		for _, row := range stack.Changes {
+			switch row.ChangeType {
+			case events.Move: // its values show wherever its new stack reads them
+				ids = append(ids, state.ID{Name: row.MovedFrom.Stack, Region: stack.Region})
+			case events.HandOver: // CloudFormation is told what identifies it
+				ids = append(ids, state.ID{Name: stack.Stack, Region: stack.Region})
+			}
+		}
+	}
+	return ids
 }
 
 // holdsRecordedValues is false for an import's records, which are of resources that the uploader names.

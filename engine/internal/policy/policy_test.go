@@ -71,6 +71,32 @@ func TestTheFirstRuleDecidesEachFindingAndTheStrictestThePlan(t *testing.T) {
 	}
 }
 
+func TestAMoveCountsForBothStacksAndNoChangeOfOwnerIsRoutine(t *testing.T) {
+	const table = "AWS::DynamoDB::Table"
+	move := planOf("Dev-A", table, events.Move)
+	move.Stacks[0].Changes[0].MovedFrom = events.Location{Stack: "Prod-A~Kid", LogicalID: "Old"}
+	forget, export := planOf("Dev-A", table, events.Forget), planOf("Dev-A", table, events.HandOver)
+	for name, c := range map[string]struct {
+		policy string
+		plan   *events.Plan
+		want   events.Effect
+	}{
+		"a move":                 {"{}", move, events.Ask},
+		"a forget":               {"{}", forget, events.Ask},
+		"an export":              {"{}", export, events.Ask},
+		"allowed moves":          {"rules: [{findings: moves-resource, then: allow}]", move, events.Allow},
+		"only its new stack may": {"rules: [{stacks: Dev-*, then: allow}]", move, events.Ask},
+		"only its old stack may": {"rules: [{stacks: Prod-*, then: allow}]", move, events.Ask},
+		"tables stay in Prod":    {"rules: [{stacks: Prod-*, types: '*::Table', then: deny}]", move, events.Deny},
+		"no forgets":             {"rules: [{findings: forgets-resource, then: deny}]", forget, events.Deny},
+		"no exports":             {"rules: [{findings: exports-resource, then: deny}]", export, events.Deny},
+	} {
+		if gate := parsed(t, c.policy).Judge("shop", Share{"011122223333", c.plan, []string{"Dev-A"}}); gate.Effect != c.want {
+			t.Errorf("%s: %s, want %s: %v", name, gate.Effect, c.want, gate.Reasons)
+		}
+	}
+}
+
 func TestAnApproverStandsForItsOwnSessionsOnly(t *testing.T) {
 	const iam, sts = "arn:aws:iam::111122223333:", "arn:aws:sts::111122223333:"
 	for _, c := range []struct {

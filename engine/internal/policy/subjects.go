@@ -35,6 +35,9 @@ func subjects(review *events.Plan, stacks []string) []subject {
 			for _, kind := range kindsOf(row, mayReplace) {
 				all = append(all, subject{kind, rootOf(stack.Stack), stack.Stack, row.LogicalID, row.ResourceType})
 			}
+			if from := row.MovedFrom; row.ChangeType == events.Move {
+				all = append(all, subject{events.MovesResource, rootOf(from.Stack), from.Stack, from.LogicalID, row.ResourceType})
+			}
 		}
 	}
 	for _, f := range review.Findings {
@@ -63,6 +66,12 @@ func kindsOf(row events.Change, mayReplace bool) []events.PlanFindingKind {
 		kinds = append(kinds, events.CreatesResource)
 	case events.Adopt:
 		kinds = append(kinds, events.ImportsResource)
+	case events.Move:
+		kinds = append(kinds, events.MovesResource)
+	case events.Forget:
+		kinds = append(kinds, events.ForgetsResource)
+	case events.HandOver:
+		kinds = append(kinds, events.ExportsResource)
 	case events.Update:
 		kinds = append(kinds, events.UpdatesResource)
 		if mayReplace {

@@ -17,6 +17,10 @@ const (
 	deleted
 	forgotten // it leaves state, and stays in AWS
 	imported
+	moved
+	exported  // CloudFormation imports it
+	madeAgain // CloudFormation makes it again
+	blocking  // it keeps its stack from being exported
 )
 
 var kinds = [...]struct {
@@ -29,11 +33,30 @@ var kinds = [...]struct {
 	deleted:   {"delete", "-", red},
 	forgotten: {"forget", "-", cyan},
 	imported:  {"import", "←", cyan},
+	moved:     {"move", "→", cyan},
+	exported:  {"export", "↑", cyan},
+	madeAgain: {"remake", "±", purple},
+	blocking:  {"blocking", "✗", alarm},
+}
+
+// label follows a count of such rows.
+func (k kind) label() string {
+	switch k {
+	case madeAgain:
+		return "to make again"
+	case blocking:
+		return "blocking"
+	}
+	return "to " + kinds[k].verb
 }
 
 func kindOf(c *events.Change) kind {
 	switch {
-	case c.ChangeType == events.Delete && c.Retained:
+	case c.ChangeType == events.Move:
+		return moved
+	case c.ChangeType == events.HandOver:
+		return handoverKind(c.Handover)
+	case c.ChangeType == events.Forget, c.ChangeType == events.Delete && c.Retained:
 		return forgotten
 	case c.ChangeType == events.Delete:
 		return deleted
@@ -61,7 +84,7 @@ func Counts(stacks ...events.StackPlan) string {
 	}
 	var parts []string
 	for k, count := range n {
-		parts = append(parts, counted(count, "to "+kinds[k].verb))
+		parts = append(parts, counted(count, kind(k).label()))
 	}
 	if outputs > 0 {
 		parts = append(parts, Plural(outputs, "output change"))
@@ -117,15 +140,15 @@ func fate(c *events.Change) string {
 	if c.Conditional {
 		text = Spaced("; ", text, "only if a value known after apply differs")
 	}
-	return Spaced("; ", text, kept(c))
+	return Spaced("; ", text, kept(c), movedFrom(c))
 }
 
 func kept(c *events.Change) string {
 	switch {
+	case kindOf(c) == forgotten:
+		return "stays in AWS"
 	case !c.Retained:
 		return ""
-	case c.ChangeType == events.Delete:
-		return "stays in AWS"
 	}
 	return "the old one stays in AWS"
 }

@@ -85,6 +85,7 @@ type printer struct {
 	out      *bufio.Writer
 	colour   bool
 	accounts Accounts
+	leaving  departures
 }
 
 func newPrinter(w io.Writer, colour bool) printer {

@@ -14,9 +14,14 @@ type Topic string
 // The topics.
 const (
 	DataLoss     Topic = "Data loss"
+	Blocking     Topic = "Blocking the export"
 	Recreates    Topic = "Recreates"
 	Replacements Topic = "Replacements"
 	Deletes      Topic = "Deletes"
+	Forgotten    Topic = "Forgotten, and kept in AWS"
+	MadeAgain    Topic = "Made again by CloudFormation"
+	Exported     Topic = "Imported by CloudFormation"
+	Moves        Topic = "Moves"
 	Uses         Topic = "Uses from outside"
 	Gained       Topic = "Permissions gained"
 	Lost         Topic = "Permissions lost"
@@ -24,7 +29,9 @@ const (
 	Consumers    Topic = "Consumer stacks that keep old values"
 )
 
-var topics = []Topic{DataLoss, Recreates, Replacements, Deletes, Uses, Gained, Lost, Access, Consumers}
+var topics = []Topic{
+	DataLoss, Blocking, Recreates, Replacements, Deletes, Forgotten, MadeAgain, Exported, Moves, Uses, Gained, Lost, Access, Consumers,
+}
 
 // Concern is a plan's items on one topic.
 type Concern struct {
@@ -87,6 +94,12 @@ func Concerns(plan *events.Plan) []Concern {
 				add(DataLoss, c.DataLoss)
 			}
 			switch {
+			case c.ChangeType == events.Move:
+				add(Moves, movedFrom(c))
+			case c.ChangeType == events.Forget:
+				add(Forgotten)
+			case c.ChangeType == events.HandOver:
+				add(handoverTopics[kindOf(c)], c.Note)
 			case c.ChangeType == events.Delete:
 				add(Deletes, kept(c))
 			case c.Replacement == events.Recreated:
@@ -128,7 +141,9 @@ func outsideUses(uses []events.Use, stacks []events.StackPlan, accounts Accounts
 	rows, names := map[rowKey]*events.Change{}, namesIn(stacks)
 	for _, s := range stacks {
 		for i, c := range s.Changes {
-			rows[keyOfRow(s, &c)] = &s.Changes[i]
+			if c.ChangeType != events.Move || rows[keyOfRow(s, &c)] == nil { // a use belongs to the update that follows a move
+				rows[keyOfRow(s, &c)] = &s.Changes[i]
+			}
 		}
 	}
 	items := make([]Item, len(uses))

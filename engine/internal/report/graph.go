@@ -39,7 +39,9 @@ func pick(changes []events.Change) (drawn []*node, linked int) {
 	byID := make(map[string]*node, len(changes))
 	for i := range changes {
 		nodes[i] = &node{change: &changes[i]}
-		byID[changes[i].LogicalID] = nodes[i]
+		if changes[i].ChangeType != events.Move || byID[changes[i].LogicalID] == nil { // others wait for its update
+			byID[changes[i].LogicalID] = nodes[i]
+		}
 	}
 	for _, n := range nodes {
 		for _, id := range n.change.After {
@@ -66,9 +68,9 @@ func pick(changes []events.Change) (drawn []*node, linked int) {
 
 func risk(c *events.Change) int {
 	switch k := kindOf(c); {
-	case c.DataLoss != "":
+	case c.DataLoss != "" || k == blocking:
 		return 3
-	case k == replaced || k == deleted || k == forgotten:
+	case k == replaced || k == deleted || k == forgotten || k == madeAgain:
 		return 2
 	case c.Security:
 		return 1

@@ -23,6 +23,7 @@ type page struct {
 	anchors  map[*events.Change]string
 	names    names
 	flagged  flagged
+	leaving  departures
 	accounts Accounts
 	scope    string // of the plan
 }
@@ -34,7 +35,7 @@ func HTML(w io.Writer, run *events.Run, plan *events.Plan) error {
 	warnings := run.Warnings
 	if plan != nil {
 		p.stacks, concerns, warnings = plan.All(), Concerns(plan), distinct(plan.Warnings, run.Warnings)
-		p.names, p.flagged = namesIn(p.stacks), flaggedIn(plan)
+		p.names, p.flagged, p.leaving = namesIn(p.stacks), flaggedIn(plan), departuresIn(p.stacks)
 		p.scope = planScope(plan)
 		if len(p.accounts) == 0 {
 			p.accounts = plan.Accounts
@@ -110,7 +111,7 @@ func (p page) header(concerns []Concern) g.Node {
 		tile("loss", "#review", len(concerns[0].Items), "to lose data")
 	}
 	for k, count := range n {
-		tile(kinds[k].verb, "#changes", count, "to "+kinds[k].verb)
+		tile(kinds[k].verb, "#changes", count, kind(k).label())
 	}
 	byline := []string{stamp(p.run.Started)}
 	if p.run.StartedBy != "" {
@@ -167,10 +168,16 @@ func (p page) caveats() g.Group {
 	return cards
 }
 
-var topicClasses = map[Topic]string{DataLoss: "bad loss", Recreates: "replace", Replacements: "replace", Deletes: "delete"}
+var topicClasses = map[Topic]string{
+	DataLoss: "bad loss", Recreates: "replace", Replacements: "replace", Deletes: "delete",
+	Forgotten: "forget", Moves: "move", Exported: "export", MadeAgain: "remake",
+}
 
 func (p page) concern(c Concern) g.Node {
 	items := g.Map(c.Items, p.item)
+	if c.Topic == Blocking { // none of them is ever folded
+		return h.Div(h.Class("card edged bad wide"), h.H3(g.Text(string(c.Topic)), classed("count", strconv.Itoa(len(items)))), items)
+	}
 	if c.Topic != Gained {
 		return listCard(cmp.Or(topicClasses[c.Topic], "warn"), string(c.Topic), items)
 	}

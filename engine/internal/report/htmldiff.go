@@ -14,7 +14,7 @@ import (
 const openRows = 60
 
 func (p page) stack(s events.StackPlan) g.Node {
-	title := stackTitle(s.Stack, p.whereabouts(s.Region, s.Account, 0), Counts(s))
+	title := stackTitle(s.Stack, p.whereabouts(s.Region, s.Account, 0), p.leaving.counts(s))
 	if !hasRows(s) {
 		return h.Div(h.Class("card"), h.H3(title))
 	}

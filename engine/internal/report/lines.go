@@ -53,6 +53,9 @@ var actionWords = map[string]struct {
 	"record":  {"recording", "recorded", cyan},
 	"publish": {"publishing", "published", cyan},
 	"import":  {"importing", "imported", cyan},
+	"move":    {"moving", "moved", cyan},
+	"forget":  {"forgetting", "forgotten", cyan},
+	"export":  {"exporting", "exported", cyan},
 }
 
 // Operation prints one line of progress. The time taken shows if the operation has an Ended.

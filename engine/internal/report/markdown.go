@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -14,15 +15,18 @@ const (
 	markdownBytes    = 60_000 // GitHub takes 65,536 characters in a comment
 	markdownList     = 4_000  // bytes for each list above the diff
 	markdownGains    = 16_000 // and for that of the permissions gained
+	markdownBlocking = 36_000 // and for that of what blocks an export, whose plan has few other lists
 	markdownAccounts = 6_000  // and for that of the accounts
 	markdownGrant    = 1_000  // characters of one permission
 )
+
+var markdownRoom = map[Topic]int{Gained: markdownGains, Blocking: markdownBlocking}
 
 // Markdown prints a plan as a pull request comment. It says what it had to leave out.
 func Markdown(w io.Writer, plan *events.Plan) {
 	var b strings.Builder
 	stacks, accounts := plan.All(), Accounts(plan.Accounts)
-	counts := Counts(stacks...)
+	counts, leaving := Counts(stacks...), departuresIn(stacks)
 	b.WriteString(Spaced(" ", "### stackrun plan", planScope(plan)) + ": " + counts + "\n")
 	list := func(heading string, n, room int, line func(int) string) (complete bool) {
 		if n == 0 {
@@ -40,7 +44,7 @@ func Markdown(w io.Writer, plan *events.Plan) {
 		return true
 	}
 	list("", len(stacks), markdownList, func(i int) string {
-		return code(Spaced(" ", stacks[i].Stack, accounts.where(stacks[i].Region, stacks[i].Account))) + ": " + Counts(stacks[i])
+		return code(Spaced(" ", stacks[i].Stack, accounts.where(stacks[i].Region, stacks[i].Account))) + ": " + leaving.counts(stacks[i])
 	})
 	list(fmt.Sprintf("**Accounts (%d)**\n\n", len(accounts)), len(accounts), markdownAccounts, func(i int) string { return code(accounts[i].String()) })
 	bakes := Bakes(plan)
@@ -48,13 +52,10 @@ func Markdown(w io.Writer, plan *events.Plan) {
 	allPermissions := true
 	for _, c := range Concerns(plan) {
 		heading := fmt.Sprintf("**%s (%d)**\n\n", c.Topic, len(c.Items))
-		if c.Topic == DataLoss {
+		if c.Topic == DataLoss || c.Topic == Blocking {
 			heading = "⚠️ " + heading
 		}
-		room := markdownList
-		if c.Topic == Gained {
-			room = markdownGains
-		}
+		room := cmp.Or(markdownRoom[c.Topic], markdownList)
 		complete := list(heading, len(c.Items), room, func(i int) string { return markdownItem(c.Items[i]) })
 		if c.Topic == Gained || c.Topic == Lost {
 			allPermissions = allPermissions && complete && !slices.ContainsFunc(c.Items, hasLongGrant)
@@ -132,7 +133,7 @@ func fencedDiff(plan *events.Plan, room int, withPermissions bool) string {
 	return "\n<details><summary>Diff</summary>\n\n```diff\n" + body.String() + "```\n\n" + note + "</details>\n"
 }
 
-var diffMarks = map[string]string{"+": "+", "-": "-", "~": "!", "±": "!"}
+var diffMarks = map[string]string{"+": "+", "-": "-", "~": "!", "±": "!", "✗": "-"}
 
 var backticks = regexp.MustCompile("`+")
 

@@ -9,7 +9,7 @@ import (
 )
 
 // promptRows is how many rows a group lists, if it may be shortened. A row that loses
-// data is always listed.
+// data, or whose export has a cost, is always listed.
 const promptRows = 20
 
 var promptGroups = []struct {
@@ -26,6 +26,10 @@ var promptGroups = []struct {
 	{heading: "Deleted", kind: deleted},
 	{heading: "Forgotten", kind: forgotten},
 	{heading: "Imported", kind: imported},
+	{heading: "Moved", kind: moved},
+	{heading: string(Exported), kind: exported},
+	{heading: string(MadeAgain), kind: madeAgain, complete: true},
+	{heading: string(Blocking), kind: blocking, complete: true},
 	{heading: "Updated", kind: updated}, // only those that lose data
 }
 
@@ -37,8 +41,9 @@ func Prompt(w io.Writer, plan *events.Plan, colour bool) {
 		p.imports(plan)
 		return
 	}
+	p.leaving = departuresIn(plan.All())
 	for _, s := range plan.All() {
-		if !hasRows(s) {
+		if !p.leaving.changes(s) {
 			continue
 		}
 		p.stackHeading(0, s)
@@ -72,7 +77,8 @@ func (p printer) promptStack(s events.StackPlan) {
 		}
 		omitted := 0
 		for i, c := range rows[g] {
-			if i >= promptRows && !group.complete && c.DataLoss == "" {
+			hasACost := c.DataLoss != "" || c.ChangeType == events.HandOver && c.Note != ""
+			if i >= promptRows && !group.complete && !hasACost {
 				omitted++
 				continue
 			}
@@ -92,9 +98,10 @@ func (p printer) promptRow(c *events.Change) {
 			loss = "DATA LOSS"
 		}
 	}
-	if c.ChangeType == events.Adopt {
+	if c.ChangeType == events.Adopt || c.ChangeType == events.Forget {
 		id = c.PhysicalID
 	}
 	p.line(2, span{kinds[kindOf(c)].style, nameOf(c)}, span{dim, parenthesised(c.ResourceType)}, span{cyan, direction(c)},
-		span{alarm, loss}, span{red, c.DataLoss}, span{plain, id}, span{dim, parenthesised(Spaced("; ", cause(c), kept(c), c.Note))})
+		span{alarm, loss}, span{red, c.DataLoss}, span{plain, id}, span{plain, movedFrom(c)},
+		span{dim, parenthesised(Spaced("; ", cause(c), kept(c), c.Note))})
 }

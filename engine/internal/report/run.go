@@ -50,6 +50,9 @@ func Results(stacks ...events.StackResult) string {
 	var t events.StackResult
 	for _, s := range stacks {
 		t.Imported += s.Imported
+		t.Moved += s.Moved
+		t.Forgotten += s.Forgotten
+		t.Exported += s.Exported
 		t.Created += s.Created
 		t.Updated += s.Updated
 		t.Deleted += s.Deleted
@@ -58,7 +61,8 @@ func Results(stacks ...events.StackResult) string {
 		t.Unaddressed += s.Unaddressed
 		t.RolledBack += s.RolledBack
 	}
-	return cmp.Or(Spaced(", ", counted(t.Imported, "imported"), counted(t.Created, "created"), counted(t.Updated, "updated"), counted(t.Deleted, "deleted"),
+	return cmp.Or(Spaced(", ", counted(t.Moved, "moved"), counted(t.Forgotten, "forgotten"), counted(t.Exported, "exported"),
+		counted(t.Imported, "imported"), counted(t.Created, "created"), counted(t.Updated, "updated"), counted(t.Deleted, "deleted"),
 		counted(t.Failed, "failed"), counted(t.RolledBack, "rolled back"), counted(t.Unaddressed, "unaddressed"),
 		counted(t.Unchanged, "unchanged")), noChanges)
 }

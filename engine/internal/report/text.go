@@ -30,6 +30,7 @@ func newDiff(p printer, plan *events.Plan) *diff {
 			}
 		}
 	}
+	p.leaving = departuresIn(stacks)
 	return &diff{printer: p.among(plan.Accounts), names: namesIn(stacks), flagged: flaggedIn(plan), brief: creates > fewCreates}
 }
 
@@ -69,17 +70,17 @@ const leftOutNote = "--verbose also shows the properties of new resources, and w
 
 // overview has a line for each stack that changes, and for each topic.
 func (p printer) overview(plan *events.Plan, concerns []Concern) {
-	changing := slices.DeleteFunc(plan.All(), func(s events.StackPlan) bool { return !hasRows(s) })
+	changing := slices.DeleteFunc(plan.All(), func(s events.StackPlan) bool { return !p.leaving.changes(s) })
 	if len(changing) <= 1 && len(concerns) == 0 {
 		return
 	}
 	p.line(0, span{bold, "Summary:"})
 	for _, s := range changing {
-		p.line(1, span{plain, p.accounts.in(s.Stack, s.Account) + ":"}, span{plain, Counts(s)})
+		p.line(1, span{plain, p.accounts.in(s.Stack, s.Account) + ":"}, span{plain, p.leaving.counts(s)})
 	}
 	for _, c := range concerns {
 		tone := yellow
-		if c.Topic == DataLoss {
+		if c.Topic == DataLoss || c.Topic == Blocking {
 			tone = alarm
 		}
 		p.line(1, span{tone, string(c.Topic) + ":"}, span{plain, c.gist()})
@@ -120,19 +121,24 @@ func (p printer) stackHeading(depth int, s events.StackPlan) {
 	if depth > 0 {
 		label = "Nested stack "
 	}
-	p.line(depth, span{bold, label + s.Stack}, span{plain, p.accounts.where(s.Region, s.Account) + ":"}, span{plain, Counts(s)})
+	p.line(depth, span{bold, label + s.Stack}, span{plain, p.accounts.where(s.Region, s.Account) + ":"}, span{plain, p.leaving.counts(s)})
 }
 
 func (d *diff) stack(depth int, s events.StackPlan) {
 	d.stackHeading(depth, s)
 	var helpers []*events.Change
+	handedOver := map[kind][]*events.Change{}
 	for _, c := range byPath(s) {
-		if !d.full && !d.inline && d.flagged.folds(s, c) {
+		switch {
+		case c.ChangeType == events.HandOver:
+			handedOver[kindOf(c)] = append(handedOver[kindOf(c)], c)
+		case !d.full && !d.inline && d.flagged.folds(s, c):
 			helpers = append(helpers, c)
-		} else {
+		default:
 			d.change(depth+1, s, c)
 		}
 	}
+	d.handovers(depth+1, s, handedOver)
 	if len(helpers) > 0 {
 		d.leftOut = true
 		d.line(depth+1, span{green, kinds[created].mark}, span{dim, helperSummary(helpers)})

@@ -176,8 +176,11 @@ func (v view) review() []*list {
 	})}
 	for _, c := range v.concerns {
 		most, keep := 5, 0
-		if c.Topic == report.DataLoss {
+		switch c.Topic {
+		case report.DataLoss:
 			most, keep = 10, 3
+		case report.Blocking:
+			most, keep = mostBlocking, mostBlocking
 		}
 		for most < min(len(c.Items), mostBroad) && c.Items[most].IsBroad() {
 			most++
@@ -201,6 +204,9 @@ func (v view) review() []*list {
 	}
 	return lists
 }
+
+// mostBlocking is more resources that block an export than one section has room for.
+const mostBlocking = 100
 
 // mostBroad is how many principals with broad permissions are listed, if the message has room.
 const mostBroad = 12

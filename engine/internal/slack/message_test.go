@@ -202,6 +202,19 @@ func TestFiveThousandResourcesFitAndKeepTheDataLossCount(t *testing.T) {
 	checkCounts(t, m)
 }
 
+func TestFiveThousandMovesFit(t *testing.T) {
+	m := setUp(t).show(reporttest.Run(events.AwaitingApproval), reporttest.Moves(5000))
+	reporttest.Contains(t, m.String(), "5000 to move", "*Moves (5000)*", "from Old.Was0", "[Approve]")
+	checkCounts(t, m)
+}
+
+func TestWhatBlocksAnExportIsListedWithItsReason(t *testing.T) {
+	m := setUp(t).show(reporttest.Run(events.AwaitingApproval), reporttest.Export(25))
+	reporttest.Contains(t, m.String(), "*Blocking the export (25)*", "blocking cost 24", "*Made again by CloudFormation (25)*", "made-again cost 0")
+	checkCounts(t, m)
+	checkCounts(t, setUp(t).show(reporttest.Run(events.AwaitingApproval), reporttest.Export(2000)))
+}
+
 // checkInert requires that only the message's own link and dates are live, and that no
 // text can end a code span early or hide.
 func checkInert(t *testing.T, m slacktest.Message) {
