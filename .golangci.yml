@@ -66,13 +66,14 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/store", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/liveaccount", desc: imports point down}
         planning:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,policy,plan,permission}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,policy,plan,permission,refactor}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/plan", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/policy", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/permission", desc: imports point down}
+            - {pkg: "github.com/stackrun/stackrun/engine/internal/refactor", desc: imports point down}
         formats:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,policy,plan,permission,assembly,template,catalog,state,wave}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,scrub,drift,report,slack,lookup,simulation,account,provider,store,liveaccount,policy,plan,permission,refactor,assembly,template,catalog,state,wave}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/assembly", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/template", desc: imports point down}
@@ -80,7 +81,7 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/state", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/wave", desc: imports point down}
         pure:
-          files: ["**/engine/internal/{plan,template,catalog,state,wave}/**", "!$test"]
+          files: ["**/engine/internal/{plan,refactor,template,catalog,state,wave}/**", "!$test"]
           deny:
             - {pkg: "github.com/aws/aws-sdk-go-v2/service", desc: this package calls no AWS service}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/cloud", desc: this package calls no AWS service}

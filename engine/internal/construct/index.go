@@ -45,15 +45,17 @@ func (x Index) Find(name string) []Resource {
 }
 
 func (x Index) goesBy(stack, logicalID, name string) bool {
-	whole, path := x[stack][logicalID], x.Path(stack, logicalID)
-	if name == Qualified(stack, logicalID, "") {
-		return true
-	} else if path == "" {
-		return false
+	return slices.Contains(Spellings(stack, logicalID, x[stack][logicalID]), strings.TrimPrefix(name, "/"))
+}
+
+// Spellings lists the names by which a resource with a whole path goes. Some may be the same.
+func Spellings(stack, logicalID, whole string) []string {
+	byLogicalID, path := Qualified(stack, logicalID, ""), Path(logicalID, whole)
+	if path == "" {
+		return []string{byLogicalID}
 	}
 	stages := whole[:strings.LastIndex(whole, path)]
-	spellings := []string{Inner(path), path, stages + path, whole, Qualified(stack, logicalID, path)}
-	return slices.Contains(spellings, strings.TrimPrefix(name, "/"))
+	return []string{byLogicalID, Inner(path), path, stages + path, whole, Qualified(stack, logicalID, path)}
 }
 
 // stacksWith lists the stacks that have a logical id.

@@ -109,12 +109,16 @@ func CannotInherit(id state.ID, want *state.Record, thing catalog.Thing, from Ho
 	default:
 		return nil
 	}
-	return stillHeld(id, thing, from, obstacle)
+	return stillHeld(id, thing, from, obstacle, from.Record.Type == want.Type && len(fixed) == 0)
 }
 
-func stillHeld(id state.ID, thing catalog.Thing, from Holding, obstacle string) *events.Problem {
+// stillHeld refuses a place that a record of ours has. With mayBeRename, moving that record is all that it takes.
+func stillHeld(id state.ID, thing catalog.Thing, from Holding, obstacle string, mayBeRename bool) *events.Problem {
 	next := "Keep the logical id " + from.LogicalID + ", or deploy once with neither of the two."
-	if dataLoss(from.Record) != "" {
+	switch holdsData := dataLoss(from.Record) != ""; {
+	case mayBeRename:
+		next = "This looks like a rename. Keep the logical id " + from.LogicalID + ", or deploy with --refactor, which moves its record."
+	case holdsData:
 		next = "Keep the logical id " + from.LogicalID + ". Or give it DeletionPolicy: Retain, deploy once with neither of the two, " +
 			"and adopt it with `stackrun import`."
 	}
@@ -172,7 +176,7 @@ func (d *deployment) checkInheritance(c *claimant, thing catalog.Thing) {
 	from := givers[0]
 	problem := CannotInherit(c.Stack, c.want, thing, from)
 	if problem == nil && c.old != nil {
-		problem = stillHeld(c.Stack, thing, from, c.LogicalID+" has a resource of its own to replace")
+		problem = stillHeld(c.Stack, thing, from, c.LogicalID+" has a resource of its own to replace", false)
 	}
 	if problem == nil {
 		return

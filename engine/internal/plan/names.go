@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
@@ -83,4 +84,19 @@ func NameTaken(r *state.Record) error {
 	}
 	return fault.New(fault.NameTaken, "Choose another name, or adopt the resource with `stackrun import`.",
 		"another %s already has %s", r.Type, name)
+}
+
+// nameTaken is NameTaken, unless the holder is in the state of a stack outside the run.
+func (s *stack) nameTaken(logicalID string, r *state.Record) error {
+	stacks, _ := s.Facts.States() // without them the refusal is only less exact
+	others := slices.DeleteFunc(slices.Clone(stacks), func(other *state.Stack) bool { return slices.Contains(s.Stacks, other.ID().Root()) })
+	owner, isOurs := OwnerOf(r.Things(s.id.Region), others)
+	if !isOurs || owner.Stack.Region != s.id.Region {
+		return NameTaken(r)
+	}
+	move := owner.Stack.Name + "." + owner.LogicalID + "=" + s.id.Name + "." + logicalID
+	return fault.New(fault.NameTaken,
+		"Choose another name. If it is the same resource, this looks like a rename: deploy with --refactor --move "+move+
+			", and select both stacks if the app has both.",
+		"another %s already has its name, and that is %s", r.Type, owner.seenFrom(s.id))
 }

@@ -121,7 +121,7 @@ func (s *stack) claimName(claim nameClaim, step Step, want *state.Record, ready 
 			if taken, err := s.Facts.Taken(s.id, step.LogicalID, unheld); !taken {
 				return err
 			}
-			return NameTaken(probe)
+			return s.nameTaken(step.LogicalID, probe)
 		})
 	}
 }

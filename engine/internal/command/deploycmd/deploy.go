@@ -34,7 +34,7 @@ func planDeploy(s *command.Survey) (*plan.Plan, error) {
 		return nil, err
 	}
 	in.Bakes = s.Bakes
-	return plan.Deploy(in, s.App)
+	return deployWithHints(in, s.App)
 }
 
 // findAssetBuckets tells the app where the assets of each region go.
