@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/stackrun/stackrun/engine/sandbox/internal/control"
+	"github.com/stackrun/stackrun/engine/sandbox/internal/formation"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/wire"
 )
 
@@ -41,12 +42,16 @@ func (s *Sandbox) enter(r *wire.Request) *wire.Response {
 // route picks who answers a call.
 func (a *account) route(r *wire.Request) *wire.Response {
 	switch {
+	case formation.IsAnswer(r):
+		return a.sandbox.formation.Answer(r)
 	case r.Service == "s3":
 		return a.s3(r)
 	case r.Service == "cloudcontrolapi":
 		return a.control.Serve(r)
 	case r.Service == "cloudformation" && r.Operation == "DescribeType":
 		return control.DescribeType(r)
+	case r.Service == "cloudformation" && a.sandbox.options.Backend == "":
+		return a.sandbox.formation.Serve(a.id, r)
 	case r.Service == "states" && a.states != nil:
 		return wire.Record(a.states, r)
 	case r.Service == "sts" && r.Operation == "GetCallerIdentity":

@@ -23,6 +23,8 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/value"
+	"github.com/stackrun/stackrun/engine/sandbox/internal/control"
+	"github.com/stackrun/stackrun/engine/sandbox/internal/formation"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/kumo"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/wire"
 )
@@ -78,6 +80,7 @@ type Sandbox struct {
 	emulator  *url.URL // Options.Backend
 	standIn   []string
 	sequencer atomic.Int64
+	formation *formation.Service
 
 	keys     keyring
 	accounts sync.Map // id -> func() *account
@@ -100,6 +103,11 @@ func Start(options Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{options: options, url: urlOf(listener), transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}, emulator: target, standIn: standInTypes(options)}
 	s.sequencer.Store(time.Now().UnixNano())
+	s.formation = &formation.Service{
+		URL: s.url, Simulate: options.Simulate, Now: options.Now,
+		Control: func(id string) *control.Service { return s.account(id).control },
+		Runs:    func(function string) bool { return options.Functions != nil && options.Functions(function) != nil },
+	}
 	s.account(Account)
 	s.server = &http.Server{Handler: http.HandlerFunc(s.admit), ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.server.Serve(listener) }() // it ends with Close

@@ -24,6 +24,8 @@ type handler struct {
 	store    *Store
 	cloud    *cloud.Session
 	provider resource.Provider // nil if the resource is only a model
+	// overwrites lets a create take the place of what exists.
+	overwrites bool
 }
 
 func (h *handler) shelf() shelf { return shelfOf(h.cloud.Region, h.Name) }
@@ -54,6 +56,10 @@ func (h *handler) create(desired string) (identifier string, err error) {
 	if err := value.Decode([]byte(desired), &props); err != nil || props == nil {
 		return "", refuse("ValidationException", "The desired state is not a JSON object")
 	}
+	return h.createFrom(props)
+}
+
+func (h *handler) createFrom(props value.Object) (identifier string, err error) {
 	if err := h.validate(props); err != nil {
 		return "", err
 	}
@@ -66,7 +72,7 @@ func (h *handler) create(desired string) (identifier string, err error) {
 	props = h.WithImplied(props)
 	r := record{Instance: catalog.Instance{Properties: props, Attributes: h.invent(props)}, incarnation: rand.Text()}
 	r.identifier = h.identify(model(r))
-	if _, taken := h.store.get(h.shelf(), r.identifier); taken && !h.isRegionalSetting(props) {
+	if _, taken := h.store.get(h.shelf(), r.identifier); taken && !h.overwrites && !h.isRegionalSetting(props) {
 		return r.identifier, h.failure("AlreadyExists", r.identifier, "already exists")
 	}
 	if h.UniqueName() && !slices.Contains(h.Identifier, strings.Join(h.NamePath(), ".")) {

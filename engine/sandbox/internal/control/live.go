@@ -60,7 +60,7 @@ func (h *handler) await(method func(context.Context, resource.Request) (resource
 
 func (h *handler) createLive(props value.Object) (identifier string, err error) {
 	probe := h.request(catalog.Instance{Properties: props})
-	if holder, err := h.provider.Probe(h.ctx, probe); err == nil && holder.Foreign {
+	if holder, err := h.provider.Probe(h.ctx, probe); err == nil && holder.Foreign && !h.overwrites {
 		return "", h.failure("AlreadyExists", holder.ID, "already exists")
 	}
 	request := h.request(catalog.Instance{Properties: props})

@@ -31,7 +31,7 @@ func newInstance(services ...func()) http.Handler {
 var (
 	globalServices   = []func(){addIAM, addRoute53, addS3}
 	regionalServices = []func(){
-		addCloudFormation, addCloudWatch, addDynamoDB, addEC2, addECR, addEventBridge,
+		addCloudWatch, addDynamoDB, addEC2, addECR, addEventBridge,
 		addKMS, addLambda, addLogs, addSecretsManager, addSNS, addSQS, addSSM,
 	}
 )
@@ -44,9 +44,6 @@ func newRegistry() unsafe.Pointer
 
 //go:linkname handler github.com/sivchari/kumo.handler
 func handler() http.Handler
-
-//go:linkname addCloudFormation github.com/sivchari/kumo/internal/service/cloudformation.init.0
-func addCloudFormation()
 
 //go:linkname addCloudWatch github.com/sivchari/kumo/internal/service/cloudwatch.init.0
 func addCloudWatch()

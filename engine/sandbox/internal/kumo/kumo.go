@@ -83,17 +83,13 @@ func (c *Cloud) Serve(r *wire.Request) *wire.Response {
 		return c.s3(r)
 	case r.Service == "ec2" && r.Operation == "DescribeAvailabilityZones":
 		return zones(r)
-	case r.Service == "cloudformation" && (r.Operation == "ListExports" || r.Operation == "ListImports"):
-		return r.Result("")
-	case r.Service == "cloudformation" && r.Operation == "DescribeStacks":
-		return c.stacks(r)
 	case r.Service == "ecr" && r.Operation == "DescribeImages":
 		return c.images(r)
 	case r.Service == "dynamodb" && carriesData(r) && r.Mutating():
 		return c.write(r)
 	case r.Service == "monitoring" && speaksJSON(r):
 		return alarms.serve(c, r)
-	case carriesData(r), slices.Contains([]string{"cloudformation", "ec2", "ecr", "kms", "monitoring", "route53"}, r.Service):
+	case carriesData(r), slices.Contains([]string{"ec2", "ecr", "kms", "monitoring", "route53"}, r.Service):
 		return c.raw(r)
 	case kinds[r.Service] != nil:
 		return kinds[r.Service].serve(c, r)

@@ -15,15 +15,6 @@ func zones(r *wire.Request) *wire.Response {
 	return wire.XML(wire.Nest("DescribeAvailabilityZonesResponse", wire.Nest("availabilityZoneInfo", items)))
 }
 
-// stacks reports an absent stack in AWS's words, which are all that a client can go by.
-func (c *Cloud) stacks(r *wire.Request) *wire.Response {
-	answer := c.raw(r)
-	if name := r.Field("StackName"); !answer.OK() && name != "" {
-		return r.Fail(http.StatusBadRequest, "ValidationError", "Stack with id %s does not exist", name)
-	}
-	return answer
-}
-
 // images is DescribeImages, for images named by tag or digest.
 func (c *Cloud) images(r *wire.Request) *wire.Response {
 	in := r.Fields()
