@@ -14,6 +14,9 @@ var renewedTypes = types(`Lambda::Version ApiGateway::Deployment ApiGatewayV2::D
 // RenewedByLogicalID reports whether a new logical id may be meant to force a new resource, and so is no sign of a rename.
 func (t *Type) RenewedByLogicalID() bool { return t.Custom || slices.Contains(renewedTypes, t.key) }
 
+// NeedsChangeToRenew reports whether AWS makes no new one until what it is a version of has changed.
+func (t *Type) NeedsChangeToRenew() bool { return t.key == "Lambda::Version" }
+
 // wiper describes a custom resource of the CDK whose delete destroys data in another resource.
 type wiper struct {
 	victim   string // the other resource's type

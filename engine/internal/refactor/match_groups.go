@@ -29,7 +29,7 @@ func (p *pass) pick(t *target) {
 	likes := likenesses(t.at.Stack.Region, t.want)
 	if r := m.atHome[t.at]; r != nil && r.Type == t.want.Type && !p.isSettledAway(r) {
 		t.record = r
-		t.keeps = t.differences() == 0 || sharesName(likes, r)
+		t.keeps = t.differences() == 0 || sharesAny(likes, r)
 	}
 	if t.keeps || m.barred[t.at] {
 		return
@@ -52,8 +52,9 @@ func (p *pass) pick(t *target) {
 
 func (p *pass) isSettledAway(r *record) bool { return r.isSettled && p.m.settled[r.home] != r }
 
-func sharesName(likes []likeness, r *record) bool {
-	return len(likes) > 0 && likes[0].evidence == byName && slices.Contains(likenesses(r.at.Stack.Region, r.Record), likes[0])
+// sharesAny reports whether a record has one of a target's likenesses.
+func sharesAny(likes []likeness, r *record) bool {
+	return slices.ContainsFunc(likenesses(r.at.Stack.Region, r.Record), func(like likeness) bool { return slices.Contains(likes, like) })
 }
 
 func (p *pass) group(like likeness) *group {

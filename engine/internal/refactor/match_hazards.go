@@ -2,6 +2,7 @@ package refactor
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -48,7 +49,7 @@ func (m *matcher) checkWipers(p *pass, goesTo map[*record]plan.Owner) error {
 
 // wiperAdvice says how to keep a custom resource from being deleted. heirs are the targets that name the same victim.
 func wiperAdvice(r *record, goesTo plan.Owner, heirs []*target) (next string, isSafe bool) {
-	next = "Forget it first, so that its handler is not called: `stackrun orphan " + spell(r.at) + "`."
+	next = "Forget it first, so that its handler is not called: `stackrun orphan " + r.at.Stack.Name + "/" + r.at.LogicalID + "`."
 	for _, t := range heirs {
 		sameHandler := t.want.Type == r.Type && value.Equal(t.want.Properties["ServiceToken"], r.Properties["ServiceToken"])
 		if !sameHandler {
@@ -64,18 +65,31 @@ func wiperAdvice(r *record, goesTo plan.Owner, heirs []*target) (next string, is
 	return next, false
 }
 
+// releasesAChange reports whether a new version or deployment is explained by a change to what it is made from.
+func (t *target) releasesAChange() bool {
+	changes := func(logicalID string) bool {
+		other := t.scope.target(logicalID)
+		return other != nil && !other.isUnchanged()
+	}
+	return !t.want.Facts().Custom && slices.ContainsFunc(slices.Concat(t.reads, t.dependsOn), changes)
+}
+
 // warnOfUnmoved names what looks renamed and moves only when it is mapped, and the other custom resources that are
 // left behind by data that they refer to.
 func (m *matcher) warnOfUnmoved(p *pass, goesTo map[*record]plan.Owner) {
 	warned := map[*record]bool{}
 	for _, g := range p.groups {
-		if !g.targets[0].onlyResembles() {
+		t := g.targets[0]
+		if !t.onlyResembles() || t.releasesAChange() {
 			continue
 		}
-		from, to := g.names()
-		m.warn(g.targets[0].at, fault.New(fault.NotMoved, "If it was only renamed, pass "+g.flags()+".",
-			"%s looks like %s, but a new logical id is how a new %s is asked for, so a deploy creates that and deletes the old one",
-			to, from, g.like.typ))
+		from, _ := g.names()
+		outcome := "a deploy creates it and deletes the old one"
+		if t.want.Facts().NeedsChangeToRenew() {
+			outcome = "a deploy fails, since nothing has changed of which to make a new one"
+		}
+		m.warn(t.at, fault.New(fault.NotMoved, "To keep the old one, pass "+g.flags()+".",
+			"it looks like %s, but its type moves only when it is mapped. Otherwise %s", from, outcome))
 		for _, r := range g.records {
 			warned[r] = true
 		}

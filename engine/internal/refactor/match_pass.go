@@ -17,10 +17,11 @@ type target struct {
 	at    plan.Owner
 	scope *scope
 	want  *state.Record
-	reads []string
+	// reads and dependsOn are logical ids in its stack.
+	reads, dependsOn []string
 	// record is what its readers see. It is nil for a new resource, and for one that is not told from its look-alikes.
 	record *record
-	// keeps says that record is at home here, and has the same name or properties.
+	// keeps says that record is at home here, and shares a likeness with it.
 	keeps  bool
 	group  *group
 	nested *scope
@@ -28,6 +29,8 @@ type target struct {
 
 // onlyResembles reports whether the target's record stays where it is all the same.
 func (t *target) onlyResembles() bool { return t.group != nil && t.want.Facts().RenewedByLogicalID() }
+
+func (t *target) isUnchanged() bool { return t.record != nil && t.differences() == 0 }
 
 // differences counts the properties that the target does not share with its record.
 func (t *target) differences() int {
@@ -46,6 +49,8 @@ type pass struct {
 	groupOf  map[likeness]*group
 	exports  map[regionalName]any
 	problems []events.Problem
+	// writesSSM says that deploying the targets so far may put a parameter that does not exist yet.
+	writesSSM bool
 }
 
 type regionalName struct{ region, name string }
@@ -131,9 +136,15 @@ func (s *scope) evaluateResource(r template.Resource) {
 	p := s.pass
 	props, err := s.unit.Properties(r.LogicalID)
 	s.fail(err, r.LogicalID)
-	t := &target{at: plan.Owner{Stack: s.Stack, LogicalID: r.LogicalID}, scope: s, want: plan.Desired(r, props, nil, nil), reads: r.Reads}
+	t := &target{
+		at: plan.Owner{Stack: s.Stack, LogicalID: r.LogicalID}, scope: s, want: plan.Desired(r, props, nil, nil),
+		reads: r.Reads, dependsOn: r.DependsOn,
+	}
 	p.targets, p.declared[t.at] = append(p.targets, t), t
 	p.pick(t)
+	if _, _, isParameter := t.want.Facts().PublishesSSM(props); isParameter || t.want.Facts().Custom {
+		p.writesSSM = p.writesSSM || !t.isUnchanged() || t.onlyResembles()
+	}
 	if t.want.Facts().Nested {
 		t.nested = p.newScope(s.Stack.Child(r.LogicalID))
 		identity := p.m.identity(t.nested.Stack, s.unit.NestedIdentity(p.m.in.Seed(), r.LogicalID, nil, nil))
@@ -203,12 +214,16 @@ func (o outside) StackOutput(read template.StackOutput) (plan.Found, error) {
 }
 
 func (o outside) SSM(region, name string) (plan.Found, error) {
-	return unknownIfAbsent(o.Facts.SSM(region, name))
+	found, err := o.Facts.SSM(region, name)
+	if o.pass.writesSSM && fault.Is(err, fault.SSMParameterUnresolved) {
+		return unknown, nil
+	}
+	return found, err
 }
 
 func unknownIfAbsent(found plan.Found, err error) (plan.Found, error) {
-	if fault.Is(err, fault.ExportNotFound) || fault.Is(err, fault.OutputNotFound) || fault.Is(err, fault.SSMParameterUnresolved) {
-		return plan.Found{Value: value.Unknown{}}, nil
+	if fault.Is(err, fault.ExportNotFound) || fault.Is(err, fault.OutputNotFound) {
+		return unknown, nil
 	}
 	return found, err
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -70,7 +71,7 @@ func (m *matcher) stackVotes(p *pass) map[stackPair]int {
 	votes := map[stackPair]int{}
 	for _, r := range m.records {
 		from := r.at.Stack
-		if p.scopes[m.newID(from)] != nil {
+		if hasLeft := p.scopes[m.newID(from)] == nil; !hasLeft || !m.mayBeRenamed(p, from.Root()) {
 			continue
 		}
 		to, found := matchedIn[r]
@@ -84,39 +85,47 @@ func (m *matcher) stackVotes(p *pass) map[stackPair]int {
 	return votes
 }
 
+// mayBeRenamed is false of a top-level stack that is in the run only because one of its resources is mapped.
+func (m *matcher) mayBeRenamed(p *pass, root state.ID) bool {
+	return p.scopes[m.newID(root)] != nil || slices.Contains(m.in.Request.AdditionalStackName, root.Name)
+}
+
 // rowOf is the resource that stands for a nested stack in its parent.
 func rowOf(id state.ID) plan.Owner {
 	parent, row, _ := id.Parent()
 	return plan.Owner{Stack: parent, LogicalID: row}
 }
 
-// dropWrongGuesses parts the pairs in which a resource differs from its namesake, and reports whether there were any.
+// dropWrongGuesses parts the pairs in which a resource differs from its namesake, or data would be left to be deleted.
+// It reports whether there were any.
 func (m *matcher) dropWrongGuesses(p *pass) bool {
-	wrong := map[state.ID]plan.Owner{}
+	wrong := map[state.ID]string{}
+	speaksAgainst := func(r *record, how string) {
+		if id, isGuess := m.guessAround(r.at.Stack); isGuess {
+			wrong[id] = spell(r.at) + " " + how
+		}
+	}
+	taken := map[*record]bool{}
 	for _, t := range p.targets {
 		r := t.record
-		onlySharesID := r != nil && t.nested == nil && t.group == nil && !r.isSettled && !t.keeps && !equalButForPath(t)
-		if !onlySharesID {
-			continue
+		taken[r] = true
+		if onlySharesID := r != nil && t.nested == nil && t.group == nil && !r.isSettled && !t.keeps; onlySharesID {
+			speaksAgainst(r, "differs")
 		}
-		if id, isGuess := m.guessAround(r.at.Stack); isGuess {
-			wrong[id] = r.at
+	}
+	for _, r := range m.records {
+		if !taken[r] && r.Facts().Stateful != catalog.Stateless { // the new stack's deploy would delete it
+			speaksAgainst(r, "has no match")
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(wrong), state.ID.Compare) {
 		to := m.renamed[id]
 		m.warn(plan.Owner{Stack: to}, fault.New(fault.NotMoved, "If it is, pass --move "+id.Name+"="+to.Name+".",
-			"this may be %s under a new name, but %s differs, so only the resources that match are moved", id.Name, spell(wrong[id])))
+			"this may be %s under a new name, but %s, so only the resources that match are moved", id.Name, wrong[id]))
 		delete(m.renamed, id)
 		delete(m.guessed, id)
 	}
 	return len(wrong) > 0
-}
-
-func equalButForPath(t *target) bool {
-	want, _ := withoutPathTag(t.want)
-	recorded, _ := withoutPathTag(t.record.Record)
-	return digest(want, want) == digest(recorded, nil)
 }
 
 // guessAround finds the renamed stack that gives a stack its new id, and reports whether no mapping names that one.
