@@ -44,7 +44,7 @@ type Options struct {
 	// SessionLife, if set, is the longest that one account's session in another lasts, in real time.
 	// Under five minutes, the engine renews its session for every call.
 	SessionLife time.Duration
-	// Now dates the changes of alarms' states. The default is real time.
+	// Now dates the changes of alarms' states, and CloudFormation's events. The default is real time.
 	Now func() time.Time
 
 	// StepFunctions wraps the calls to Step Functions in Account.
