@@ -29,5 +29,6 @@
 //	recent.go, writers.go     what was just written; one write at a time for each parent
 //	foreign.go, reserve.go    what someone else has, or is creating
 //	bake.go, rollback.go      holding a lane ahead of its deletes; going back
+//	move.go                   records change their place, in several journals as one
 //	fold.go, settle.go        writing state; closing another run's journal
 package execute

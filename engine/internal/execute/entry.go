@@ -25,6 +25,12 @@ type Entry struct {
 	Before   []state.Edit     `json:"before,omitempty"`
 	Warnings []events.Problem `json:"warnings,omitempty"`
 
+	// Prepared holds a move's edits until an entry is Resolved, which repeats them if the move has happened.
+	Prepared *Prepared `json:"prepared,omitempty"`
+	Resolved bool      `json:"resolved,omitempty"`
+	// Operations are the moves that Edits make.
+	Operations []events.Operation `json:"operations,omitempty"`
+
 	// Stop ends the lane's forward work, and Undo starts its rollback.
 	Stop *Stop        `json:"stop,omitempty"`
 	Undo *[]plan.Step `json:"undo,omitempty"`
@@ -40,6 +46,7 @@ const (
 	retain  = "retain"
 	record  = "record"
 	publish = "publish"
+	move    = "move"
 )
 
 // Intent announces an operation. It is durable before the operation's first mutating call.
@@ -130,9 +137,13 @@ func (s *Stop) with(other *Stop) *Stop {
 
 // sound reports whether an entry that was read can be applied to the tree of a top-level stack.
 func (e Entry) sound(root state.ID) bool {
-	for _, edit := range slices.Concat(e.Edits, e.Before) {
+	edits := slices.Concat(e.Edits, e.Before)
+	if e.Prepared != nil {
+		edits = append(edits, e.Prepared.Edits...)
+	}
+	for _, edit := range edits {
 		needsHeader := edit.Part == state.Outputs || edit.Part == state.Reads
-		if edit.Stack.Root() != root || needsHeader != (edit.Header != nil) {
+		if edit.Stack.Root() != root || needsHeader != (edit.Header != nil) || (edit.Part == state.Shell) != (edit.Shell != nil) {
 			return false
 		}
 	}
@@ -154,6 +165,10 @@ func (e Entry) masked(pass func(*state.Record) *state.Record, passEdit func(stat
 		return out
 	}
 	e.Edits, e.Before = edits(e.Edits), edits(e.Before)
+	if e.Prepared != nil {
+		prepared := *e.Prepared
+		prepared.Edits, e.Prepared = edits(prepared.Edits), &prepared
+	}
 	if e.Intent != nil {
 		intent := *e.Intent
 		intent.Record, e.Intent = pass(intent.Record), &intent

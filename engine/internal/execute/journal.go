@@ -43,6 +43,9 @@ type journalState struct {
 	undo     *[]plan.Step
 	wake     map[string]time.Time
 	untidy   []answered // as of the entries that were read
+	// prepared is the stack's part of a move until that is resolved. hasPrepared stays true after that.
+	prepared    *Prepared
+	hasPrepared bool
 	// lastDurableResult is the sequence number of the last result that could not be found again if
 	// it were lost. A create with an early intent waits only for that, not for its own intent.
 	lastDurableResult int
@@ -136,7 +139,11 @@ func edited(batches []store.Batch[Entry]) []state.ID {
 	seen := map[state.ID]bool{}
 	for _, batch := range batches {
 		for _, e := range batch.Entries {
-			for _, edit := range e.Edits {
+			edits := e.Edits
+			if e.Prepared != nil {
+				edits = e.Prepared.Edits
+			}
+			for _, edit := range edits {
 				if !seen[edit.Stack] {
 					seen[edit.Stack], ids = true, append(ids, edit.Stack)
 				}
@@ -243,6 +250,10 @@ func (j *journalState) apply(e Entry, folded func(state.ID) bool) {
 			j.edit(edit)
 		}
 	}
+	if e.Prepared != nil || e.Resolved {
+		j.prepared, j.hasPrepared = e.Prepared, true
+	}
+	j.all = append(j.all, e.Operations...)
 	op := j.open[e.Step]
 	if e.Intent != nil {
 		op = &openOperation{Intent: *e.Intent, step: e.Step}

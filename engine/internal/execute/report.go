@@ -118,6 +118,7 @@ func (l *lane) tally(j *journalState, r *Report) []events.StackResult {
 			s.RolledBack++
 		}
 	}
+	countMoves(j, sum)
 	if r.Done && j.undo == nil {
 		l.skipped(func(step *plan.Step) {
 			if step.Action == plan.Delete && step.Stack.Root() == j.root && j.tree[step.Stack].Get(step.Part, step.Slot) != nil && !j.unfinished() {
@@ -142,6 +143,9 @@ func (l *lane) tally(j *journalState, r *Report) []events.StackResult {
 func (l *lane) hasEvaluatedOutputs(j *journalState, id state.ID) bool {
 	if l.Plan.Request.Command == events.Import {
 		return !slices.Contains(l.Plan.Known(j.root), id)
+	}
+	if plan.IsBystander(l.steps, j.root) {
+		return false
 	}
 	isOutstanding := func(step plan.Step) bool {
 		result, done := j.results[step.Key]

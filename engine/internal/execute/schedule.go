@@ -252,7 +252,7 @@ func (s *scheduler) outlastsStop(step *plan.Step, stop *Stop) bool {
 	hasBegun := op != nil && !op.Early || slices.ContainsFunc(j.ended[step.Key], func(end End) bool { return !end.Asked })
 	rollsBack := step.Undo && !stop.Cancelled
 	wentWithParent := step.Action == plan.Ensure && j.history.Recreated[step.Stack][step.LogicalID]
-	return step.Action == settling || hasBegun || rollsBack || step.Kind == events.NextChildren || wentWithParent
+	return step.Action == settling || hasBegun || rollsBack || step.Kind == events.NextChildren || wentWithParent || s.hasBegunToMove(step)
 }
 
 func (s *scheduler) kindOf(i int) events.Next { return cmp.Or(s.steps[i].Kind, s.kind) }

@@ -25,6 +25,9 @@ func Settle(ctx context.Context, env Env, journals map[state.ID]JournalRef) (Out
 	for _, j := range l.journals {
 		j.warnings = nil // those are the dead run's
 	}
+	if err := store.Each(stacks, func(_ int, id state.ID) error { return l.settleMove(ctx, l.journals[id]) }); err != nil {
+		return Outcome{}, err
+	}
 	out, err := l.settleOpen(calls, events.NextApply)
 	if err == nil {
 		err = store.Each(stacks, func(_ int, id state.ID) error { return l.fold(ctx, l.journals[id]) })

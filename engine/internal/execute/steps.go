@@ -37,6 +37,8 @@ func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, wait de
 			return true, delay{}, nil
 		case step.Action == plan.Barrier:
 			return true, delay{}, l.flushJournals()
+		case step.Action == plan.Relocate:
+			return true, delay{}, l.move(step)
 		case op == nil, op.Early && !onlySettles:
 			wait.pause, err = l.takeTurn(ctx, step, history)
 		case called && l.late():

@@ -41,6 +41,16 @@ type root struct {
 
 // Deploy plans a deploy of the app's stacks, which are in.Stacks.
 func Deploy(in Input, app *App) (*Plan, error) {
+	d, err := planChanges(in, app)
+	if err != nil {
+		return nil, err
+	}
+	d.planDeletes()
+	return d.conclude()
+}
+
+// planChanges plans all but the deletes, whose order depends on the lanes.
+func planChanges(in Input, app *App) (*deployment, error) {
 	d, err := planResources(in, app, map[Owner]bool{})
 	if err == nil && d.hasRenames() { // what leaves is known only now, and a rename changes what its readers see
 		d, err = planResources(in, app, d.ledger.removed)
@@ -53,10 +63,13 @@ func Deploy(in Input, app *App) (*Plan, error) {
 	d.skipEmpty()
 	d.refuseNamesakes()
 	d.protectExports()
-	d.planDeletes()
-	out, err := d.finish(in.Stacks)
+	return d, nil
+}
+
+func (d *deployment) conclude() (*Plan, error) {
+	out, err := d.finish(d.Stacks)
 	if err == nil {
-		out.Frozen, out.AssetBuckets = d.outside.Frozen, app.AssetBuckets
+		out.Frozen, out.AssetBuckets = d.outside.Frozen, d.app.AssetBuckets
 		out.Outputs = d.plannedOutputs()
 	}
 	return out, err

@@ -62,6 +62,13 @@ func CheckRequest(r events.Request) error {
 			usage("--account takes an account's id of 12 digits, not %q; repeat the flag for several", account)
 		}
 	}
+	switch namesMoves := len(r.Move)+len(r.AdditionalStackName) > 0; {
+	case r.Command == events.Refactor:
+	case r.Command != events.Deploy && (r.Refactor || namesMoves):
+		usage("only refactor, deploy and diff move resources")
+	case namesMoves && !r.Refactor:
+		usage("--move, --override-file and --additional-stack-name need --refactor")
+	}
 	if len(r.Waves) > 0 && r.Command != events.Deploy {
 		usage("only a deploy goes in waves")
 	}

@@ -62,11 +62,11 @@ func (p *Plan) AddPaths(index construct.Index) {
 			if step.Target != nil { // a rollback may bring back what neither the app nor state has
 				index.Add(step.Stack.Name, step.LogicalID, step.Target.WholePath())
 			}
-			if path := index.Path(step.Stack.Name, step.LogicalID); path != "" {
-				if lane.Paths == nil {
-					lane.Paths = Paths{}
+			lane.addPath(index, Owner{step.Stack, step.LogicalID})
+			if step.Relocation != nil {
+				for _, move := range step.Relocation.Moved {
+					lane.addPath(index, move.To)
 				}
-				lane.Paths[pathKey(step.Stack.Name, step.LogicalID)] = path
 			}
 		}
 	}
@@ -87,6 +87,17 @@ func (p *Plan) AddPaths(index construct.Index) {
 			problems[i].ConstructPath = index.Path(problem.Stack, problem.Resource)
 		}
 	}
+}
+
+func (l *Lane) addPath(index construct.Index, o Owner) {
+	path := index.Path(o.Stack.Name, o.LogicalID)
+	if path == "" {
+		return
+	}
+	if l.Paths == nil {
+		l.Paths = Paths{}
+	}
+	l.Paths[pathKey(o.Stack.Name, o.LogicalID)] = path
 }
 
 // Paths has the construct paths of a lane's resources.

@@ -14,7 +14,7 @@ import (
 )
 
 // Version is the version of the stored plan. Version 2 added Step.DeleteFirst, Plan.Incidental,
-// the edit that gives a stack its identity, accounts, waves and bakes.
+// the edit that gives a stack its identity, accounts, waves, bakes and moves.
 const Version = 2
 
 // Plan is all that a run will do. It holds no template and no secret: each step is
@@ -92,18 +92,19 @@ type Action string
 
 // The actions.
 const (
-	Gate    Action = "gate"    // only joins other steps
-	Barrier Action = "barrier" // a gate that also waits until all earlier results are durable
-	Edit    Action = "edit"    // applies Edits to state
-	Publish Action = "publish" // uploads Asset
-	Ensure  Action = "ensure"  // makes a resource match the template
-	Enter   Action = "enter"   // records a nested stack's row, ahead of its resources
-	Outputs Action = "outputs" // records a stack's outputs
-	Restore Action = "restore" // makes a resource match Target
-	Delete  Action = "delete"  // deletes the resource that state has at Part and Slot
-	Bake    Action = "bake"    // holds the lane until the bake of its wave has passed
-	Baked   Action = "baked"   // ends a stack's deploy after that, as Outputs does without a bake
-	Drop    Action = "drop"    // removes the state file of a stack that has become empty
+	Gate     Action = "gate"    // only joins other steps
+	Barrier  Action = "barrier" // a gate that also waits until all earlier results are durable
+	Edit     Action = "edit"    // applies Edits to state
+	Publish  Action = "publish" // uploads Asset
+	Ensure   Action = "ensure"  // makes a resource match the template
+	Enter    Action = "enter"   // records a nested stack's row, ahead of its resources
+	Outputs  Action = "outputs" // records a stack's outputs
+	Restore  Action = "restore" // makes a resource match Target
+	Delete   Action = "delete"  // deletes the resource that state has at Part and Slot
+	Bake     Action = "bake"    // holds the lane until the bake of its wave has passed
+	Baked    Action = "baked"   // ends a stack's deploy after that, as Outputs does without a bake
+	Drop     Action = "drop"    // removes the state file of a stack that has become empty
+	Relocate Action = "move"    // carries out Relocation
 )
 
 // Step is one node of a lane's graph.
@@ -158,8 +159,9 @@ type Step struct {
 	// Producers are, for a Baked step, the stacks that a rollback undoes only after this one.
 	Producers []state.ID `json:"producers,omitempty"`
 	// Keep names exports that the template has dropped and a consumer still needs.
-	Keep  []string `json:"keep,omitempty"`
-	Asset *Asset   `json:"asset,omitempty"`
+	Keep       []string    `json:"keep,omitempty"`
+	Asset      *Asset      `json:"asset,omitempty"`
+	Relocation *Relocation `json:"relocation,omitempty"`
 	// Detail belongs to the package that carries out an action which is not listed here.
 	Detail json.RawMessage `json:"detail,omitempty"`
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/scrub"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -49,7 +50,9 @@ func (e ending) completed() []state.ID {
 	for i, report := range e.reports {
 		succeeded := report.Done && !report.Cancelled && !report.Unbaked && len(report.Errors) == 0
 		if succeeded && i < len(e.plan.Lanes) {
-			completed = append(completed, e.plan.Lanes[i].Stacks...)
+			lane := e.plan.Lanes[i]
+			isBystander := func(id state.ID) bool { return plan.IsBystander(lane.Steps, id) }
+			completed = append(completed, slices.DeleteFunc(slices.Clone(lane.Stacks), isBystander)...)
 		}
 	}
 	for _, idle := range e.plan.Idle {

@@ -25,6 +25,7 @@ const (
 	Unfinished Part = "unfinished" // Key is the run, or empty
 	Unbaked    Part = "unbaked"    // the same
 	File       Part = "file"       // the file is removed
+	Shell      Part = "shell"      // the file begins anew
 )
 
 // Edit sets one part of one stack's state. Applying it twice is the same as once.
@@ -40,6 +41,7 @@ type Edit struct {
 	// Recreating says that the record goes only because its resource is being made again.
 	Recreating bool        `json:"recreating,omitempty"`
 	Detachment *Detachment `json:"detachment,omitempty"`
+	Shell      *Stack      `json:"shell,omitempty"`
 }
 
 // Header is what a stack gives to other stacks and takes from them.
@@ -119,6 +121,9 @@ func (t Tree) Apply(e Edit) {
 	switch {
 	case e.Part == File:
 		delete(t, e.Stack)
+		return
+	case e.Part == Shell:
+		t[e.Stack] = e.Shell.Clone()
 		return
 	case s == nil && e.Record == nil && e.Header == nil && e.Identity == nil && (e.Part != Unfinished || e.Key == ""):
 		return

@@ -158,6 +158,9 @@ const outputsRoot = "/outputs"
 // SealEdit is Seal for all that an edit holds.
 func (v *Vault) SealEdit(e Edit) Edit {
 	e.Record = v.Seal(e.Record)
+	if e.Shell != nil {
+		e.Shell = v.sealShell(e.Shell)
+	}
 	if e.Header != nil {
 		h := *e.Header
 		h.Vault = nil
@@ -170,6 +173,10 @@ func (v *Vault) SealEdit(e Edit) Edit {
 // OpenEdit is Open for all that an edit holds.
 func (v *Vault) OpenEdit(e Edit) Edit {
 	e.Record = v.Open(e.Record)
+	if e.Shell != nil {
+		e.Shell = e.Shell.Clone()
+		v.OpenStack(e.Shell)
+	}
 	if e.Header != nil {
 		h := *e.Header
 		h.Outputs = v.open(h.Outputs, outputsRoot, h.Vault)

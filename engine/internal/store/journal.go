@@ -15,7 +15,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-// Version 2 added the time of each batch, the times in an operation's progress, and the phase "discard".
+// Version 2 added the time of each batch, the times in an operation's progress, the phase "discard", and moves.
 const journalVersion = 2
 
 const (
