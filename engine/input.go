@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/stackrun/stackrun/engine/internal/command/importcmd"
+	"github.com/stackrun/stackrun/engine/internal/refactor"
 	"github.com/stackrun/stackrun/engine/internal/template/jsonfile"
 	"github.com/stackrun/stackrun/events"
 )
@@ -21,4 +22,9 @@ func ReadJSON(file string) (json.RawMessage, error) { return jsonfile.Read(file)
 // Deprecated: It is exported only for stackrun's own CLI.
 func ImportIDs(name string, mapping []byte, items []string) (ids events.Pairs, err error) {
 	return importcmd.IDs(name, mapping, items)
+}
+
+// ParseMappingFile reads the CDK CLI's override file for a refactor, and gives its moves for Request.Move.
+func ParseMappingFile(name string, data []byte) (events.Pairs, error) {
+	return refactor.ParseMappingFile(name, data)
 }

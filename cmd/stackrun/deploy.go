@@ -43,6 +43,7 @@ id where AWS assigns one, and whatever the resource held.`,
 	f, r := cmd.Flags(), &j.Request
 	j.addPlanFlags(f)
 	j.addWaveFlags(f)
+	j.addRefactorFlags(cmd)
 	var outputsFile, level string
 	f.StringVar(&level, "require-approval", "", "which plans a direct run asks about, a `level`: never, any-change or broadening")
 	levels := cobra.FixedCompletions(approvalLevels, cobra.ShellCompDirectiveNoFileComp)

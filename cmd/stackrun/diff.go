@@ -22,6 +22,7 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 	f := cmd.Flags()
 	j.addPlanFlags(f)
 	j.addWaveFlags(f)
+	j.addRefactorFlags(cmd)
 	recursive := f.Bool("recursive", false, "also show the resources of nested stacks")
 	fail := f.Bool("fail", false, "exit 1 if anything would change")
 	format := f.String("format", "text", "the `format`: text, markdown or json")

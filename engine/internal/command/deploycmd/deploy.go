@@ -6,9 +6,8 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/command"
+	"github.com/stackrun/stackrun/engine/internal/command/refactorcmd"
 	"github.com/stackrun/stackrun/engine/internal/plan"
-	"github.com/stackrun/stackrun/engine/internal/state"
-	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -22,42 +21,27 @@ func selectStacks(app *plan.App) ([]*assembly.Stack, error) {
 }
 
 func planDeploy(s *command.Survey) (*plan.Plan, error) {
-	stacks, ids := s.Selected()
+	stacks, _ := s.Selected()
 	if err := s.RequireValid(stacks); err != nil {
 		return nil, err
 	}
-	var in plan.Input
-	err := store.All(
-		func() (err error) { in, err = s.Input(ids, s.NestedIDs); return },
-		func() error { return findAssetBuckets(s, ids) })
+	in, err := s.DeployInput()
 	if err != nil {
 		return nil, err
 	}
 	in.Bakes = s.Bakes
+	if in.Request.Refactor {
+		return planWithMoves(s, in)
+	}
 	return deployWithHints(in, s.App)
 }
 
-// findAssetBuckets tells the app where the assets of each region go.
-func findAssetBuckets(s *command.Survey, ids []state.ID) error {
-	if s.App.Request.UseCdkBootstrapAssets {
-		return nil
+func planWithMoves(s *command.Survey, in plan.Input) (*plan.Plan, error) {
+	in, moves, err := refactorcmd.Find(s, in)
+	if err != nil {
+		return nil, err
 	}
-	var regions []string
-	for _, id := range ids {
-		if !slices.Contains(regions, id.Region) {
-			regions = append(regions, id.Region)
-		}
-	}
-	buckets := make([]string, len(regions))
-	err := store.Each(regions, func(i int, region string) (err error) {
-		buckets[i], err = s.Installation.Store.AssetBucket(s.Ctx, region)
-		return err
-	})
-	s.App.AssetBuckets = map[string]string{}
-	for i, region := range regions {
-		s.App.AssetBuckets[region] = buckets[i]
-	}
-	return err
+	return plan.RefactorAndDeploy(in, s.App, moves)
 }
 
 // confirms asks only about a plan that recreates a resource.
