@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 // This file turns the wish to move records into steps and rows. relocation.go says what such a step does to state,
 // and relocate.go completes it from the app's templates.
 
-// Refactoring is the records and stacks that are to move.
+// Refactoring is the records and stacks that are to move. It lists all that goes along with a renamed stack.
 type Refactoring struct {
 	Stacks    map[state.ID]state.ID
 	Resources []Moved
@@ -114,7 +115,7 @@ func planMoves(in Input, app *App, wish Refactoring) (*mover, error) {
 	for _, tree := range in.States {
 		maps.Copy(m.before, tree)
 	}
-	m.group(m.withFollowers(wish))
+	m.group(m.explicit(wish))
 	for _, r := range m.relocations {
 		m.refuseUnsettled(r)
 		m.createDestinations(r)
@@ -126,29 +127,21 @@ func planMoves(in Input, app *App, wish Refactoring) (*mover, error) {
 	return m, fault.Join(m.problems)
 }
 
-// withFollowers adds what goes along with a renamed stack: its nested stacks and its other records.
-func (m *mover) withFollowers(wish Refactoring) Refactoring {
-	all := Refactoring{Stacks: map[state.ID]state.ID{}}
+// explicit lists each record that leaves its state file, even one that keeps its place while its stack is renamed.
+// It leaves out the rows of nested stacks.
+func (m *mover) explicit(wish Refactoring) Refactoring {
+	all := Refactoring{Stacks: wish.Stacks}
 	destinations := map[Owner]Owner{}
 	for _, move := range wish.Resources {
 		destinations[move.From] = move.To
 	}
 	for _, id := range m.before.IDs() {
-		to, isRenamed := wish.Stacks[id]
-		if row, isNested := rowOf(id); !isRenamed && isNested && all.Stacks[row.Stack] != (state.ID{}) {
-			to, isRenamed = all.Stacks[row.Stack].Child(row.LogicalID), true
-		}
-		if isRenamed && to != id {
-			all.Stacks[id] = to
-		}
+		_, isRenamed := wish.Stacks[id]
 		for _, logicalID := range value.Keys(m.before[id].Resources) {
 			from := Owner{id, logicalID}
-			place, moves := destinations[from]
-			if !moves && isRenamed {
-				place, moves = Owner{to, logicalID}, true
-			}
-			if moves && place != from && !m.before[id].Resources[logicalID].Facts().Nested {
-				all.Resources = append(all.Resources, Moved{from, place})
+			to, moves := destinations[from]
+			if (moves || isRenamed) && !m.before[id].Resources[logicalID].Facts().Nested {
+				all.Resources = append(all.Resources, Moved{from, cmp.Or(to, from)})
 			}
 		}
 	}
