@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,7 +44,7 @@ func TestRefactorTakesMovesFromFlagsAndAFile(t *testing.T) {
 	u.write("moves.json", `{"environments": [{"account": "`+sandbox.Account+`", "region": "us-east-1", "resources": {"App.A": "App.D"}}]}`)
 	u.run(0, "refactor", "--yes", "--override-file", "moves.json", "--move", "App.B=App.C").says("2 moved")
 	u.run(0, "diff", "--fail").says("No changes")
-	equal(t, "the queues", u.queues(), before)
+	equal(t, "the queues", slices.Sorted(slices.Values(u.queues())), slices.Sorted(slices.Values(before)))
 }
 
 func TestRefactorRefusesFlagsThatMakeNoSense(t *testing.T) {

@@ -2,6 +2,7 @@ package refactor
 
 import (
 	"io/fs"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -30,6 +31,11 @@ func table(r *rig.Rig) (place string, record *state.Record) {
 		}
 	}
 	return place, record
+}
+
+// version names the function's version, whose logical id the CDK derives from the function's template.
+func version(app fs.FS) string {
+	return "Svc." + regexp.MustCompile(`FnCurrentVersion\w+`).FindString(string(rig.Must(fs.ReadFile(app, "Svc.template.json"))))
 }
 
 // approved uploads an app, and approves the plan that must wait for that.
@@ -77,6 +83,8 @@ func TestATablesItemsSurviveItsMove(t *testing.T) {
 			rig.Must(api.PutItem(t.Context(), &dynamodb.PutItemInput{TableName: &before.PhysicalID, Item: item}))
 
 			app, request := orders(c.to, account), refactoring()
+			// Lambda publishes no second version of an unchanged function.
+			request.Move = events.Pairs{version(orders(c.from, account)): version(app)}
 			if c.atOnce {
 				request = deploying(request)
 			}
@@ -85,7 +93,7 @@ func TestATablesItemsSurviveItsMove(t *testing.T) {
 			for _, s := range r.Succeeded(run(app, request)).Stacks {
 				moved += s.Moved
 			}
-			if moved != 1 {
+			if moved != 2 {
 				t.Errorf("the run counts %d moves", moved)
 			}
 			if _, after := table(there); after.WholePath() != c.path {
@@ -96,7 +104,7 @@ func TestATablesItemsSurviveItsMove(t *testing.T) {
 				r.Succeeded(run(app, events.Request{}))
 			}
 			for _, change := range r.Changes() {
-				if strings.HasPrefix(change, "dynamodb") {
+				if strings.HasPrefix(change, "dynamodb") || strings.HasPrefix(change, "lambda") {
 					t.Errorf("the deploy called %s", change)
 				}
 			}
