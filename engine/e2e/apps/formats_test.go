@@ -21,10 +21,10 @@ import (
 )
 
 // withFixtures has testdata/bucket in its state bucket: a stack V<n> for each version of the
-// format, with the parameter /V<n>.
+// format up to 10, with the parameter /V<n>, and one of a version that is too new. cdkdlater_test.go has the others.
 func withFixtures(t *testing.T) (*rig.Rig, map[string]value.Object) {
 	r := rig.New(t)
-	for version := range 11 {
+	for version := range 10 {
 		putParameter(r, rig.Region, fmt.Sprintf("/V%d", version+1), "old", ssmtypes.ParameterTypeString)
 	}
 	return r, load(r, "testdata/bucket")
@@ -37,7 +37,7 @@ func TestEveryVersionOfStateOpensAndIsUpdatedInPlace(t *testing.T) {
 	if all := rig.Must(r.Engine.States(t.Context(), "", "")); len(all) != 12 {
 		t.Fatalf("%d stacks are listed", len(all))
 	}
-	r.Deploy(rig.App(stack("Reader", probe("Indexed", imported("v9-value")), probe("Scanned", imported("V2Value")), probe("Ahead", imported("v11-value")))))
+	r.Deploy(rig.App(stack("Reader", probe("Indexed", imported("v9-value")), probe("Scanned", imported("V2Value")), probe("Ahead", imported("v17-value")))))
 	holds(r, map[string]string{"Indexed": "old", "Scanned": "old", "Ahead": "old"})
 	refused(r, rig.App(stack("Other", probe("Other", imported("V9Value")))), events.Request{}, "EXPORT_NOT_FOUND", "V9Value")
 	r.Destroy(rig.App(stack("Reader")))
@@ -71,14 +71,14 @@ func TestTheStoredExportsIndexOpensWhole(t *testing.T) {
 func TestANewerStateIsNeverWritten(t *testing.T) {
 	t.Parallel()
 	r, files := withFixtures(t)
-	app := rig.App(stack("V11", probe("V11", quoted("new"))))
+	app := rig.App(stack("V17", probe("V17", quoted("new"))))
 	for _, command := range []events.Command{events.Deploy, events.Destroy, events.StateOrphan} {
-		refused(r, app, events.Request{Command: command, Stacks: events.List{"V11"}}, "STATE_ERROR", "version 11")
+		refused(r, app, events.Request{Command: command, Stacks: events.List{"V17"}}, "STATE_ERROR", "version 17")
 	}
-	if !value.Equal(stored(r, stateKey("V11")), files[stateKey("V11")]) {
+	if !value.Equal(stored(r, stateKey("V17")), files[stateKey("V17")]) {
 		t.Error("the file has changed")
 	}
-	if p := preview(r, rig.App(stack("Reader", probe("Ahead", imported("v11-value")))), events.Request{}); !hasCode(p.Warnings, "STATE_TOO_NEW") {
+	if p := preview(r, rig.App(stack("Reader", probe("Ahead", imported("v17-value")))), events.Request{}); !hasCode(p.Warnings, "STATE_TOO_NEW") {
 		t.Errorf("a read warns of %+v", p.Warnings)
 	}
 }

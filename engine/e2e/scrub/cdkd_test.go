@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -57,4 +58,26 @@ func TestScrubsWhatCdkdStored(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestScrubsTheFieldsOfCdkdsLaterVersions(t *testing.T) {
+	s := newSite(t)
+	old := value.With(record(o{"Value": plain}), "replaced", "physicalId")
+	s.plant("App", and(has(plain), o{
+		"version": 16, "retiredNameGenerations": o{"Gone": 1}, "terminationProtection": true,
+		"supersededResources": []any{o{"logicalId": "R", "supersededAt": 7, "state": old}},
+	}))
+	s.scrub(one(uses(ref)), "--all", 0).says("2 values scrubbed")
+	file := s.read(s.Store.StateKey(id("App")))
+	want := o{"logicalId": "R", "supersededAt": 7, "state": value.With(old, ref, "properties", "Value")}
+	if got := value.JSON(file["supersededResources"]); got != value.JSON([]any{want}) || value.JSON(file["version"]) != "16" {
+		t.Errorf("the file is %s", value.JSON(file))
+	}
+	s.holds("App", "terminationProtection", true)
+	s.scrub(one(uses(ref)), "--all --fail", 0).says("clean")
+
+	// The name of a member is never rewritten: it would no longer say what to remove.
+	unsettled := and(record(o{"Value": ref}), o{"unsettledProperties": []any{"Tags"}, "unsettledItems": o{"Tags": []any{plain}}})
+	s.plant("App", o{"version": 15, "resources": o{"R": unsettled}})
+	s.scrub(one(uses(ref)), "--all --fail", 1).says("unsettledItems")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -91,7 +92,7 @@ func TestAnUploadWaitsForApprovalOnlyToWrite(t *testing.T) {
 	s := newSite(t, rig.Approval(engine.ApproveDestructive))
 	both := app(map[string]o{"App": uses(ref), "Stuck": uses(ref)})
 	s.plant("App", has(plain))
-	s.plant("Stuck", and(exported("x", plain), o{"version": 11}))
+	s.plant("Stuck", and(exported("x", plain), o{"version": 17}))
 	s.ended(s.Await(s.Upload(both, request(gate))), 1)
 	waiting := s.Await(s.Upload(both, request("App")), events.AwaitingApproval)
 	if review := rig.Must(s.Engine.Review(t.Context(), waiting)); waiting.Status != events.AwaitingApproval || len(review.Stacks) != 1 || len(review.Stacks[0].Changes) != 1 {

@@ -262,7 +262,7 @@ func TestRefusesWhatItCannotReadOrWrite(t *testing.T) {
 		s.scrub(one(uses([]any{ref, written})), "--all", 2).refused("App", "SCRUB_SECRET_TOKEN_SCAN_MISMATCH")
 		s.wroteNothing()
 	}
-	s.plant("App", and(has(plain), o{"version": 11}))
+	s.plant("App", and(has(plain), o{"version": 17}))
 	s.scrub(one(uses(ref)), gate, 1)
 	s.scrub(one(uses(ref)), "--all", 2).refused("App", "STATE_ERROR", "Upgrade")
 	s.scrub(one(uses(ref)), "NoSuchStack", 2).says("STACK_NOT_FOUND")

@@ -63,6 +63,7 @@ func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
 	err := store.All(
 		func() (err error) { item, err = s.checkOrder(id); return },
 		func() error { tree, _ = files.Tree(ctx, id, nested...); return nil }, // a failure repeats below
+		func() error { _, _ = s.cdkdMoves(); return nil },                     // heedCdkd gets the same answer
 		func() (err error) { foreignHolder, err = files.ForeignHolder(ctx, id, s.Installation.Now()); return },
 		func() (err error) {
 			cdkdJournal, err = files.Get(ctx, files.Beside(id, "rollback-journal.json"))
@@ -82,7 +83,7 @@ func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
 		return nil, err
 	}
 	if cdkdJournal.ETag != "" {
-		s.warn(id, fault.New(fault.ForeignJournal, "Finish that with cdkd, or check the stack with `stackrun drift`.",
+		s.warn(id, fault.New(fault.ForeignJournal, "Finish that with `cdkd rollback "+id.Name+"`, or check the stack with `stackrun drift`.",
 			"cdkd left a rollback journal, which is not replayed"))
 	}
 	if len(tree) == 0 && s.command.Deploys && !s.App.Request.IgnoreCloudformationStack {
@@ -92,6 +93,9 @@ func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
 		if tree, err = files.Tree(ctx, id, nested...); err != nil {
 			return tree, err
 		}
+	}
+	if err := s.heedCdkd(id, nested, tree); err != nil {
+		return tree, err
 	}
 	if err := files.Unmask(ctx, tree); err != nil {
 		return tree, err

@@ -51,15 +51,18 @@ type Survey struct {
 	// claimants has, for each stack that has been read, the readers whose claims on it count.
 	claimants map[state.ID][]state.ID
 	trees     map[state.ID]state.Tree // of the stacks that Input has read
+	cdkdMoves func() ([]cdkdMove, error)
 }
 
 // newSurvey makes no call. app is as it is deployed to inst's account.
 func (c *Scope) newSurvey(inst *installation.Installation, app *plan.App) *Survey {
-	return &Survey{
+	s := &Survey{
 		Ctx: c.Ctx, Installation: inst, App: app, World: inst.ReadOnlyWorld(c.Ctx, app.Request),
 		Run: c.Run, Preview: c.Preview, Again: c.Again, Bakes: c.bakes(), command: c.Command,
 		Leases: map[state.ID]store.Lease{}, claimants: map[state.ID][]state.ID{}, trees: map[state.ID]state.Tree{},
 	}
+	s.cdkdMoves = sync.OnceValues(s.readCdkdMoves)
+	return s
 }
 
 // target is the account's id, unless it is the run's own.
@@ -74,6 +77,9 @@ func (s *Survey) target() string {
 func (s *Survey) plan() (*plan.Plan, error) {
 	s.World.WatchProducers = s.command.Deploys
 	p, err := s.heedNeighbours(s.command.Plan(s))
+	if err == nil {
+		err = s.refuseUnwritable(p)
+	}
 	switch {
 	case errors.Is(err, errBusy):
 		p = s.provisionalPlan()

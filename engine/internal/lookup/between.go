@@ -101,7 +101,7 @@ func (w *World) producer(id state.ID) (*state.Stack, error) {
 			return nil, err
 		}
 		w.noteProducer(id, func(p *Producer) { p.ETag = s.Stored.ETag })
-		if err := s.Writable(); err != nil {
+		if s.TooNew() {
 			w.warn(fault.New(fault.StateTooNew, "Upgrade stackrun.", "the state of %s has version %d, and may be misread", id.Name, s.Version))
 		}
 		return s, w.Store.Unmask(w.ctx, state.Tree{id: s})

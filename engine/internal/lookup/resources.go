@@ -21,7 +21,7 @@ func (w *World) Request(id state.ID, logicalID string, r *state.Record, waived .
 	return resource.Request{
 		Cloud: w.Cloud.In(id.Region), Stack: id.Name, LogicalID: logicalID, Type: r.Type, ID: r.PhysicalID,
 		Attributes: r.Attributes, Properties: w.Sent(r, r.Properties, waived), Generated: r.Own.GeneratedName != "",
-		Displaced: r.Displaced(),
+		Displaced: r.Displaced(), Masked: r.MaskedKeys(),
 	}
 }
 
@@ -32,6 +32,9 @@ type Method func(context.Context, resource.Request) (resource.Result, error)
 // takes them out of the result and the error. If sending is set, each secret of Properties
 // must resolve. Others only describe what was, so one that cannot be fetched stays a reference.
 func (w *World) Call(ctx context.Context, method Method, request resource.Request, sending bool) (resource.Result, error) {
+	if err := refuseMasks(request); err != nil && sending {
+		return resource.Result{}, err
+	}
 	secrets := &value.Revealer{Fetch: func(ref value.Reference) (string, error) { return w.Secret(request.Cloud.Region, ref) }}
 	properties, unfetched := secrets.Reveal(request.Properties)
 	if unfetched != nil && sending {

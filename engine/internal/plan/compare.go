@@ -21,6 +21,10 @@ type Comparison struct {
 	Replacing []string
 	// Unconfirmed are create-only properties whose recorded value is only a mask.
 	Unconfirmed []string
+	// Masked are the changes that lie wholly under cdkd's masks, and so may be none.
+	Masked []string
+	// Assumed are those that the planner has taken out of Changed. The record gets their values, and AWS does not.
+	Assumed []string
 }
 
 // Compare compares a record with desired properties. facts is only asked if they differ.
@@ -40,7 +44,7 @@ func Compare(old *state.Record, props value.Object, facts func() *catalog.Type) 
 		if !slices.Contains(c.Changed, key) {
 			continue
 		}
-		if sameButMasked(c.Before[key], c.After[key]) {
+		if mayBeUnchanged(old, key, c.After[key]) {
 			c.Unconfirmed = append(c.Unconfirmed, key)
 			c.After = value.With(c.After, c.Before[key], key)
 			c.Changed = slices.DeleteFunc(c.Changed, func(changed string) bool { return changed == key })
@@ -48,24 +52,8 @@ func Compare(old *state.Record, props value.Object, facts func() *catalog.Type) 
 			c.Replacing = append(c.Replacing, key)
 		}
 	}
+	c.Masked = maskedByCdkd(old, c.After, c.Changed)
 	return c
-}
-
-// sameButMasked reports whether two values differ only where the first has a mask for a Hidden value.
-func sameButMasked(recorded, desired any) bool {
-	hidden := map[string]any{}
-	value.MapAt(desired, "", func(pointer string, leaf any) any {
-		if value.HasHidden(leaf) {
-			hidden[pointer] = leaf
-		}
-		return nil
-	})
-	return value.Equal(desired, value.MapAt(recorded, "", func(pointer string, leaf any) any {
-		if secret, ok := hidden[pointer]; ok && leaf == value.Mask {
-			return secret
-		}
-		return leaf
-	}))
 }
 
 // Sendable is props without the waived gaps that a later update could deliver. Leaving

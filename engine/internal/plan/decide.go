@@ -24,6 +24,7 @@ type recorded struct {
 type desired struct {
 	logicalID string
 	record    *state.Record
+	stackTags map[string]string
 	// masked is set if a property reads a value that state has only as a mask.
 	masked error
 	// readsReplaced reports whether a property reads a resource that is certain to get a new id.
@@ -295,5 +296,6 @@ func mustDeleteFirst(s subject, old disposal) bool {
 // recordIsStale reports whether a record differs from its template in what no row of a review shows.
 func recordIsStale(s subject, diff Comparison) bool {
 	dropsWithheld := len(diff.Before) != len(s.old.Properties)
-	return dropsWithheld || !sameDependencies(s.old, s.want) || !sameSnapshots(s.old, s.want)
+	learnsSecrets := len(diff.Assumed) > 0 && s.masked == nil
+	return dropsWithheld || learnsSecrets || !sameDependencies(s.old, s.want) || !sameSnapshots(s.old, s.want)
 }

@@ -42,7 +42,7 @@ func (d *deployment) protectExport(r *root, id state.ID, name string) {
 	stays := s != nil && slices.Contains(s.exportNames, name)
 	before, _ := d.old(id).Export(name)
 	failed := r.failed || s != nil && s.failed
-	keepsValue := stays && value.Equal(s.exported[name], before)
+	keepsValue := stays && (value.Equal(s.exported[name], before) || s.sameUnderMasks(before, s.exported[name]))
 	if failed || keepsValue {
 		return
 	}

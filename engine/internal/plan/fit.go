@@ -40,6 +40,8 @@ func (s *Step) Fit(r Resolved, request events.Request) (Move, error) {
 		return s.fitReplacement(r, request, s.DeleteFirst || s.resumesCreate(), changing(r.Diff))
 	case len(r.Diff.Changed) == 0 && !r.Current.Own.Incomplete:
 		return MoveRecord, nil
+	case s.UpdateRoute(r.Current) == "" && !r.Current.Own.Incomplete && r.Diff.besidesStackTags(r.Current, r.Want.Own.StackTags).onlyMasked():
+		return MoveRecord, nil
 	case s.UpdateRoute(r.Current) == "":
 		return "", Exceeded("its properties differ in " + strings.Join(r.Diff.Changed, ", "))
 	}

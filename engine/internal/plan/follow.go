@@ -87,6 +87,11 @@ func mentions(v any, r *state.Record) bool {
 func Revertible(facts Facts, region string, now *state.Record, props value.Object) (out value.Object, fixed []string) {
 	diff := Compare(now, props, func() *catalog.Type { return facts.Type(region, now.Type) })
 	fixed = diff.Replacing
+	for _, key := range diff.Changed {
+		if isLost := value.HasSecret(now.Properties[key]) && hasMask(props[key]); isLost {
+			fixed = distinct(fixed, []string{key})
+		}
+	}
 	if now.ProvisionedBy == events.SDK {
 		gaps, _ := facts.Gaps(now.Type, catalog.Omit(props, now.Facts().ReadOnly))
 		fixed = distinct(fixed, slices.DeleteFunc(gaps, func(key string) bool { return !slices.Contains(diff.Changed, key) }))

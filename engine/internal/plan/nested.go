@@ -48,13 +48,13 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 		// The template's URL is a hash of it, and the stack's own rows say what differs.
 		before, after := value.Without(old.Properties, "TemplateURL"), value.Without(props, "TemplateURL")
 		row.ChangeType, row.PhysicalID, row.Conditional = events.Update, old.PhysicalID, onlyUnknownsDiffer(before, after)
-		row.Properties = append(Differences(before, after, value.ChangedKeys(before, after), nil), policyChanges(old, want)...)
+		row.Properties = append(Differences(before, after, s.shownKeys(before, after), nil), policyChanges(old, want)...)
 	}
 	rowChanges := old == nil || len(row.Properties) > 0
 	if rowChanges {
 		s.rows.Changes = append(s.rows.Changes, row)
 	}
-	recordChanges := rowChanges || !sameDependencies(old, want) || !value.Equal(old.Attributes, RowAttributes(child.outputs))
+	recordChanges := rowChanges || !sameDependencies(old, want) || len(keysToStore(old.Attributes, RowAttributes(child.outputs))) > 0
 	if recordChanges || s.old(child.id) == nil {
 		child.touch()
 	}

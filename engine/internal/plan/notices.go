@@ -44,7 +44,7 @@ func (d decision) notices() []notice {
 	case impossible:
 		all = append(all, failure(a.err))
 	case unchanged, rewrite:
-		all = append(all, d.unconfirmedValues())
+		all = append(all, d.unconfirmedValues(), d.assumedValues())
 	case create:
 		all = append(all, s.routeNotices(a.route)...)
 	case update:
@@ -77,7 +77,7 @@ func (d decision) recoveryNotices() []notice {
 	if losesData && !s.request.ForceStatefulRecreation {
 		return []notice{refusal(blocked(displaced, "returning to its earlier name"))}
 	}
-	return []notice{failure(d.recovery.err)}
+	return []notice{failure(d.recovery.err), refusal(d.recovery.refusal)}
 }
 
 func (d decision) replaceNotices(a replace) []notice {

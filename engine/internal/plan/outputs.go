@@ -72,8 +72,8 @@ func (s *stack) planOutputs() {
 		s.exports[[2]string{s.id.Region, name}] = s
 	}
 	s.stored = p.Edit(s.id).Header.Outputs
-	changed := value.ChangedKeys(s.was.Outputs, s.stored)
-	s.rows.OutputChanges = Differences(s.was.Outputs, s.stored, changed, nil)
+	changed := keysToStore(s.was.Outputs, s.stored)
+	s.rows.OutputChanges = Differences(s.was.Outputs, s.stored, s.shownKeys(s.was.Outputs, s.stored), nil)
 	exportsChange := !slices.Equal(s.was.Exports(), s.exportNames)
 	hasUnknownExport := slices.ContainsFunc(outputs, func(o template.Output) bool { return !value.Known(o.Export) })
 	exportsMayChange := hasUnknownExport && s.changed

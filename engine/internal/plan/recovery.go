@@ -5,6 +5,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
+	"github.com/stackrun/stackrun/events"
 )
 
 const takenBack = "taken back after a rollback retained it"
@@ -21,6 +22,7 @@ type recovery struct {
 	// predecessor is the resource whose record it is, if that was renamed.
 	predecessor *Owner
 	err         error
+	refusal     *events.Problem
 }
 
 func (s subject) recovery() recovery {

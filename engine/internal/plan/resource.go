@@ -17,7 +17,7 @@ import (
 func (s *stack) resource(r template.Resource, props value.Object, ready *Node, dependencies []string) *outcome {
 	have := recorded{stack: s.was, parents: s.parentage.losses[r.LogicalID]}
 	want := desired{
-		logicalID: r.LogicalID, record: Desired(r, props, dependencies, nil), masked: s.masked,
+		logicalID: r.LogicalID, record: Desired(r, props, dependencies, nil), stackTags: s.unit.Tags, masked: s.masked,
 		readsReplaced: func(property string) bool {
 			return slices.ContainsFunc(s.unit.ReadsIn(r.LogicalID, property), s.getsNewID)
 		},

@@ -23,6 +23,7 @@ type subject struct {
 	token     string
 	name      string // generated for a new resource, unless the template gives one
 
+	stackTags     map[string]string
 	predecessor   *Holding
 	masked        error
 	readsReplaced func(property string) bool
@@ -38,7 +39,7 @@ func newSubject(have recorded, want desired, facts Facts, opts options) (subject
 	s := subject{
 		stack: have.stack.ID(), state: have.stack, old: have.stack.Resources[want.logicalID], parents: have.parents,
 		logicalID: want.logicalID, want: want.record, masked: want.masked, readsReplaced: want.readsReplaced,
-		predecessor: have.predecessor, facts: facts, run: opts.run, request: opts.request, preview: opts.preview,
+		stackTags: want.stackTags, predecessor: have.predecessor, facts: facts, run: opts.run, request: opts.request, preview: opts.preview,
 	}
 	s.t = s.want.Facts()
 	if !s.t.Known {
@@ -46,7 +47,7 @@ func newSubject(have recorded, want desired, facts Facts, opts options) (subject
 	}
 	s.routing = s.routingOf(s.want.Properties)
 
-	recovered := s.recovery()
+	recovered := s.settle(s.recovery())
 	s.state, s.old = recovered.state, recovered.record
 
 	priorID := ""
@@ -82,7 +83,7 @@ func (s subject) compare(route events.Route) Comparison {
 	if s.typeChanges() {
 		diff.Replacing = nil // no property is the cause
 	}
-	return diff
+	return s.assumeMasked(diff.besidesStackTags(s.old, s.stackTags))
 }
 
 // undelivered lists the create-only values that AWS was never given, and that are no longer waived.

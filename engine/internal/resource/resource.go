@@ -92,6 +92,8 @@ type Request struct {
 	// Displaced is for an Upserter: what the resource overwrote, by place. Where Delete or Update
 	// leaves such a place, it puts that back.
 	Displaced map[string]string
+	// Masked names the properties of which only a mask is known. A provider is never asked to send one.
+	Masked []string
 	// StaleFunctions are for UserCode: our own functions that an earlier attempt may have run before IAM had caught up.
 	StaleFunctions []string
 

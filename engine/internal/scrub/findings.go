@@ -73,6 +73,7 @@ var structuralFields = []string{
 	"stackName", "region", "parentStack", "parentLogicalId", "parentRegion", "exportNames",
 	"resourceType", "dependencies", "deletionPolicy", "updateReplacePolicy", "provisionedBy", "observedBaselineRefusalReason",
 	"sourceStack", "sourceRegion", "logicalId",
+	"noEchoLeaves", "noEchoAttributeNames", "referenceProvenance", "outputReferenceProvenance", "unsettledProperties",
 }
 
 // dataFields are the fields of a record whose keys are the user's data.

@@ -140,7 +140,7 @@ func (t Tree) Apply(e Edit) {
 		if *shelf == nil {
 			*shelf = map[string]*Record{}
 		}
-		(*shelf)[e.Key] = e.Record
+		(*shelf)[e.Key] = e.Record.withTrueNotes((*shelf)[e.Key])
 	case e.Part == Orphans:
 		if i := s.orphan(e.Key); i >= 0 && (e.Record == nil || e.Record.Same(s.Orphans[i].State)) {
 			s.Orphans = slices.Delete(s.Orphans, i, i+1)
@@ -152,14 +152,14 @@ func (t Tree) Apply(e Edit) {
 		s.Imports, s.OutputReads = e.Header.Imports, e.Header.OutputReads
 	case e.Part == Outputs:
 		s.Outputs, s.ExportNames, s.Own.Vault, s.Own.Namesakes = e.Header.Outputs, e.Header.ExportNames, e.Header.Vault, e.Header.Namesakes
-		s.Own.OutputsEvaluated = e.Header.Evaluated
+		s.Own.OutputsEvaluated, s.extra = e.Header.Evaluated, s.extra.without(outputNotes...)
 		if s.Outputs == nil {
 			s.Outputs = value.Object{}
 		}
 	case e.Identity != nil:
 		s.setIdentity(*e.Identity)
 	case e.Part == Protected:
-		s.Own.Protection = e.Protection
+		s.setProtection(e.Protection)
 	case e.Part == Unfinished:
 		s.Own.Unfinished = e.Key
 	case e.Part == Unbaked:

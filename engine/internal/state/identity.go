@@ -87,7 +87,9 @@ func (s *Stack) Identity() Identity {
 	if s == nil {
 		return Identity{}
 	}
-	return Identity{Instance: s.InstanceID, FromInstance: s.IDFromInstance, Name: s.Own.StackName, ARN: s.Own.StackID}
+	// For cfn-signal, cdkd gives a template the id of a CloudFormation stack that it keeps for the purpose.
+	arn := cmp.Or(s.Own.StackID, field[string](s.extra, receiverField))
+	return Identity{Instance: s.InstanceID, FromInstance: s.IDFromInstance, Name: s.Own.StackName, ARN: arn}
 }
 
 func (s *Stack) setIdentity(i Identity) {

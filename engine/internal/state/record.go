@@ -73,7 +73,7 @@ func (r *Record) Copy() *Record {
 // WholePath is where in its CDK app the resource was last declared, or is empty.
 func (r *Record) WholePath() string {
 	inMetadata, _ := r.Metadata[construct.MetadataKey].(string)
-	return cmp.Or(r.Own.ConstructPath, inMetadata)
+	return cmp.Or(r.Own.ConstructPath, field[string](r.extra, pathField), inMetadata)
 }
 
 // Facts is what the catalog knows about the record's type.
@@ -97,7 +97,13 @@ func (r *Record) Instance() catalog.Instance {
 func (r *Record) Ref() any { return r.Facts().Ref(r.Instance()) }
 
 // Attribute is what Fn::GetAtt yields, if the record holds it.
-func (r *Record) Attribute(name string) (any, bool) { return r.Facts().Attribute(r.Instance(), name) }
+func (r *Record) Attribute(name string) (any, bool) {
+	// cdkd masks an attribute that repeats a NoEcho property. The vault may have the property by now.
+	if r.Attributes[name] == value.Mask && value.HasHidden(r.Properties[name]) && !r.Facts().Custom {
+		return r.Properties[name], true
+	}
+	return r.Facts().Attribute(r.Instance(), name)
+}
 
 // Same reports whether two records mean one live resource.
 func (r *Record) Same(other *Record) bool {

@@ -12,10 +12,11 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-// The versions of the format that are written.
+// The versions of the format that are written. A file keeps its own if that is higher than it needs.
 const (
-	usualVersion  = 9
-	newestVersion = 10
+	usualVersion    = 9
+	baselineVersion = 10 // for a record whose baseline is refused
+	newestVersion   = 16
 )
 
 // ID names a stack. One name in two regions is two stacks.
@@ -69,6 +70,8 @@ type Stack struct {
 	// Stored says how the file was read.
 	Stored Stored `json:"-"`
 	extra  extra
+	// superseded are the leftovers that the file lists in cdkd's way.
+	superseded []superseded
 }
 
 // Stored identifies the object that a Stack was read from. It is zero for a new stack.
@@ -172,6 +175,12 @@ func Parse(id ID, data []byte) (*Stack, error) {
 			}
 		}
 	}
+	if s.IDFromInstance && s.InstanceID == "" {
+		return refuse("has stackIdFromInstance and no stackInstanceId")
+	}
+	if err := s.readCdkd(); err != nil && !s.TooNew() {
+		return refuse("cannot be read: " + err.Error())
+	}
 	if s.Outputs == nil {
 		s.Outputs = value.Object{}
 	}
@@ -185,9 +194,15 @@ func Parse(id ID, data []byte) (*Stack, error) {
 // ID names the stack.
 func (s *Stack) ID() ID { return ID{s.Name, s.Region} }
 
-// Writable refuses a file of a later format, which a rewrite could damage.
+// TooNew reports whether the file is of a later format, which may be misread.
+func (s *Stack) TooNew() bool { return s.Version > newestVersion }
+
+// Writable refuses a file that a rewrite could damage: one of a later format, or one that cdkd is moving records out of.
 func (s *Stack) Writable() error {
-	if s.Version <= newestVersion {
+	if s.MovingOut() {
+		return UnfinishedMove(s.ID(), s.ID())
+	}
+	if !s.TooNew() {
 		return nil
 	}
 	p := fault.New(fault.StateError, "Upgrade stackrun.", "its state file has version %d, and only versions up to %d can be written", s.Version, newestVersion)
@@ -204,7 +219,7 @@ func (s *Stack) Encode() ([]byte, error) {
 	out.Version = max(s.Version, usualVersion)
 	for _, r := range s.Resources {
 		if r.BaselineRefused || r.BaselineRefusalReason != "" {
-			out.Version = newestVersion
+			out.Version = max(out.Version, baselineVersion)
 		}
 	}
 	return json.MarshalIndent(&out, "", "  ")

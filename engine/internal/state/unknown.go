@@ -67,7 +67,10 @@ type (
 func (s *Stack) UnmarshalJSON(data []byte) error { return decode(data, (*plainStack)(s), &s.extra) }
 
 // MarshalJSON writes them back.
-func (s Stack) MarshalJSON() ([]byte, error) { return encode(plainStack(s), s.extra) }
+func (s Stack) MarshalJSON() ([]byte, error) {
+	stored := s.withSuperseded()
+	return encode(plainStack(stored), stored.extra)
+}
 
 // UnmarshalJSON keeps unknown fields.
 func (o *StackOwn) UnmarshalJSON(data []byte) error {

@@ -34,6 +34,9 @@ func MapObject(o Object, f func(leaf any) any) Object {
 
 var pointerEscape = strings.NewReplacer("~", "~0", "/", "~1")
 
+// PointerStep is a key as a JSON pointer spells it.
+func PointerStep(key string) string { return pointerEscape.Replace(key) }
+
 // MapAt is Map that also gives f each leaf's JSON pointer, starting from root.
 func MapAt(v any, root string, f func(pointer string, leaf any) any) any {
 	switch v := v.(type) {
