@@ -58,7 +58,7 @@ func hasField(r *rig.Rig, stack, want string, path ...string) {
 	}
 }
 
-const password = `"{{resolve:secretsmanager:db}}"`
+const dbSecret = `"{{resolve:secretsmanager:db}}"`
 
 func noEchoApp(token, script string, more ...member) fs.FS {
 	return rig.App(stack("V11", append(more,
@@ -129,9 +129,9 @@ func TestProvenanceGoesWithWhatIsSentAgain(t *testing.T) {
 	r, files := withLater(t, map[string]string{"Edited": "hunter2", "Kept": "hunter2"})
 	putSecret(r, rig.Region, "db", "rotated")
 	app := func(edited string) fs.FS {
-		return rig.App(stack("V12", probe("Edited", edited), probe("Kept", password), output("Password", password)))
+		return rig.App(stack("V12", probe("Edited", edited), probe("Kept", dbSecret), output("Password", dbSecret)))
 	}
-	takenOver(r, app(password))
+	takenOver(r, app(dbSecret))
 	r.Deploy(app(`"is {{resolve:secretsmanager:db}}"`))
 	holds(r, map[string]string{"Edited": "is rotated", "Kept": "hunter2"})
 	kept := []string{"resources", "Kept", "referenceProvenance"}
