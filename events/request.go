@@ -44,6 +44,7 @@ type Request struct {
 	MonitoringTimeMinutes    int  `json:"monitoringTimeMinutes,omitempty"`
 
 	Parameters              Pairs `json:"parameters,omitempty"` // keys are Key or Stack:Key
+	Tags                    Pairs `json:"tags,omitempty"`       // if any, they replace each stack's own
 	Exclusively             bool  `json:"exclusively,omitempty"`
 	NoRollback              bool  `json:"noRollback,omitempty"`
 	SkipAssets              bool  `json:"skipAssets,omitempty"`

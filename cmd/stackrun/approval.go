@@ -15,12 +15,13 @@ import (
 type approvalLevel string
 
 const (
-	never      approvalLevel = "never"
-	anyChange  approvalLevel = "any-change"
-	broadening approvalLevel = "broadening"
+	never       approvalLevel = "never"
+	anyChange   approvalLevel = "any-change"
+	broadening  approvalLevel = "broadening"
+	destructive approvalLevel = "destructive"
 )
 
-var approvalLevels = []string{string(never), string(anyChange), string(broadening)}
+var approvalLevels = []string{string(never), string(anyChange), string(broadening), string(destructive)}
 
 func (l approvalLevel) valid() bool { return slices.Contains(approvalLevels, string(l)) }
 
@@ -38,6 +39,9 @@ func (r askRule) reasons(plan *events.Plan) []string {
 	}
 	if (r.level == broadening || r.level == anyChange) && slices.ContainsFunc(plan.All(), broadensPermissions) {
 		reasons = append(reasons, "broadens permissions")
+	}
+	if r.level == destructive && slices.ContainsFunc(plan.All(), destroysSomething) {
+		reasons = append(reasons, "deletes or replaces a resource")
 	}
 	if len(reasons) == 0 && r.level == anyChange {
 		reasons = append(reasons, "changes something")
@@ -72,7 +76,7 @@ func (c *cli) requireApproval(cmd *cobra.Command, j *job, flag approvalLevel, se
 	given := cmd.Flags().Changed("require-approval")
 	switch {
 	case given && !flag.valid():
-		return usage(cmd, "--require-approval is never, any-change or broadening, not %q", flag)
+		return usage(cmd, "--require-approval is destructive, never, any-change or broadening, not %q", flag)
 	case given && c.target.pipeline != "":
 		return usage(cmd, "a pipeline's policy decides which runs wait: drop --require-approval")
 	case c.target.pipeline != "" || c.target.local || c.yes || j.Request.DryRun:
@@ -80,7 +84,7 @@ func (c *cli) requireApproval(cmd *cobra.Command, j *job, flag approvalLevel, se
 	}
 	configured := approvalLevel(plain(settings.RequireApproval))
 	if configured != "" && configured != "null" && !configured.valid() {
-		c.log.Linef("Warning: requireApproval in cdk.json is ignored. It is never, any-change or broadening, not %q.", configured)
+		c.log.Linef("Warning: requireApproval in cdk.json is ignored. It is destructive, never, any-change or broadening, not %q.", configured)
 	}
 	if !configured.valid() {
 		configured = ""

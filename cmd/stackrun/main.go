@@ -142,6 +142,7 @@ A command runs in one of three ways:
 	group("Rules:", c.policyCommand(), c.freezeCommand(), c.unfreezeCommand())
 	group("State:", c.stateCommand(), c.driftCommand(), c.scrubCommand(), c.forceUnlockCommand())
 	group("Move:", c.refactorCommand(), c.importCommand(), c.orphanCommand(), c.exportCommand())
+	acceptCdkdFlags(root)
 	root.AddCommand(c.versionCommand())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

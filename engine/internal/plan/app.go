@@ -94,7 +94,11 @@ func (a *App) Bind(s *assembly.Stack, identity state.Identity, env template.Env)
 	if err != nil {
 		return nil, err
 	}
-	return a.bind(a.ID(s), identity, contents.Tree, s.Tags, a.Parameters(s, contents.Tree.Template), env)
+	tags := s.Tags
+	if len(a.Request.Tags) > 0 {
+		tags = a.Request.Tags
+	}
+	return a.bind(a.ID(s), identity, contents.Tree, tags, a.Parameters(s, contents.Tree.Template), env)
 }
 
 // Nested binds the nested stack of a row whose properties are props.

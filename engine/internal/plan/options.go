@@ -48,6 +48,11 @@ func CheckRequest(r events.Request) error {
 	if d, err := time.ParseDuration(r.LockTimeout); r.LockTimeout != "" && (err != nil || d < 0) {
 		usage("--lock-timeout takes a duration such as 10m, not %q", r.LockTimeout)
 	}
+	for key, text := range r.Tags {
+		if key == "" || text == "" {
+			usage("a tag needs a key and a value, and %q lacks one", key+"="+text)
+		}
+	}
 	if r.Concurrency < 0 || r.StackConcurrency < 0 || r.AssetPublishConcurrency < 0 {
 		usage("a concurrency cannot be negative")
 	}
