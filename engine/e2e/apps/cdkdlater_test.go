@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	ddbtypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
@@ -119,6 +120,8 @@ func TestARollbackNeverSendsCdkdsMask(t *testing.T) {
 func TestARevertOfDriftNeverSendsCdkdsMask(t *testing.T) {
 	r := withNoEcho(t)
 	edit(r, "V11", "as deployed", "resources", "Token", "properties", "Description")
+	byHand := &ssm.PutParameterInput{Name: new("/Token"), Value: new("first-token"), Type: "String", Description: new("by hand"), Overwrite: new(true)}
+	rig.Must(cloud.Client(r.Cloud, ssm.NewFromConfig).PutParameter(t.Context(), byHand))
 	run := r.Direct(nil, events.Request{Command: events.Drift, Revert: true, Stacks: events.List{"V11"}})
 	if holds(r, map[string]string{"Token": "first-token"}); !hasCode(run.Errors, "MASKED_VALUE") {
 		t.Errorf("the run is %s", value.JSON(run))

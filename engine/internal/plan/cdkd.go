@@ -27,7 +27,7 @@ func differsOnlyInMasks(recorded, desired any, mayBeMasked func(any) bool) bool 
 		if desired, ok := desired.([]any); ok {
 			return slices.EqualFunc(recorded, desired, same)
 		}
-		if _, isHiddenList := desired.(value.Hidden); isHiddenList && len(recorded) > 0 {
+		if isHidden(desired) && len(recorded) > 0 {
 			return value.Equal(recorded, desired) || !slices.ContainsFunc(recorded, func(item any) bool { return item != value.Mask })
 		}
 	}
@@ -51,6 +51,11 @@ func readsMask(v any) bool {
 	})
 }
 
+func isHidden(v any) bool {
+	_, hidden := v.(value.Hidden)
+	return hidden
+}
+
 func isKnownValue(v any) bool { return v != nil && value.Known(v) }
 
 // mayBeUnchanged reports whether a create-only property differs from its record only under masks.
@@ -58,7 +63,7 @@ func mayBeUnchanged(old *state.Record, key string, desired any) bool {
 	if old.MaskedByCdkd(key) { // it also masks what a NoEcho value only selects
 		return differsOnlyInMasks(old.Properties[key], desired, isKnownValue)
 	}
-	return differsOnlyInMasks(old.Properties[key], desired, isSecret)
+	return differsOnlyInMasks(old.Properties[key], desired, isHidden)
 }
 
 // maskedByCdkd lists those of some changed properties that differ only under cdkd's masks.
