@@ -7,7 +7,7 @@ func (s *Stack) Renamed(to ID) *Stack {
 	out.Name, out.ParentStack, out.ParentLogicalID, out.ParentRegion = to.Name, place.ParentStack, place.ParentLogicalID, place.ParentRegion
 	out.Stored, out.Own.Folded = Stored{}, Position{}
 	if to != to.Root() {
-		out.Own.Protection = nil
+		out.setProtection(nil)
 	}
 	return out
 }
