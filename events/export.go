@@ -1,7 +1,10 @@
 package events
 
 // ExportOptions are the flags of the export command.
-type ExportOptions struct{}
+type ExportOptions struct {
+	// Abandon calls off an export that has begun, if CloudFormation holds nothing yet.
+	Abandon bool `json:"abandon,omitempty"`
+}
 
 // Handover is how a resource gets to CloudFormation.
 type Handover string

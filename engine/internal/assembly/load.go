@@ -18,6 +18,7 @@ import (
 type Contents struct {
 	Tree             *Tree
 	Files            []FileAsset // without the templates of the stack and its nested stacks
+	Templates        []FileAsset // those templates
 	Images           []ImageAsset
 	Errors, Warnings []string // annotations, each as "construct path: text"
 	Hash             string   // of the stack's manifest entry and files, however they were saved
@@ -26,6 +27,7 @@ type Contents struct {
 // Tree is a template and those of its nested stacks.
 type Tree struct {
 	Template *template.Template
+	File     string           // from the assembly's root
 	Nested   map[string]*Tree // by logical id; absent if the assembly names no file for it
 }
 
@@ -93,6 +95,7 @@ func (l *loader) load() error {
 	if err != nil {
 		return err
 	}
+	l.Templates = slices.DeleteFunc(slices.Clone(l.Files), func(f FileAsset) bool { return l.trees[f.Source] == nil })
 	l.Files = slices.DeleteFunc(l.Files, func(f FileAsset) bool { return l.trees[f.Source] != nil })
 	l.Tree, l.Hash = top.Tree, hex.EncodeToString(l.hash.Sum(nil))
 	return nil
@@ -137,7 +140,7 @@ func (l *loader) tree(name string, trail []string) (*subtree, error) {
 	if err != nil {
 		return nil, err
 	}
-	sub := &subtree{Tree: &Tree{Template: t, Nested: map[string]*Tree{}}, size: t.Len()}
+	sub := &subtree{Tree: &Tree{Template: t, File: name, Nested: map[string]*Tree{}}, size: t.Len()}
 	l.trees[name] = sub
 	return sub, l.nest(sub, append(trail, name))
 }

@@ -77,12 +77,10 @@ func UnlessForced(p *plan.Plan) bool { return !p.Request.Force }
 // Table has each command by its name.
 type Table map[events.Command]Command
 
-// RunSlice runs a slice of a lane, with the command that has the lane's next kind of step, or else with the executor.
+// RunSlice runs a slice of a lane, with the plan's command if the next kind of step is its own, or else with the executor.
 func (t Table) RunSlice(ctx context.Context, s Slice) (execute.Outcome, error) {
-	for _, c := range t {
-		if c.Slice != nil && c.SliceKind == s.Lane.Next {
-			return c.Slice(ctx, s)
-		}
+	if c := t[s.Env.Plan.Request.Command]; c.Slice != nil && c.SliceKind == s.Lane.Next {
+		return c.Slice(ctx, s)
 	}
 	return execute.Slice(ctx, s.Env, s.Lane)
 }

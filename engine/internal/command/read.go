@@ -100,6 +100,9 @@ func (s *Survey) Read(id state.ID, nested []state.ID) (state.Tree, error) {
 	if err := files.Unmask(ctx, tree); err != nil {
 		return tree, err
 	}
+	if err := s.refuseDeparting(id, tree); err != nil {
+		return tree, err
+	}
 	return tree, s.claim(id, item, tree)
 }
 

@@ -36,6 +36,8 @@ type Env struct {
 	// Extra carries out the steps of other actions. It must be safe to repeat from the start. With
 	// a pause, it is called again after that.
 	Extra func(context.Context, Env, *plan.Step) (pause time.Duration, err error)
+	// Amend, if set, is Extra for steps that read their stack's state as it is by then, and end with edits.
+	Amend func(context.Context, *plan.Step, *state.Stack) (edits []state.Edit, pause time.Duration, err error)
 	// Publisher names the app whose assets count as present.
 	Publisher string
 	// Cancelled reports whether the run has been asked to stop. It must not block.

@@ -122,12 +122,17 @@ func (t *turn) take() error {
 }
 
 func (t *turn) extra() (err error) {
-	if t.Extra == nil {
+	var edits []state.Edit
+	switch {
+	case t.Amend != nil:
+		edits, t.pause, err = t.Amend(t.ctx, t.Step, t.snapshot(t.Stack))
+	case t.Extra != nil:
+		t.pause, err = t.Extra(t.ctx, t.Env, t.Step)
+	default:
 		return fault.New(fault.PlanInvalid, "Upgrade stackrun.", "the plan has a step of the unknown action %q", t.Action)
 	}
-	t.pause, err = t.Extra(t.ctx, t.Env, t.Step)
 	if err == nil && t.pause == 0 {
-		t.finish("")
+		t.finish("", edits...)
 	}
 	return err
 }

@@ -42,6 +42,7 @@ type Edit struct {
 	Recreating bool        `json:"recreating,omitempty"`
 	Detachment *Detachment `json:"detachment,omitempty"`
 	Shell      *Stack      `json:"shell,omitempty"`
+	Departure  *Departure  `json:"departure,omitempty"`
 }
 
 // Header is what a stack gives to other stacks and takes from them.
@@ -162,6 +163,8 @@ func (t Tree) Apply(e Edit) {
 		s.setProtection(e.Protection)
 	case e.Part == Unfinished:
 		s.Own.Unfinished = e.Key
+	case e.Part == Departing:
+		s.Own.Departure = e.Departure
 	case e.Part == Unbaked:
 		s.Own.Unbaked = e.Key
 	}

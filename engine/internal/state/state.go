@@ -107,6 +107,8 @@ type StackOwn struct {
 	StackID   string `json:"stackId,omitempty"`
 	// Protection is set on a top-level stack with termination protection.
 	Protection *Protection `json:"terminationProtection,omitempty"`
+	// Departure is set while an export hands the stack to CloudFormation.
+	Departure *Departure `json:"departure,omitempty"`
 
 	extra extra
 }
