@@ -73,6 +73,7 @@ func tourAccounts(in *installation) {
 	defer func() { in.site = in.Rig }()
 	tourLanes(in)
 	tourImport(in)
+	tourExport(in)
 	tourScrubs(in)
 	in.carryOut(shop(), events.Request{Command: events.Destroy, PurgeEvents: true})
 	tourClaims(in)

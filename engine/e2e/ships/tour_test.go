@@ -12,6 +12,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/rig/scene"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
@@ -32,6 +33,7 @@ func tourEverything(in *installation) {
 	tourLanes(in)
 	tourInterruptions(in)
 	tourImport(in)
+	tourExport(in)
 	tourScrubs(in)
 	in.carryOut(shop(), events.Request{Command: events.Destroy, PurgeEvents: true})
 	in.carryOut(shop(), events.Request{Command: events.StateDestroy})
@@ -126,6 +128,18 @@ func tourImport(in *installation) {
 	rig.Must(cloud.Client(in.site.Cloud, ssm.NewFromConfig).PutParameter(in.T.Context(), &ssm.PutParameterInput{Name: new("old"), Type: "String", Value: new("1")}))
 	app := rig.App(rig.Stack{Name: "Old", Template: `{"Resources": {"Old": {"Type": "AWS::SSM::Parameter", "Properties": {"Name": "old", "Type": "String", "Value": "1"}}}}`})
 	in.carryOut(app, events.Request{Command: events.Import, ImportOptions: events.ImportOptions{Resource: events.Pairs{"Old": "old"}}})
+}
+
+// tourExport has CloudFormation read a template from the state bucket, and make a policy again.
+func tourExport(in *installation) {
+	app := rig.App(rig.Stack{
+		Name: "Leaver", Nested: map[string]string{"inner.json": `{"Resources": {` + extra + `}}`},
+		Template: `{"Resources": {` + strings.Join(scene.RoleFamily(), ",") + `, "Inner": {"Type": "AWS::CloudFormation::Stack",
+			"Metadata": {"aws:asset:path": "inner.json"}, "Properties": {"TemplateURL": "https://s3.amazonaws.com/assets/inner.json"}}}}`,
+	})
+	in.carryOut(app, events.Request{})
+	in.carryOut(app, events.Request{Command: events.Export})
+	equal(in.T, "the stack has left", in.site.State("Leaver") == nil && in.site.CloudFormationStack("Leaver") != nil, true)
 }
 
 // night fires the schedule, and waits for its execution to succeed.
