@@ -96,9 +96,9 @@ func (l *lane) prepare(r *plan.Relocation) error {
 	return nil
 }
 
-// passClaim gives a stack's new name to the app that has the old one. A direct run would otherwise leave it to any.
+// passClaim gives a stack's new name to the app that has the old one. An upload has claimed it with its lease.
 func (l *lane) passClaim(renaming plan.Renaming) error {
-	if renaming.From != renaming.From.Root() {
+	if isUpload := l.Publisher != ""; isUpload || renaming.From != renaming.From.Root() {
 		return nil
 	}
 	old, err := l.Store.Lease(l.background, renaming.From)
