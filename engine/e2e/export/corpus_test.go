@@ -40,7 +40,7 @@ func TestRealAppsGoFromCloudFormationToStackrunAndBack(t *testing.T) {
 				absent.Add(1)
 				t.Skipf("CloudFormation did not deploy it: %v", err)
 			}
-			for _, stack := range rig.Must(assembly.OpenFS(app)).Stacks {
+			for _, stack := range consumersFirst(rig.Must(assembly.OpenFS(app)).Stacks) {
 				migration := request
 				migration.Command, migration.Stacks, migration.MigrateFromCloudformation.On = events.Import, events.List{stack.DisplayPath}, true
 				if rig.Must(stack.Load()).Tree.Size() == 0 {
@@ -98,4 +98,20 @@ func compoundIDs(s scene.Scene, stack *assembly.Stack) events.Pairs {
 		}
 	}
 	return ids
+}
+
+// consumersFirst is the order in which CloudFormation lets stacks go.
+func consumersFirst(stacks []*assembly.Stack) (order []*assembly.Stack) {
+	var visit func([]*assembly.Stack)
+	visit = func(some []*assembly.Stack) {
+		for _, stack := range some {
+			if !slices.Contains(order, stack) {
+				visit(stack.Dependencies)
+				order = append(order, stack)
+			}
+		}
+	}
+	visit(stacks)
+	slices.Reverse(order)
+	return order
 }

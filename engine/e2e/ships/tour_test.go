@@ -132,9 +132,10 @@ func tourImport(in *installation) {
 
 // tourExport has CloudFormation read a template from the state bucket, and make a policy again.
 func tourExport(in *installation) {
+	inline := scene.Resource("Inline", "IAM::Policy", `"PolicyName": "inline", "Roles": [{"Ref": "Role"}], `+scene.Grant)
 	app := rig.App(rig.Stack{
 		Name: "Leaver", Nested: map[string]string{"inner.json": `{"Resources": {` + extra + `}}`},
-		Template: `{"Resources": {` + strings.Join(scene.RoleFamily(), ",") + `, "Inner": {"Type": "AWS::CloudFormation::Stack",
+		Template: `{"Resources": {` + scene.Role("Role") + "," + inline + `, "Inner": {"Type": "AWS::CloudFormation::Stack",
 			"Metadata": {"aws:asset:path": "inner.json"}, "Properties": {"TemplateURL": "https://s3.amazonaws.com/assets/inner.json"}}}}`,
 	})
 	in.carryOut(app, events.Request{})
