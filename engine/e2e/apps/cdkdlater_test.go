@@ -279,7 +279,7 @@ func TestNoCommandWritesAStackThatCdkdLeftHalfway(t *testing.T) {
 			c.leave(r)
 			before := stored(r, stateKey("App"))
 			for _, command := range []events.Command{
-				events.Deploy, events.Destroy, events.Rollback, events.Import, events.Scrub, events.Refactor,
+				events.Deploy, events.Destroy, events.Rollback, events.Import, events.Scrub, events.Refactor, events.Export,
 				events.StateDestroy, events.StateOrphan, events.StateRefreshObserved,
 			} {
 				run := r.Direct(app("new"), events.Request{Command: command, Stacks: events.List{"App"}})
