@@ -113,7 +113,9 @@ func (c *Scope) divideStored() error {
 		c.Surveys = append(c.Surveys, c.newSurvey(inst, c.App.In(account)))
 	}
 	var err error
-	if len(accounts) > 1 && len(c.App.Request.Stacks) > 0 {
+	if c.Command.Resources != nil {
+		err = c.dealResources(c.Command.Resources(c.App.Request))
+	} else if len(accounts) > 1 && len(c.App.Request.Stacks) > 0 {
 		err = c.dealNames()
 	}
 	c.levels = [][]*Survey{c.Surveys}

@@ -25,6 +25,8 @@ type Command struct {
 	// Select gives the stacks of the assembly, in any account, that a request means. If it is nil, the command works on
 	// state alone, and its planner asks Survey.Stored.
 	Select func(*plan.App) ([]*assembly.Stack, error)
+	// Resources, if set, gives the names of resources by which a request without stacks picks them. Its planner asks Survey.Holding.
+	Resources func(events.Request) []string
 	// Unreached, if set, gives the plan for the stacks of an account that the run cannot reach, and the others go on.
 	// Otherwise such an account refuses the run.
 	Unreached func(in plan.Input, why *events.Problem) *plan.Plan

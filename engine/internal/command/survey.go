@@ -42,6 +42,7 @@ type Survey struct {
 	Leases map[state.ID]store.Lease
 
 	command Command
+	holders []holder
 	// unreached says why the run cannot work in the account, for a command that goes on without it.
 	unreached *events.Problem
 

@@ -30,5 +30,6 @@
 //	foreign.go, reserve.go    what someone else has, or is creating
 //	bake.go, rollback.go      holding a lane ahead of its deletes; going back
 //	move.go                   records change their place, in several journals as one
+//	forget.go                 records are dropped, and their resources stay
 //	fold.go, settle.go        writing state; closing another run's journal
 package execute

@@ -28,7 +28,7 @@ type Entry struct {
 	// Prepared holds a move's edits until an entry is Resolved, which repeats them if the move has happened.
 	Prepared *Prepared `json:"prepared,omitempty"`
 	Resolved bool      `json:"resolved,omitempty"`
-	// Operations are the moves that Edits make.
+	// Operations are the moves that Edits make, or the records that they forget.
 	Operations []events.Operation `json:"operations,omitempty"`
 
 	// Stop ends the lane's forward work, and Undo starts its rollback.

@@ -129,6 +129,7 @@ func (l *lane) tally(j *journalState, r *Report) []events.StackResult {
 			}
 		})
 	}
+	countForgotten(j, sum)
 	var all []events.StackResult
 	for _, s := range sums {
 		s.Unchanged = max(0, s.Unchanged-s.Created-s.Updated-s.Unaddressed)

@@ -94,6 +94,9 @@ func (t *turn) take() error {
 	case plan.Edit:
 		t.enter(t.edits()...)
 		return nil
+	case plan.Forget:
+		t.forget()
+		return nil
 	case plan.Enter:
 		row, err := t.row(false)
 		if err == nil {

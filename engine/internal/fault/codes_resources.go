@@ -71,7 +71,7 @@ var (
 		"A resource cannot be restored without its parent.",
 		"Deploy again, which creates both.")
 	ResourceNotFound = define(resourcesArea, "RESOURCE_NOT_FOUND",
-		"`--orphan` names a resource that no stack has.",
+		"`orphan` or `rollback --orphan` names a resource that no stack has.",
 		"See `stackrun state resources`.")
 	ResourceProtected = define(resourcesArea, "RESOURCE_PROTECTED",
 		"A resource has termination protection.",
