@@ -27,7 +27,7 @@ func playOrphan(t *testing.T, n int, then sequel) (writes int, struck bool) {
 		request.Forget, records = append(request.Forget, at[0]+"/"+at[1]), append(records, w.Record(at[0], at[1]))
 	}
 	vault := func() []byte {
-		return rig.Must(w.Store.Get(w.ctx, w.Store.Beside(w.State(producer).ID(), "vault.json"))).Data
+		return rig.Must(w.Store.Get(w.ctx, w.Store.StackKey(w.State(producer).ID(), "vault.json"))).Data
 	}
 	if !bytes.Contains(vault(), []byte(madeSecret)) {
 		t.Fatal("the vault has nothing to forget")
