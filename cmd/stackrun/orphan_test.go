@@ -2,8 +2,10 @@ package main
 
 import "testing"
 
+const loneGreeting = `{"Resources": {"Greeting": {"Type": "AWS::SSM::Parameter", "Properties": {"Name": "/greeting", "Type": "String", "Value": "hello"}}}}`
+
 func TestOrphanAsksFirstAndItsHintBringsTheResourceBack(t *testing.T) {
-	u := newUser(t).withCloud().app("App", greeting)
+	u := newUser(t).withCloud().app("App", loneGreeting)
 	u.run(0, "deploy")
 	u.write("cdk.json", `{"app": "false"}`) // it is not run
 	u.run(1, "orphan").says("no resource is named")
@@ -27,8 +29,8 @@ func TestOrphanTakesFromAnAppThePathsThatStateLacks(t *testing.T) {
 }
 
 func TestOrphanGoesThroughAPipelineOnceItIsApproved(t *testing.T) {
-	u := newUser(t).withCloud().app("App", greeting)
-	u.run(0, "deploy", "--pipeline", "stackrun")
+	u := newUser(t).withCloud().app("App", loneGreeting)
+	u.run(0, "deploy")
 	u.run(0, "orphan", "App/Greeting", "--pipeline", "stackrun", "--detach")
 	id := u.waitingRun().ID
 	u.run(0, "state", "resources", "App").says("/greeting")

@@ -22,6 +22,7 @@ func TestRefactorKeepsARenamedQueue(t *testing.T) {
 	u.run(0, "deploy")
 	before := u.queues()
 	u.app("App", queuesNamed("Tasks"))
+	u.run(1, "diff", "--refactor", "--fail").says("1 to move")
 	u.run(0, "diff", "--refactor").says("Jobs", "Tasks", "move")
 	u.run(0, "refactor", "--dry-run").says("Jobs", "Tasks", "dry run")
 	u.run(1, "refactor").says("CONFIRMATION_REQUIRED")
