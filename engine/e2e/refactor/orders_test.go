@@ -83,7 +83,7 @@ func TestATablesItemsSurviveItsMove(t *testing.T) {
 			rig.Must(api.PutItem(t.Context(), &dynamodb.PutItemInput{TableName: &before.PhysicalID, Item: item}))
 
 			app, request := orders(c.to, account), refactoring()
-			// Lambda publishes no second version of an unchanged function.
+			// The sandbox would publish a second version of the unchanged function, which Lambda does not.
 			request.Move = events.Pairs{version(orders(c.from, account)): version(app)}
 			if c.atOnce {
 				request = deploying(request)
@@ -115,4 +115,20 @@ func TestATablesItemsSurviveItsMove(t *testing.T) {
 			}
 		})
 	}
+}
+
+// G3
+func TestOnMotoAnUnmappedVersionOfAnUnchangedFunctionIsKept(t *testing.T) {
+	r, account := rig.New(t, rig.OnMoto(t)), rig.NewAccount()
+	there := r.Trust(account)
+	record := func(app fs.FS) *state.Record { return there.Record("Svc", strings.TrimPrefix(version(app), "Svc.")) }
+	r.Deploy(orders("base", account))
+	before := record(orders("base", account))
+
+	app := orders("renamed", account)
+	r.Succeeded(r.Direct(app, deploying(refactoring())))
+	if _, exists := there.Live(before); !exists || record(app).PhysicalID != before.PhysicalID {
+		t.Errorf("%s exists: %v; state has %s", before.PhysicalID, exists, record(app).PhysicalID)
+	}
+	unchanged(r, app, events.Request{})
 }

@@ -195,6 +195,9 @@ func (t *turn) create(want *state.Record) error {
 	if inherited, err := t.inherit(want); inherited || err != nil {
 		return err
 	}
+	if inherited, err := t.inheritVersion(want); inherited || err != nil {
+		return err
+	}
 	return t.beginCreate(want)
 }
 

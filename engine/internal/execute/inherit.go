@@ -8,6 +8,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
 // This file has a record take things that another record of the lane is about to give up. release.go is the other side.
@@ -117,4 +118,45 @@ func (t *turn) locate(r *state.Record) (bool, error) {
 	}
 	r.PhysicalID, r.Attributes = found.ID, found.Attributes
 	return err == nil && found.ID != "", lookup.Shown(err)
+}
+
+// inheritVersion is inherit for a version of something that has not changed, of which AWS makes no second one.
+// AWS says which version a create would give, and the new resource takes that if its record leaves.
+func (t *turn) inheritVersion(want *state.Record) (bool, error) {
+	p, traits := t.World.Provider(want)
+	isNew := t.current(t.Stack, t.LogicalID) == nil
+	if !want.Facts().NeedsChangeToRenew() || !traits.Stepwise || !isNew {
+		return false, nil
+	}
+	isWritten := func(logicalID string) bool { return t.wasWritten(plan.Owner{Stack: t.Stack, LogicalID: logicalID}) }
+	twins := t.leavingTwins(want)
+	if len(twins) == 0 || slices.ContainsFunc(t.Dependencies, isWritten) {
+		return false, nil
+	}
+	found, err := t.World.Call(t.ctx, p.Find, t.World.Request(t.Stack, t.LogicalID, want), false)
+	if cloud.Missing(lookup.Cause(err)) {
+		return false, nil
+	}
+	if err != nil || !slices.Contains(twins, found.ID) {
+		return false, lookup.Shown(err)
+	}
+	r := want.AsIncomplete()
+	r.PhysicalID, r.Attributes = found.ID, found.Attributes
+	t.write(t.Stack, Entry{Edits: []state.Edit{state.Put(t.Stack, state.Resources, t.LogicalID, r)}})
+	return true, nil
+}
+
+// leavingTwins gives the ids of the resources that the lane removes, and that have the same type and properties.
+func (t *turn) leavingTwins(want *state.Record) []string {
+	var ids []string
+	for i := range t.steps {
+		step := &t.steps[i]
+		if step.Action != plan.Delete || step.Part != state.Resources {
+			continue
+		}
+		if r := t.current(step.Stack, step.LogicalID); r != nil && r.Type == want.Type && value.Equal(r.Properties, want.Properties) {
+			ids = append(ids, r.PhysicalID)
+		}
+	}
+	return ids
 }

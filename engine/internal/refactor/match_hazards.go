@@ -86,7 +86,7 @@ func (m *matcher) warnOfUnmoved(p *pass, goesTo map[*record]plan.Owner) {
 		from, _ := g.names()
 		outcome := "a deploy creates it and deletes the old one"
 		if t.want.Facts().NeedsChangeToRenew() {
-			outcome = "a deploy fails, since nothing has changed of which to make a new one"
+			outcome = "a deploy asks AWS for a new one, and keeps the old one if AWS has nothing newer"
 		}
 		m.warn(t.at, fault.New(fault.NotMoved, "To keep the old one, pass "+g.flags()+".",
 			"it looks like %s, but its type moves only when it is mapped. Otherwise %s", from, outcome))

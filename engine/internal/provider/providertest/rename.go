@@ -62,9 +62,9 @@ func (s suite) rename(t *testing.T) {
 	}
 }
 
-// mayRefuseRename allows for a named resource that holds data, and for a version that Lambda will not publish twice.
+// mayRefuseRename allows for a named resource that holds data.
 func (s suite) mayRefuseRename(code fault.Code) bool {
-	return code == fault.NameTaken && catalog.Lookup(s.Type).Stateful != catalog.Stateless || code == fault.VersionExists
+	return code == fault.NameTaken && catalog.Lookup(s.Type).Stateful != catalog.Stateless
 }
 
 func sharesAThing(a, b resource.Request) bool {
