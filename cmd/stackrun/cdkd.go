@@ -35,9 +35,6 @@ func acceptCdkdFlags(root *cobra.Command) {
 		if slices.Contains([]string{"deploy", "diff", "destroy"}, cmd.Name()) {
 			addStackFlag(cmd)
 		}
-		if f.Lookup("tags") != nil {
-			before(cmd, defaultTags)
-		}
 		if cmd.Name() == "diff" {
 			addFailFlags(cmd)
 		}
@@ -68,7 +65,7 @@ func addStackFlag(cmd *cobra.Command) {
 
 func addFailFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	kind := f.String("fail-on", "", "the `kind` of change for which to exit 1: any-change, the same as --fail, or never")
+	kind := f.String("fail-on", "", "the `kind` of change for which to exit 1: any-change, the same as --fail; destructive; or never")
 	noFail := f.Bool("no-fail", false, "")
 	f.Lookup("no-fail").Hidden = true
 	before(cmd, func(cmd *cobra.Command) error {
@@ -77,8 +74,8 @@ func addFailFlags(cmd *cobra.Command) {
 			return usage(cmd, "--fail, --no-fail and --fail-on exclude each other")
 		case approvalLevel(*kind) == anyChange:
 			return f.Set("fail", "true")
-		case given && approvalLevel(*kind) != never:
-			return usage(cmd, "--fail-on is any-change or never, not %q; to stop for a destructive change, deploy with --require-approval destructive", *kind)
+		case given && approvalLevel(*kind) != never && approvalLevel(*kind) != destructive:
+			return usage(cmd, "--fail-on is any-change, destructive or never, not %q", *kind)
 		}
 		return nil
 	})
@@ -97,20 +94,6 @@ func (j *job) addTagFlag(f *pflag.FlagSet) {
 		j.Request.Tags[key] = text
 		return nil
 	})
-}
-
-// defaultTags takes the tags of cdk.json, unless --tags gives any.
-func defaultTags(cmd *cobra.Command) error {
-	settings, err := readSettings()
-	if err != nil || cmd.Flags().Changed("tags") {
-		return err
-	}
-	for _, tag := range settings.tags() {
-		if err := cmd.Flags().Set("tags", tag.Key+"="+tag.Value); err != nil {
-			return problem("INVALID_SETTINGS", "Correct the file.", `cdk.json: each of "tags" needs a Key and a Value`)
-		}
-	}
-	return nil
 }
 
 // destroysSomething reports whether a stack's plan deletes, retains or may replace a resource that exists.

@@ -24,11 +24,13 @@ func TestCdkdsNewerFlagsAreAccepted(t *testing.T) {
 		t.Errorf("it sent %s", sent)
 	}
 	u.run(0, "deploy", "Other")
-	if sent := calls.String(); !strings.Contains(sent, "from-file") {
+	if sent := calls.String(); strings.Contains(sent, "from-file") { // an upgrade must not retag
 		t.Errorf("it sent %s", sent)
 	}
 
+	u.run(0, "diff", "App", "--fail-on=destructive")
 	u.app("App", queue("Renamed"))
+	u.run(1, "diff", "App", "--fail-on=destructive")
 	u.run(1, "deploy", "--require-approval=destructive").says("CONFIRMATION_REQUIRED")
 	u.run(0, "destroy", "-e", "--stack", "App", "--force")
 }

@@ -45,7 +45,7 @@ id where AWS assigns one, and whatever the resource held.`,
 	j.addWaveFlags(f)
 	j.addRefactorFlags(cmd)
 	var outputsFile, level string
-	f.StringVar(&level, "require-approval", "", "which plans a direct run asks about, a `level`: never, any-change or broadening")
+	f.StringVar(&level, "require-approval", "", "which plans a direct run asks about, a `level`: never, any-change, broadening or destructive")
 	levels := cobra.FixedCompletions(approvalLevels, cobra.ShellCompDirectiveNoFileComp)
 	_ = cmd.RegisterFlagCompletionFunc("require-approval", levels) // the flag exists
 	f.BoolVar(&r.DryRun, "dry-run", false, "print the plan, refuse what a deploy would refuse, and change nothing")
@@ -107,6 +107,7 @@ func (j *job) addPlanFlags(f *pflag.FlagSet) {
 	f.BoolVar(&r.All, "all", false, "select every stack of the app")
 	f.BoolVarP(&r.Exclusively, "exclusively", "e", false, "leave out the stacks that the selected ones depend on")
 	f.StringArrayVar(&j.parameters, "parameters", nil, "a template parameter, as `[Stack:]Key=Value`; repeatable")
+	j.addTagFlag(f)
 	f.StringArrayVar((*[]string)(&r.PreferSdkRoute), "prefer-sdk-route", nil, "stay on the SDK and leave out this `Type:Property`; repeatable")
 	f.Var(f.Lookup("prefer-sdk-route").Value, "allow-unsupported-properties", "")
 	f.Lookup("allow-unsupported-properties").Hidden = true

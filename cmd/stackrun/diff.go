@@ -43,7 +43,8 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 		if err != nil {
 			return err
 		}
-		changed := differs(plan.All())
+		failsOnLoss := approvalLevel(f.Lookup("fail-on").Value.String()) == destructive
+		fails := *fail && differs(plan.All()) || failsOnLoss && slices.ContainsFunc(plan.All(), destroysSomething)
 		if !*recursive {
 			foldNested(plan)
 		}
@@ -61,7 +62,7 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 		if prepared := preparedBySandbox(plan.Accounts); s.sandbox != nil && prepared != "" {
 			c.log.Linef("Only simulated: %s.", prepared)
 		}
-		if err == nil && *fail && changed {
+		if err == nil && fails {
 			return exitFailed
 		}
 		return err

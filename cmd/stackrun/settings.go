@@ -27,7 +27,6 @@ type settings struct {
 
 	// RequireApproval is raw, as a wrong value must not stop a script.
 	RequireApproval json.RawMessage            `json:"requireApproval"`
-	Tags            json.RawMessage            `json:"tags"`
 	Context         map[string]json.RawMessage `json:"context"`
 }
 
@@ -64,17 +63,6 @@ func readObject[T any](file string, into *T) error {
 		return problem("INVALID_SETTINGS", "Correct the file.", "%s must hold a JSON object", file)
 	}
 	return nil
-}
-
-type tag struct{ Key, Value string }
-
-// tags are the stack tags. One of another shape comes out empty.
-func (s settings) tags() []tag {
-	var tags []tag
-	if s.Tags != nil && json.Unmarshal(s.Tags, &tags) != nil {
-		return []tag{{}}
-	}
-	return tags
 }
 
 // stateBucket is the bucket that a project which used cdkd names.

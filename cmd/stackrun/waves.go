@@ -18,7 +18,6 @@ func (j *job) addWaveFlags(f *pflag.FlagSet) {
 	f.Func("wave", "deploy the stacks that match these `patterns`, with commas between, after the wave before; repeatable", w.begin)
 	f.Func("bake", "watch the alarms for this `duration` before the deletes of the --wave before it, or of all stacks", w.bake)
 	f.Func("alarm", "roll back if the CloudWatch alarm with this `name` or ARN fires; belongs to a wave as --bake does; repeatable", w.alarm)
-	j.addTagFlag(f)
 }
 
 func (w waveFlags) begin(list string) error {

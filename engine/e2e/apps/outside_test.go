@@ -8,10 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/iam"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -77,12 +75,9 @@ func TestCloudFormationAnswersForWhatNoStateHas(t *testing.T) {
 func TestAnotherAccountsOutputIsReadThroughItsRole(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	there := r.In("210987654321")
+	there := r.Reader("210987654321", "reader")
 	theirs := &store.Store{Cloud: there.Cloud, Bucket: "cdkd-state-210987654321", Prefix: r.Store.Prefix}
 	rig.Must(0, store.CreateBucket(t.Context(), there.Cloud, theirs.Bucket))
-	trusts := `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "` + sandbox.Account + `"}}]}`
-	role := &iam.CreateRoleInput{RoleName: new("reader"), AssumeRolePolicyDocument: &trusts}
-	rig.Must(cloud.Client(there.Cloud, iam.NewFromConfig).CreateRole(t.Context(), role))
 	shared := state.New(state.ID{Name: "Shared", Region: rig.Region})
 	shared.Outputs = value.Object{"Zone": "Z1", "Token": passwordRef}
 	rig.Must(0, theirs.WriteState(t.Context(), shared, time.Now()))

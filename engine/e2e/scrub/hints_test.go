@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/rig/hints"
@@ -300,8 +298,7 @@ func TestEveryHintOfAScrubLeadsOn(t *testing.T) {
 			return assembly
 		}),
 		"Share the secret itself": walk(func(s *site, meet hints.Meet) fs.FS {
-			theirs := &store.Store{Cloud: s.Cloud, Bucket: "stackrun-state-444455556666", Prefix: s.Store.Prefix}
-			rig.Must(s.Cloud.S3().CreateBucket(s.T.Context(), &s3.CreateBucketInput{Bucket: &theirs.Bucket}))
+			theirs := s.Reader("444455556666", "read").Store
 			rig.Must(theirs.Put(s.T.Context(), theirs.StateKey(id("Far")), []byte(value.JSON(o{"version": 9, "resources": o{}, "outputs": o{"Out": ref}}))))
 			s.secretThere(farPlain)
 			s.Deploy(one(deployable(farPlain)))

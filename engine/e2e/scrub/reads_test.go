@@ -7,10 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
 	"github.com/stackrun/stackrun/engine/internal/rig"
-	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox"
 )
@@ -112,8 +109,7 @@ func TestOnlyAReadThatIsMadeCanFail(t *testing.T) {
 // S42
 func TestAnotherAccountsSecretIsNeverResolved(t *testing.T) {
 	s := newSite(t)
-	theirs := &store.Store{Cloud: s.Cloud, Bucket: "stackrun-state-444455556666", Prefix: "cdkd"}
-	rig.Must(s.Cloud.S3().CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &theirs.Bucket}))
+	theirs := s.Reader("444455556666", "read").Store
 	rig.Must(theirs.Put(t.Context(), theirs.StateKey(id("Far")), []byte(value.JSON(o{"version": 9, "resources": o{}, "outputs": o{"Out": s.secret("far", "another-accounts")}}))))
 	read := and(stackOutput("Far", "Out"), o{"Fn::GetStackOutput": o{"RoleArn": "arn:aws:iam::444455556666:role/read"}})
 	s.plant("App", has(o{"A": "another-accounts", "B": plain}))

@@ -18,7 +18,7 @@ import (
 
 func TestTheOrdersTableIsFound(t *testing.T) {
 	t.Parallel()
-	const version = `^NOT_MOVED Svc.FnCurrentVersion.* a deploy fails.* --move Svc.FnCurrentVersion\w+=Svc.FnCurrentVersion\w+\.$`
+	const version = `^NOT_MOVED Svc.FnCurrentVersion.* keeps the old one.* --move Svc.FnCurrentVersion\w+=Svc.FnCurrentVersion\w+\.$`
 	for _, c := range [][4]string{
 		{"base", "renamed", `^Data\.Orders\w{8}=Data\.OrdersTable\w{8}$`, version},
 		{"base", "moved", `^Data\.Orders\w{8}=Svc\.Orders\w{8}$`, version},

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
@@ -73,4 +74,13 @@ func (r *Rig) openEngine() (*engine.Engine, error) {
 	return engine.New(r.T.Context(), engine.Config{
 		AWS: sdk, StatePrefix: r.settings.StatePrefix, Approval: r.settings.Approval, Clock: r.settings.Clock, Slice: r.settings.Slice,
 	})
+}
+
+// Reader gives the rig of an account that has a state bucket and a role, which the pipeline's account may assume.
+func (r *Rig) Reader(account, role string) *Rig {
+	there := r.In(account)
+	Must(0, store.CreateBucket(r.T.Context(), there.Cloud, there.Store.Bucket))
+	trusts := `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "` + sandbox.Account + `"}}]}`
+	Must(cloud.Client(there.Cloud, iam.NewFromConfig).CreateRole(r.T.Context(), &iam.CreateRoleInput{RoleName: &role, AssumeRolePolicyDocument: &trusts}))
+	return there
 }
