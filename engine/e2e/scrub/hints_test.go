@@ -336,7 +336,25 @@ func TestEveryHintOfAScrubLeadsOn(t *testing.T) {
 			meet(s.try(nil, "--all"))
 			return one(uses(ref))
 		}),
-		"or select other stacks": func(t *testing.T, meet hints.Meet) {
+		"Rename one of them": func(t *testing.T, meet hints.Meet) {
+			s, assembly := newSite(t), app(map[string]o{"App": uses(ref), "Twin": uses(ref)})
+			name := func(stackName string) {
+				rig.Edit(assembly, "manifest.json", func(manifest o) {
+					twin := value.Get(manifest, "artifacts", "Twin").(o)
+					twin["environment"], twin["properties"].(o)["stackName"] = "aws://"+sandbox.Account+"/"+rig.Region, stackName
+				})
+			}
+			s.plant("App", has(plain))
+			s.plant("Twin", has(plain))
+			name("App")
+			meet(s.try(assembly, "--all"))
+			name("Twin")
+			s.scrub(assembly, "--all", 0)
+			s.holds("Twin", valuePath, ref)
+		},
+		"stackrun bootstrap --trust":       unreachable(func(s *site) { s.Trust("444455556666") }),
+		"take it out of the policy's apps": unreachable(func(s *site) { s.listAccounts(sandbox.Account) }),
+		"Or select other stacks": func(t *testing.T, meet hints.Meet) {
 			s, assembly := newSite(t), app(map[string]o{"App": uses(ref), "Theirs": uses(ref)})
 			rig.Edit(assembly, "manifest.json", func(manifest o) {
 				value.Get(manifest, "artifacts", "Theirs").(o)["environment"] = "aws://444455556666/" + rig.Region
@@ -472,4 +490,19 @@ func (s *site) killDeploy() {
 	_, _ = local.Run(ctx, s.Engine, engine.Job{FS: one(deployable("changed")), Request: events.Request{All: true}}) // it is killed
 	s.Intercept(nil)
 	s.Clock.Advance(3 * time.Minute)
+}
+
+func (s *site) listAccounts(ids ...string) {
+	rig.Must(0, s.Engine.InstallPolicy(s.T.Context(), "policy.yaml", []byte("apps: [{name: app, accounts: "+value.JSON(ids)+"}]")))
+}
+
+// unreachable walks a hint about an account that the policy names, and that does not trust the pipeline's.
+func unreachable(follow func(*site)) func(*testing.T, hints.Meet) {
+	return func(t *testing.T, meet hints.Meet) {
+		s := newSite(t)
+		s.listAccounts(sandbox.Account, "444455556666")
+		meet(s.night(events.Audit, 2).Run)
+		follow(s)
+		s.night(events.Audit, 0)
+	}
 }
