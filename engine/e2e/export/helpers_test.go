@@ -75,15 +75,15 @@ func hasLeft(s scene.Scene, before []*state.Stack) {
 }
 
 // carriesOn expects that the CDK finds nothing to change, but for where a nested template lies.
-func carriesOn(s scene.Scene, app fs.FS, parameters ...string) {
+func carriesOn(s scene.Scene, app fs.FS) {
 	s.T.Helper()
-	for _, c := range s.CDKDiff(app, parameters...) {
+	for _, c := range s.CDKDiff(app) {
 		onlyURL := slices.Equal(c.Changed, []string{"TemplateURL"}) || len(c.Changed) == 0
 		if c.Type != "AWS::CloudFormation::Stack" || c.Action != "Modify" || !onlyURL {
 			s.T.Errorf("cdk diff shows %+v", c)
 		}
 	}
-	if err := s.CDKDeploy(app, parameters...); err != nil {
+	if err := s.CDKDeploy(app); err != nil {
 		s.T.Errorf("cdk deploy: %v", err)
 	}
 }

@@ -65,12 +65,11 @@ func deploying(request events.Request) events.Request {
 }
 
 // move carries out a refactor that must succeed with no call that changes a resource.
-func move(r *rig.Rig, app fs.FS, request events.Request) *events.Run {
+func move(r *rig.Rig, app fs.FS, request events.Request) {
 	r.T.Helper()
 	r.Calls()
-	run := r.Succeeded(r.Direct(app, request))
+	r.Succeeded(r.Direct(app, request))
 	equal(r.T, "the refactor's changes", r.Changes(), nil)
-	return run
 }
 
 // unchanged checks that a deploy has nothing to do in AWS.

@@ -17,8 +17,9 @@ import (
 )
 
 // table finds the one record of a table.
-func table(r *rig.Rig) (place string, record *state.Record) {
+func table(r *rig.Rig) (record *state.Record) {
 	r.T.Helper()
+	var place string
 	for _, s := range rig.Must(r.Store.States(r.T.Context(), rig.Region)) {
 		for id, candidate := range s.Resources {
 			if candidate.Type != "AWS::DynamoDB::Table" {
@@ -30,7 +31,7 @@ func table(r *rig.Rig) (place string, record *state.Record) {
 			place, record = s.Name+"."+id, candidate
 		}
 	}
-	return place, record
+	return record
 }
 
 // version names the function's version, whose logical id the CDK derives from the function's template.
@@ -77,7 +78,7 @@ func TestATablesItemsSurviveItsMove(t *testing.T) {
 				run = func(app fs.FS, request events.Request) *events.Run { return approved(r, app, request) }
 			}
 			r.Succeeded(run(orders(c.from, account), events.Request{}))
-			_, before := table(there)
+			before := table(there)
 			api := cloud.Client(there.Cloud, dynamodb.NewFromConfig)
 			item := map[string]types.AttributeValue{"pk": &types.AttributeValueMemberS{Value: "order-1"}}
 			rig.Must(api.PutItem(t.Context(), &dynamodb.PutItemInput{TableName: &before.PhysicalID, Item: item}))
@@ -96,7 +97,7 @@ func TestATablesItemsSurviveItsMove(t *testing.T) {
 			if moved != 2 {
 				t.Errorf("the run counts %d moves", moved)
 			}
-			if _, after := table(there); after.WholePath() != c.path {
+			if after := table(there); after.WholePath() != c.path {
 				t.Errorf("the table's path is %s", after.WholePath())
 			}
 			if !c.atOnce {
@@ -109,7 +110,7 @@ func TestATablesItemsSurviveItsMove(t *testing.T) {
 				}
 			}
 			unchanged(r, app, events.Request{})
-			_, after := table(there)
+			after := table(there)
 			if got := rig.Must(api.GetItem(t.Context(), &dynamodb.GetItemInput{TableName: &after.PhysicalID, Key: item})); got.Item == nil {
 				t.Errorf("the item is gone: the table was %s, and is %s", before.PhysicalID, after.PhysicalID)
 			}
