@@ -2,6 +2,7 @@ package alarms
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -27,10 +28,14 @@ func (s *Service) find(r *wire.Request, filter value.Object) (found []alarm, fai
 	if !answer.OK() {
 		return nil, answer
 	}
+	var lists value.Object
+	if err := value.Decode(answer.Body, &lists); err != nil { // unlike Fields, it keeps a number's spelling
+		return nil, r.Fail(http.StatusBadGateway, "InternalFailure", "the backend's alarms are not JSON: %v", err)
+	}
 	names := texts(filter["AlarmNames"])
 	prefix, _ := filter["AlarmNamePrefix"].(string)
 	for _, k := range kinds {
-		listed, _ := answer.Fields()[k.list].([]any)
+		listed, _ := lists[k.list].([]any)
 		for _, item := range listed {
 			fields, _ := item.(value.Object)
 			name, _ := fields["AlarmName"].(string)
@@ -58,6 +63,9 @@ func (s *Service) describe(r *wire.Request) *wire.Response {
 		return failure
 	}
 	lists, wanted := map[string][]value.Object{}, r.Field("StateValue")
+	for _, k := range kinds {
+		lists[k.list] = []value.Object{}
+	}
 	in, _ := partition.Of(r.Region)
 	for _, a := range found {
 		now := s.stateOf(a.id)
