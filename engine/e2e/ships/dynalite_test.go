@@ -58,6 +58,7 @@ func installOnDynalite(t *testing.T) *lockTable {
 		return in.record(call, next)
 	})
 	rig.Must(engine.Bootstrap(t.Context(), engine.Config{AWS: in.as("installer")}))
+	rig.Must(engine.Bootstrap(t.Context(), engine.Config{AWS: in.Trust(target).Config()}))
 	return table
 }
 
