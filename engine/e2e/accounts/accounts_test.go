@@ -340,3 +340,17 @@ func TestAnAccountThatLeavesDuringARunHoldsUpNoOther(t *testing.T) {
 	there.Succeeded(there.Direct(stages("2"), events.Request{Account: events.List{prod}}))
 	wantSetting(there, "App", "2")
 }
+
+func TestAStackWaitsForAnotherAccountAlsoThroughOneThatDoesNotChange(t *testing.T) {
+	r, _ := promoting(t, unattended)
+	r.Trust(third)
+	app := func(text string) fs.FS {
+		a, b := stack("", "A", home, text), stack("", "B", third, "1")
+		a.Needs, b.Needs = []string{"B"}, []string{"C"}
+		return rig.App(a, b, stack("", "C", prod, text))
+	}
+	r.Deploy(app("1"))
+	r.Intercept(refusing(prod, "PutParameter"))
+	r.Failed(r.Direct(app("2"), events.Request{}), "STACK_NOT_BEGUN")
+	wantSetting(r, "A", "1")
+}

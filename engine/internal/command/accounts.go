@@ -69,10 +69,10 @@ func (c *Scope) reachAll(accounts []string, staysHome bool) (unreached map[strin
 	}
 	found, errs := make([]events.Account, len(accounts)), make([]error, len(accounts))
 	eachAccount(accounts, func(i int, account string) {
-		found[i].ID = account
-		var inst *installation.Installation
-		switch inst, errs[i] = c.reach(account); {
-		case errs[i] != nil || staysHome:
+		inst, err := c.reach(account)
+		found[i].ID, errs[i] = account, err
+		switch {
+		case err != nil || staysHome:
 		case inst == c.Home:
 			found[i].Alias, errs[i] = inst.Alias(c.Ctx)
 		default:

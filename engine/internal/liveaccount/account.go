@@ -8,13 +8,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 )
 
 // The variables by which the acceptance command tells the provider suite to use an account.
@@ -24,11 +24,9 @@ const (
 	CostlyVariable  = "STACKRUN_ACCEPTANCE_COSTLY" // "true" runs what costs more than cents
 )
 
-var accountID = regexp.MustCompile(`^[0-9]{12}$`)
-
 // Connect gives a session with the SDK's usual configuration, if its credentials belong to the account.
 func Connect(ctx context.Context, account string) (*cloud.Session, error) {
-	if !accountID.MatchString(account) {
+	if !trust.IsAccountID(account) {
 		return nil, fmt.Errorf("an account's id has 12 digits, and %q does not", account)
 	}
 	cfg, err := config.LoadDefaultConfig(ctx)
