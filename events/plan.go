@@ -90,6 +90,8 @@ type Route string
 const (
 	SDK          Route = "sdk"
 	CloudControl Route = "cc-api"
+	// CloudFormation deploys the one resource in a small stack that stackrun owns.
+	CloudFormation Route = "cloudformation"
 )
 
 // Change is one resource's row in a plan.
