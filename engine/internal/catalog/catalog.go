@@ -71,7 +71,7 @@ func build(name string) *Type {
 	t := &Type{
 		Name:     name,
 		Custom:   strings.HasPrefix(name, "Custom::") || key == "CloudFormation::CustomResource",
-		Nested:   key == "CloudFormation::Stack",
+		Nested:   key == nestedKey,
 		SDKOnly:  slices.Contains(sdkOnly, key),
 		OptsOut:  slices.Contains(optsOut, key),
 		Returns:  slices.Contains(returns, key),

@@ -98,10 +98,13 @@ func (t *Type) replaces(property string, c change) bool {
 	if t.Custom {
 		return property == "ServiceToken"
 	}
+	if replaced, decided := t.replacedByPolicy(property, c.after); decided {
+		return replaced
+	}
 	if r := rules[t.key][property]; r != nil {
 		return r(c)
 	}
-	if t.Nested {
+	if t.key == nestedKey {
 		return false
 	}
 	if t.immutable || slices.Contains(neverUpdated, t.key) {

@@ -77,7 +77,12 @@ func (r *Record) WholePath() string {
 }
 
 // Facts is what the catalog knows about the record's type.
-func (r *Record) Facts() *catalog.Type { return catalog.Lookup(r.Type) }
+func (r *Record) Facts() *catalog.Type {
+	if r.Wrapped() {
+		return catalog.Lookup(r.Type).Wrapped()
+	}
+	return catalog.Lookup(r.Type)
+}
 
 // Named is props with the record's generated name filled in, unless it has a name.
 func (r *Record) Named(props value.Object) value.Object {
@@ -94,7 +99,12 @@ func (r *Record) Instance() catalog.Instance {
 }
 
 // Ref is what the Ref function yields.
-func (r *Record) Ref() any { return r.Facts().Ref(r.Instance()) }
+func (r *Record) Ref() any {
+	if r.Wrapped() {
+		return r.PhysicalID
+	}
+	return r.Facts().Ref(r.Instance())
+}
 
 // Attribute is what Fn::GetAtt yields, if the record holds it.
 func (r *Record) Attribute(name string) (any, bool) {
