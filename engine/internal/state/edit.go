@@ -24,6 +24,7 @@ const (
 	Protected  Part = "protection"
 	Unfinished Part = "unfinished" // Key is the run, or empty
 	Unbaked    Part = "unbaked"    // the same
+	Repository Part = "repository" // Key is StackOwn.ImageRepository; a rollback leaves it
 	File       Part = "file"       // the file is removed
 	Shell      Part = "shell"      // the file begins anew
 )
@@ -165,6 +166,8 @@ func (t Tree) Apply(e Edit) {
 		s.Own.Unfinished = e.Key
 	case e.Part == Departing:
 		s.Own.Departure = e.Departure
+	case e.Part == Repository:
+		s.Own.ImageRepository = e.Key
 	case e.Part == Unbaked:
 		s.Own.Unbaked = e.Key
 	}

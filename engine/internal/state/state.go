@@ -107,6 +107,8 @@ type StackOwn struct {
 	StackID   string `json:"stackId,omitempty"`
 	// Protection is set on a top-level stack with termination protection.
 	Protection *Protection `json:"terminationProtection,omitempty"`
+	// ImageRepository is set on a top-level stack whose images go to stackrun's repository, and not to the CDK's.
+	ImageRepository string `json:"imageRepository,omitempty"`
 	// Departure is set while an export hands the stack to CloudFormation.
 	Departure *Departure `json:"departure,omitempty"`
 

@@ -39,3 +39,8 @@ func IsRole(role string) bool { return roleName.MatchString(role[strings.LastInd
 func Command(trusted string) string {
 	return "stackrun bootstrap --trust " + trusted + " --deploy-policy <policy ARN>"
 }
+
+// ImageRepository is the name of stackrun's repository for an account's images in a region.
+func ImageRepository(account, region string) string {
+	return "stackrun-assets-" + account + "-" + region
+}
