@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/job"
 	"github.com/stackrun/stackrun/events"
 )
@@ -15,6 +16,9 @@ type Job struct {
 	// that work on state alone need neither.
 	App string
 	FS  fs.FS
+	// Builder, if set, builds the images and command assets of the folder App, by executing what its manifests say.
+	// Without one, nothing in an assembly is executed.
+	Builder Builder
 
 	// Planned, if set, gets the plan before anything is changed.
 	Planned func(*events.Plan)
@@ -32,6 +36,9 @@ type Job struct {
 	// Cancel, once closed, has the run finish what it has begun and start nothing more.
 	Cancel <-chan struct{}
 }
+
+// Builder makes the assets that an assembly only describes. Package engine/build has one.
+type Builder = assembly.Builder
 
 // Check reports the options that are malformed or exclude each other. It reads nothing.
 func (j Job) Check() error { return job.Job(j).Check() }

@@ -36,7 +36,7 @@ func OpenZip(r io.ReaderAt, size int64) (*Assembly, error) {
 	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // names are checked below
 		return nil, fault.New(fault.InvalidArchive, zipAgain, "the upload is not a zip archive, or is cut short (%v)", err)
 	}
-	fsys, err := newArchiveFS(archive)
+	fsys, err := newArchiveFS(archive, blocks)
 	if err != nil {
 		return nil, err
 	}
@@ -54,10 +54,11 @@ func tooManyBytes(what string) error {
 // archiveFS is the assembly within an archive. Only opening a file reads from the archive.
 type archiveFS struct {
 	archive *zip.Reader
+	raw     io.ReaderAt
 	files   map[string]*zip.File
 }
 
-func newArchiveFS(archive *zip.Reader) (*archiveFS, error) {
+func newArchiveFS(archive *zip.Reader, raw io.ReaderAt) (*archiveFS, error) {
 	entries, err := cleanEntries(archive.File)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func newArchiveFS(archive *zip.Reader) (*archiveFS, error) {
 	if err != nil {
 		return nil, err
 	}
-	z := &archiveFS{archive: archive, files: make(map[string]*zip.File, len(entries))}
+	z := &archiveFS{archive: archive, raw: raw, files: make(map[string]*zip.File, len(entries))}
 	archive.File = nil // the reader indexes the list when it first opens a file
 	for _, f := range entries {
 		name, ok := strings.CutPrefix(f.Name, prefix)
@@ -143,7 +144,27 @@ func (l layout) add(name string, folder bool) (repeated bool, err error) {
 	return repeated, nil
 }
 
-func (z *archiveFS) Open(name string) (fs.File, error) { return z.archive.Open(name) }
+// Open gives an image's blobs so that they can be read from any offset. Their digests stand in for the archive's checksums.
+func (z *archiveFS) Open(name string) (fs.File, error) {
+	f := z.files[name]
+	if isBlob := f != nil && f.Method == zip.Store && strings.HasPrefix(name, imagePath("")); !isBlob {
+		return z.archive.Open(name)
+	}
+	start, err := f.DataOffset()
+	if err != nil {
+		return nil, err
+	}
+	return storedFile{io.NewSectionReader(z.raw, start, f.FileInfo().Size()), f}, nil
+}
+
+// storedFile is an entry that is not compressed.
+type storedFile struct {
+	*io.SectionReader
+	entry *zip.File
+}
+
+func (f storedFile) Stat() (fs.FileInfo, error) { return f.entry.FileInfo(), nil }
+func (storedFile) Close() error                 { return nil }
 
 func (z *archiveFS) Lstat(name string) (fs.FileInfo, error) {
 	if f := z.files[name]; f != nil {

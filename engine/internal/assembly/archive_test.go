@@ -143,8 +143,8 @@ func TestArchivesAreReadByRangeAndAFailedReadIsRetried(t *testing.T) {
 		t.Errorf("planning read %d bytes in %d calls", s.bytes, s.reads)
 	}
 	s.down = true
-	retryable(a.WriteAsset(io.Discard, contents.Files[1]))
-	must(t, a.WriteAsset(io.Discard, contents.Files[1]))
+	retryable(a.WriteAsset(t.Context(), io.Discard, contents.Files[1]))
+	must(t, a.WriteAsset(t.Context(), io.Discard, contents.Files[1]))
 
 	// The asset has pushed the first block, which holds the templates, out of memory.
 	s.down = true

@@ -1,5 +1,5 @@
 // Package assembly reads a CDK cloud assembly from a folder or a zip archive. It reads no
-// more than it is asked for, executes nothing, and never leaves the assembly.
+// more than it is asked for, executes nothing itself, and never leaves the assembly.
 package assembly
 
 import (
@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -35,9 +36,12 @@ const (
 type Assembly struct {
 	Stacks  []*Stack // of all stages, sorted by display path
 	Request []byte   // stackrun.json as UTF-8, nil if absent
+	// Builder makes the assets that the assembly does not carry. An upload has none. Set it before any other use.
+	Builder Builder
 
 	fsys      fs.FS
 	closer    io.Closer
+	recipes   sync.Map // of the loaded stacks: *Recipe, by the path at which an archive would carry the result
 	jsonBytes atomic.Int64
 	report    atomic.Pointer[[]Violation] // nil until it has been read
 }

@@ -1,10 +1,10 @@
 package assembly
 
 import (
+	"context"
 	"io"
 	"path"
 
-	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
@@ -13,12 +13,19 @@ type FileAsset struct {
 	Source              string // from the assembly's root
 	Zip                 bool
 	Bucket, Key, Region string
+	// Built says that a command makes the file. Source is then the asset's id.
+	Built bool
 	// Unusable says why the asset cannot be published, which matters only if it must be.
 	Unusable error
 }
 
 // ImageAsset is one destination of a container image. Its placeholders are left in.
-type ImageAsset struct{ Source, Repository, Tag, Region string }
+type ImageAsset struct {
+	ID                      string // the destinations of one image share it
+	Source                  string // its folder, or else its id; only to be shown
+	Repository, Tag, Region string
+	Recipe                  *Recipe
+}
 
 type assetManifest struct {
 	Files, DockerImages map[string]assetEntry
@@ -26,8 +33,8 @@ type assetManifest struct {
 
 type assetEntry struct {
 	Source struct {
-		Path, Packaging, Directory string
-		Executable                 []string
+		Path, Packaging string
+		Instructions
 	}
 	Destinations map[string]struct {
 		BucketName, ObjectKey, RepositoryName, ImageTag, Region string
@@ -43,6 +50,9 @@ func (l *loader) assets(relative string) error {
 	for _, id := range value.Keys(m.Files) {
 		entry := m.Files[id]
 		asset := fileSource(path.Dir(name), id, entry)
+		if asset.Built {
+			l.stack.assembly.recipes.LoadOrStore(filePath(id), &Recipe{ID: id, Dir: path.Dir(name), Instructions: entry.Source.Instructions})
+		}
 		for _, key := range value.Keys(entry.Destinations) {
 			to := entry.Destinations[key]
 			if to.BucketName == "" || to.ObjectKey == "" {
@@ -50,26 +60,40 @@ func (l *loader) assets(relative string) error {
 			}
 			asset.Bucket, asset.Key, asset.Region = to.BucketName, to.ObjectKey, to.Region
 			l.Files = append(l.Files, asset)
-			if !asset.Zip && asset.Unusable == nil {
+			if !asset.Zip && !asset.Built && asset.Unusable == nil {
 				l.sources[asset.Key] = asset.Source
 			}
 		}
 	}
 	for _, id := range value.Keys(m.DockerImages) {
 		entry := m.DockerImages[id]
-		source, err := inside(path.Dir(name), entry.Source.Directory)
-		if err != nil {
-			source = entry.Source.Directory // only ever shown: images are not built
-		}
+		image := imageSource(path.Dir(name), id, entry)
+		l.stack.assembly.recipes.LoadOrStore(imagePath(id), image.Recipe)
 		for _, key := range value.Keys(entry.Destinations) {
 			to := entry.Destinations[key]
 			if to.RepositoryName == "" || to.ImageTag == "" {
 				return invalid("%s: image %q needs a repositoryName and an imageTag", name, id)
 			}
-			l.Images = append(l.Images, ImageAsset{source, to.RepositoryName, to.ImageTag, to.Region})
+			image.Repository, image.Tag, image.Region = to.RepositoryName, to.ImageTag, to.Region
+			l.Images = append(l.Images, image)
 		}
 	}
 	return nil
+}
+
+func imageSource(dir, id string, entry assetEntry) ImageAsset {
+	from := entry.Source
+	image := ImageAsset{ID: id, Source: id, Recipe: &Recipe{ID: id, Dir: dir, Instructions: from.Instructions}}
+	switch source, err := inside(dir, from.Directory); {
+	case len(from.Executable) > 0:
+	case from.Directory == "":
+		image.Recipe.Unusable = invalid("image %q has neither a directory nor an executable", id)
+	case err != nil:
+		image.Source = from.Directory // the app was synthesized without staging
+	default:
+		image.Source = source
+	}
+	return image
 }
 
 func fileSource(dir, id string, entry assetEntry) FileAsset {
@@ -77,8 +101,7 @@ func fileSource(dir, id string, entry assetEntry) FileAsset {
 	asset := FileAsset{Source: from.Path, Zip: from.Packaging == "zip"}
 	switch source, err := inside(dir, from.Path); {
 	case len(from.Executable) > 0:
-		asset.Unusable = fault.New(fault.UnsupportedAsset, "Publish it with cdk-assets, and deploy with --skip-assets.",
-			"asset %q is built by a command, and nothing in an assembly is executed", id)
+		return FileAsset{Source: id, Built: true}
 	case from.Path == "":
 		asset.Unusable = invalid("asset %q has no source path", id)
 	case !asset.Zip && from.Packaging != "" && from.Packaging != "file":
@@ -93,6 +116,9 @@ func fileSource(dir, id string, entry assetEntry) FileAsset {
 
 // CheckAsset reports what would keep an asset from being written, without reading its content.
 func (a *Assembly) CheckAsset(f FileAsset) error {
+	if f.Built {
+		return a.checkBuiltFile(f.Source)
+	}
 	source, err := a.assetSource(f)
 	if err != nil || !f.Zip {
 		return err
@@ -102,7 +128,10 @@ func (a *Assembly) CheckAsset(f FileAsset) error {
 
 // WriteAsset streams an asset. A folder becomes a zip archive whose bytes depend only on
 // its files' names, contents and executable bits. Links are followed, as the CDK does.
-func (a *Assembly) WriteAsset(w io.Writer, f FileAsset) error {
+func (a *Assembly) WriteAsset(ctx context.Context, w io.Writer, f FileAsset) error {
+	if f.Built {
+		return a.writeBuiltFile(ctx, w, f.Source)
+	}
 	source, err := a.assetSource(f)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -19,7 +20,9 @@ func TestAssetsAreListedWithoutTheTemplates(t *testing.T) {
 		{Source: "asset.code", Zip: true, Bucket: "b-${AWS::Region}", Key: "a.zip"},
 		{Source: "asset.txt", Bucket: "b", Key: "d.txt", Region: "us-east-2"},
 	}
-	if !slices.Equal(contents.Files, wantFiles) || !slices.Equal(contents.Images, []ImageAsset{{"asset.image", "r", "i", ""}}) {
+	recipe := &Recipe{ID: "i", Dir: ".", Instructions: Instructions{Directory: "asset.image"}}
+	wantImages := []ImageAsset{{ID: "i", Source: "asset.image", Repository: "r", Tag: "i", Recipe: recipe}}
+	if !slices.Equal(contents.Files, wantFiles) || !reflect.DeepEqual(contents.Images, wantImages) {
 		t.Errorf("files %+v, images %+v", contents.Files, contents.Images)
 	}
 	staged, err := shop().open(t).Stacks[2].Load()
@@ -35,7 +38,7 @@ func TestAFolderAssetKeepsExecutablesAndFollowsLinks(t *testing.T) {
 		"asset.code/alias": linkTo + "lib", "asset.code/shared": linkTo + "../asset.txt", "asset.code/dangling": linkTo + "gone",
 	}).open(t)
 	var b bytes.Buffer
-	must(t, a.WriteAsset(&b, FileAsset{Source: "asset.code", Zip: true}))
+	must(t, a.WriteAsset(t.Context(), &b, FileAsset{Source: "asset.code", Zip: true}))
 	archive, err := zip.NewReader(bytes.NewReader(b.Bytes()), int64(b.Len()))
 	must(t, err)
 	var got []string
@@ -67,7 +70,7 @@ func TestAnUnusableAssetFailsOnlyWhenItIsNeeded(t *testing.T) {
 	} {
 		a, asset := c.app.open(t), c.app.load(t).Files[0]
 		wantProblem(t, a.CheckAsset(asset), c.code, c.cause)
-		wantProblem(t, a.WriteAsset(io.Discard, asset), c.code, c.cause)
+		wantProblem(t, a.WriteAsset(t.Context(), io.Discard, asset), c.code, c.cause)
 	}
 }
 

@@ -3,6 +3,7 @@ package assembly
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -179,7 +180,7 @@ func readAll(a *Assembly, err error) (string, error) {
 		}
 		seen.WriteString(value.JSON([]any{s.Name, s.Tags, contents.Hash, contents.Tree.Size()}))
 		for _, asset := range contents.Files {
-			if err := a.WriteAsset(&seen, asset); err != nil {
+			if err := a.WriteAsset(context.Background(), &seen, asset); err != nil {
 				return "", errors.Join(err, a.Close())
 			}
 		}

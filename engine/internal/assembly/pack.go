@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -45,6 +46,9 @@ func (a *Assembly) packer(w io.Writer) packer { return packer{zip.NewWriter(w), 
 
 func (p packer) create(name string, mode fs.FileMode) (io.Writer, error) {
 	header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)}
+	if strings.HasPrefix(name, builtFolder+"/") {
+		header.Method = zip.Store // layers are compressed already, and are read by range
+	}
 	header.SetMode(mode)
 	return p.CreateHeader(header)
 }

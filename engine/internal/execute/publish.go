@@ -66,7 +66,7 @@ func (u *upload) run() (written bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	ours, err := newSpool(func(w io.Writer) error { return app.Assembly.WriteAsset(w, u.Asset.File()) })
+	ours, err := newSpool(func(w io.Writer) error { return app.Assembly.WriteAsset(u.ctx, w, u.Asset.File()) })
 	if err != nil {
 		return false, err
 	}

@@ -19,6 +19,7 @@ type Job struct {
 	Request events.Request
 	App     string
 	FS      fs.FS
+	Builder assembly.Builder
 
 	Planned func(*events.Plan)
 	Confirm func(*events.Plan) bool
@@ -41,6 +42,14 @@ func (j Job) Check() error { return plan.CheckRequest(j.WithDefaults().Request) 
 
 // Open opens the job's assembly. It is nil if the job has none.
 func (j Job) Open() (*assembly.Assembly, error) {
+	opened, err := j.open()
+	if opened != nil {
+		opened.Builder = j.Builder
+	}
+	return opened, err
+}
+
+func (j Job) open() (*assembly.Assembly, error) {
 	if j.FS != nil {
 		return assembly.OpenFS(j.FS)
 	}

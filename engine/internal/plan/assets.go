@@ -24,7 +24,7 @@ func (d *deployment) assets(r *root, contents *assembly.Contents) []fileAsset {
 	for _, f := range contents.Files {
 		region := cmp.Or(d.app.fill(r.id.Region, f.Region), r.id.Region)
 		declared := d.app.fill(region, f.Bucket)
-		a := Asset{Source: f.Source, Zip: f.Zip, Key: d.app.fill(region, f.Key), Region: region}
+		a := Asset{Source: f.Source, Zip: f.Zip, Built: f.Built, Key: d.app.fill(region, f.Key), Region: region}
 		a.Bucket = d.app.redirect(region, declared)
 		a.Ours = a.Bucket != declared
 		if !seen[[2]string{a.Bucket, a.Key}] {

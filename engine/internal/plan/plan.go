@@ -170,6 +170,7 @@ type Step struct {
 type Asset struct {
 	Source string `json:"source"`
 	Zip    bool   `json:"zip,omitempty"`
+	Built  bool   `json:"built,omitempty"` // a command makes it, and Source is its id
 	Bucket string `json:"bucket"`
 	Key    string `json:"key"`
 	Region string `json:"region"`
@@ -177,7 +178,9 @@ type Asset struct {
 }
 
 // File is the asset as the assembly takes it.
-func (a *Asset) File() assembly.FileAsset { return assembly.FileAsset{Source: a.Source, Zip: a.Zip} }
+func (a *Asset) File() assembly.FileAsset {
+	return assembly.FileAsset{Source: a.Source, Zip: a.Zip, Built: a.Built}
+}
 
 // Stacks lists the top-level stacks that the run must lock. Only in a view are they all of one account.
 func (p *Plan) Stacks() []state.ID {

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"bytes"
+	"context"
 	"cmp"
 	"encoding/json"
 	"io/fs"
@@ -125,7 +126,7 @@ func (s *cdkStack) publish() string {
 				continue
 			}
 			var data bytes.Buffer
-			Must(0, s.assembly.WriteAsset(&data, asset))
+			Must(0, s.assembly.WriteAsset(context.Background(), &data, asset))
 			for _, to := range file.Destinations {
 				s.upload(s.fill(to.BucketName), s.fill(to.ObjectKey), data.Bytes())
 			}
