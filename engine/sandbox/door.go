@@ -50,8 +50,8 @@ func (a *account) route(r *wire.Request) *wire.Response {
 		return a.control.Serve(r)
 	case r.Service == "cloudformation" && r.Operation == "DescribeType":
 		return control.DescribeType(r)
-	case r.Service == "cloudformation" && a.sandbox.options.Backend == "":
-		return a.sandbox.formation.Serve(a.id, r)
+	case r.Service == "cloudformation" && (a.sandbox.options.Backend == "" || a.sandbox.formation.Claims(a.id, r)):
+		return a.sandbox.formation.Serve(a.id, r, a.model != nil && !a.model.Trusts(r.AccessKey))
 	case r.Service == "states" && a.states != nil:
 		return wire.Record(a.states, r)
 	case r.Service == "sts" && r.Operation == "GetCallerIdentity":

@@ -96,6 +96,9 @@ func (f *facts) Pretended(operations []events.Operation) []string {
 	if slices.ContainsFunc(operations, func(op events.Operation) bool { return catalog.Lookup(op.ResourceType).Custom }) {
 		all = append(all, "custom resources, whose handlers did not run")
 	}
+	if slices.ContainsFunc(operations, func(op events.Operation) bool { return op.Route == events.CloudFormation }) {
+		all = append(all, "CloudFormation, with stand-ins for its transforms, applications and update policies")
+	}
 	return all
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/events"
 )
 
 // Router diverts the records that a sandbox cannot serve on their own route.
@@ -31,7 +32,7 @@ func (r router) Route(record *state.Record) resource.Provider {
 	switch {
 	case skipsHandlers && record.Facts().Custom:
 		return Handlers()
-	case slices.Contains(r.sandbox.StandIn, record.Type):
+	case slices.Contains(r.sandbox.StandIn, record.Type) && record.ProvisionedBy != events.CloudFormation:
 		return r.CloudControl()
 	}
 	return r.Router.Route(record)

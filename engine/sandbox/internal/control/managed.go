@@ -88,6 +88,14 @@ func (m Manager) Read(identifier string) (Managed, error) {
 	return managed(r), err
 }
 
+// All gives the resources that were made here or through Cloud Control, as they were last written.
+func (m Manager) All() (all []Managed) {
+	for _, r := range m.handler.store.all(m.handler.shelf()) {
+		all = append(all, managed(r))
+	}
+	return all
+}
+
 // Update takes a resource from its Properties to these. A name that they leave out stays.
 func (m Manager) Update(was Managed, props value.Object) (Managed, error) {
 	m.service.work.Lock()

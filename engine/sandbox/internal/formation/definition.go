@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
@@ -25,8 +26,10 @@ const (
 
 // definition is what a stack is asked to be.
 type definition struct {
-	body         string
-	document     value.Object
+	body         string       // as it was given
+	document     value.Object // after its transforms
+	transforms   bool         // it declares some
+	anyOutput    bool         // it is made up, and has whatever output is read
 	template     *template.Template
 	parameters   value.Object // with the defaults; texts, except that a preview may not know one
 	tags         map[string]string
@@ -51,26 +54,35 @@ func textAt(v any, path ...string) string {
 	return text
 }
 
-func parse(body string) (*definition, error) {
+func (g *region) parse(body string) (*definition, error) {
 	d := &definition{body: body, stored: map[string]storedValue{}}
 	if value.Decode([]byte(body), &d.document) != nil {
 		return nil, badTemplate.broken("JSON not well-formed. The sandbox reads no YAML.")
+	}
+	d.transforms = d.document["Transform"] != nil
+	hasSAM := strings.Contains(value.JSON(d.document["Transform"]), serverlessTransform)
+	var err error
+	if d.document, err = transformed(d.document); err != nil {
+		return nil, err
 	}
 	declared := d.section("Resources")
 	if len(declared) == 0 {
 		return nil, badTemplate.broken("At least one Resources member must be defined.")
 	}
-	err := cmp.Or(atMost("resources", len(declared), maxResources),
+	err = cmp.Or(d.checkNames(), atMost("resources", len(declared), maxResources),
 		atMost("parameters", len(d.section("Parameters")), maxParameters), atMost("outputs", len(d.section("Outputs")), maxOutputs))
 	if err != nil {
 		return nil, err
 	}
-	aliased := d.document
+	aliased := withShifts(d.document)
 	var unknown []string
 	for _, id := range value.Keys(declared) {
-		if typ := textAt(declared, id, "Type"); typ == metadataType {
+		switch typ := textAt(declared, id, "Type"); {
+		case typ == metadataType:
 			aliased = value.With(aliased, metadataAlias, "Resources", id, "Type")
-		} else if typ != "" && !catalog.Lookup(typ).Known {
+		case isServerless(typ) && hasSAM && !g.service.Simulate:
+			return nil, unsupported.broken(typ)
+		case isServerless(typ) && !hasSAM, typ != "" && !catalog.Lookup(typ).Known && !g.service.Simulate:
 			unknown = append(unknown, typ)
 		}
 	}
@@ -81,6 +93,29 @@ func parse(body string) (*definition, error) {
 		return nil, badTemplate.broken(err)
 	}
 	return d, nil
+}
+
+var alphanumeric = regexp.MustCompile(`^[A-Za-z0-9]{1,255}$`)
+
+func (d *definition) checkNames() error {
+	for _, section := range []string{"Parameters", "Resources", "Outputs"} {
+		for _, name := range value.Keys(d.section(section)) {
+			if !alphanumeric.MatchString(name) && !strings.HasPrefix(name, "Fn::ForEach::") {
+				return badTemplate.broken(section + " name '" + name + "' is non alphanumeric.")
+			}
+		}
+	}
+	return nil
+}
+
+func checkTags(tags map[string]string) error {
+	for _, key := range value.Keys(tags) {
+		reserved := strings.HasPrefix(strings.ToLower(key), "aws:")
+		if reserved || key == "" || tags[key] == "" || utf8.RuneCountInString(key) > maxTagKey || utf8.RuneCountInString(tags[key]) > maxTagValue {
+			return badValue.broken(key, "tags")
+		}
+	}
+	return atMost("tags", len(tags), maxTags)
 }
 
 func atMost(what string, count, limit int) error {
@@ -97,11 +132,11 @@ func (g *region) templateOf(in form, previous *definition) (*definition, error) 
 	case len(body) > maxBodyBytes:
 		return nil, bodyTooLong.broken()
 	case body != "" && location == "" && !reuse:
-		return parse(body)
+		return g.parse(body)
 	case body == "" && location != "" && !reuse:
 		return g.download(location)
 	case body == "" && location == "" && reuse && previous.body != "":
-		return parse(previous.body)
+		return g.parse(previous.body)
 	}
 	return nil, oneTemplate.broken()
 }
@@ -134,7 +169,7 @@ func (g *region) download(location string) (*definition, error) {
 	if len(body) > maxTemplateBytes {
 		return nil, templateTooLong.broken()
 	}
-	return parse(string(body))
+	return g.parse(string(body))
 }
 
 // define reads what a call asks a stack to be. Tags and a role that it leaves out stay as they are.
@@ -159,18 +194,21 @@ func (g *region) define(in form, s *stack) (*definition, error) {
 		}
 		given[name] = s.parameters[name]
 	}
-	expands := d.document["Transform"] != nil && in.Get("Action") != "CreateChangeSet"
+	expands := d.transforms && in.Get("Action") != "CreateChangeSet"
 	if expands && !slices.Contains(d.capabilities, "CAPABILITY_AUTO_EXPAND") {
 		return nil, needsCapability.broken("CAPABILITY_AUTO_EXPAND")
 	}
-	return d, cmp.Or(atMost("tags", len(d.tags), maxTags), g.setParameters(d, given), d.checkCapabilities())
+	return d, cmp.Or(checkTags(d.tags), g.setParameters(d, given), d.checkCapabilities())
 }
 
 // defineNested reads what a row of a parent's template asks its stack to be. The parent's tags pass down.
 func (g *region) defineNested(row *member, parent *definition) (*definition, error) {
-	d, err := g.download(textAt(row.declared, "TemplateURL"))
+	d, err := g.nestedTemplate(row)
 	if err != nil {
 		return nil, err
+	}
+	if d.transforms && !slices.Contains(parent.capabilities, "CAPABILITY_AUTO_EXPAND") {
+		return nil, needsCapability.broken("CAPABILITY_AUTO_EXPAND")
 	}
 	d.capabilities, d.role, d.tags = parent.capabilities, parent.role, map[string]string{}
 	maps.Copy(d.tags, parent.tags)

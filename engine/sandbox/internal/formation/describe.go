@@ -115,13 +115,21 @@ func (g *region) getTemplate(in form) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return wire.Tags("TemplateBody", c.definition.body), nil
+		return wire.Tags("TemplateBody", c.definition.at(in.Get("TemplateStage"))), nil
 	}
 	s, err := g.named(in)
 	if err != nil {
 		return "", err
 	}
-	return wire.Tags("TemplateBody", s.body), nil
+	return wire.Tags("TemplateBody", s.at(in.Get("TemplateStage"))), nil
+}
+
+// at is the template at a stage. The default is "Processed".
+func (d *definition) at(stage string) string {
+	if d.transforms && stage != "Original" {
+		return string(wire.Marshal(d.document))
+	}
+	return d.body
 }
 
 func (g *region) summarized(in form) (*definition, error) {

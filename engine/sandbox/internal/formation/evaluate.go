@@ -71,7 +71,9 @@ func (e *evaluation) member(r template.Resource) (*member, error) {
 	props, err := e.scope.Properties(r.LogicalID)
 	declared := value.Object{}
 	maps.Copy(declared, value.MapObject(props, value.Unhide))
-	return &member{Resource: r, declared: declared, stackTags: e.definition.tags}, err
+	shift, _ := declared[shiftProperty].(value.Object)
+	delete(declared, shiftProperty)
+	return &member{Resource: r, declared: declared, shift: shift, stackTags: e.definition.tags}, err
 }
 
 func (e *evaluation) outputs() ([]output, error) {
@@ -107,7 +109,9 @@ func (e *evaluation) GetAtt(logicalID, attribute string) (any, error) {
 	}
 	t := m.facts()
 	if name, isOutput := strings.CutPrefix(attribute, "Outputs."); t.Nested && isOutput {
-		if c.action != "" && c.nested == nil {
+		if m.child.anyOutput {
+			return e.region.placeholder(name), nil
+		} else if c.action != "" && c.nested == nil {
 			return value.Unknown{Maybe: true}, nil
 		} else if c.action != "" {
 			return c.nested.output(name)

@@ -1,8 +1,10 @@
 package formation
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 )
@@ -28,10 +30,15 @@ const (
 	maxParameters    = 200
 	maxOutputs       = 200
 	maxTags          = 50
+	maxTagKey        = 128
+	maxTagValue      = 256
 	maxValueBytes    = 4096
 	maxAnswerBytes   = 4096
 	pageSize         = 100 // DescribeStackResources gives no more; AWS's other pages end at 1 MB
 )
+
+// operationTime is the least that an operation takes where the sandbox is as slow as AWS (remembered).
+const operationTime = 5 * time.Second
 
 // rule is something that CloudFormation refuses: the error's code, its words, and how we know.
 // The source vouches for the rule. The words are AWS's own only where it is reported.
@@ -75,6 +82,16 @@ var (
 	noPreviousValue   = rule{validation, "Invalid input for parameter key %s. Cannot specify usePreviousValue as true for a parameter key not in the previous template, or with a value", apiReference}
 	unfetched         = rule{validation, "Unable to fetch parameters [%s] from parameter store for this account.", remembered}
 
+	noTransform     = rule{validation, "No transform named %s found.", remembered}
+	transformFailed = rule{validation, "Transform %v failed with: %v", reported}
+	noLocation      = rule{validation, "Resource with id [%s] is invalid. Location is a URL, or has an ApplicationId and a SemanticVersion.", remembered}
+	twoFunctions    = rule{validation, "Can only specify either HostedRotationLambda or RotationLambdaARN.", reported}
+	noRotationType  = rule{validation, "The HostedRotationLambda of [%s] has no RotationType.", remembered}
+	untransformed   = rule{validation, "To use the HostedRotationLambda property, you must use the AWS::SecretsManager transform.", remembered}
+	noGroup         = rule{validation, "No Deployment Group found for name: %s", remembered}
+	emptyProperty   = rule{validation, "Property %s cannot be empty.", remembered}
+	otherProperty   = rule{validation, "Encountered unsupported property %s", remembered}
+
 	noExport      = rule{validation, "No export named %s found", exportGuide}
 	exportTaken   = rule{validation, "Export with name %s is already exported by stack %s", exportGuide}
 	exportInUse   = rule{validation, "Cannot %s export %s as it is in use by %s", exportGuide}
@@ -103,11 +120,19 @@ var (
 )
 
 // refusal is a broken rule.
-type refusal struct{ code, message string }
+type refusal struct {
+	rule
+	message string
+}
 
 func (r refusal) Error() string { return r.message }
 
-func (r rule) broken(args ...any) error { return refusal{r.code, fmt.Sprintf(r.words, args...)} }
+func (r rule) broken(args ...any) error { return refusal{r, fmt.Sprintf(r.words, args...)} }
+
+func (r rule) is(err error) bool {
+	refused, _ := errors.AsType[refusal](err)
+	return refused.rule == r
+}
 
 // neverImported has types that cannot be imported whatever their schemas say, each with its source.
 var neverImported = map[string]string{

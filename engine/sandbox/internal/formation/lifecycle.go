@@ -46,6 +46,7 @@ func (g *region) updateStack(in form) (string, error) {
 	if hasNested := len(s.family()) > 1; !p.differs && !hasNested {
 		return "", noUpdates.broken()
 	}
+	g.lasts += p.shiftTime()
 	g.begin(s, in, "UPDATE", func(o *operation) error { return o.converge(s, d) })
 	return fields("StackId", s.id), nil
 }

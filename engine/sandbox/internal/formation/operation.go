@@ -197,6 +197,11 @@ func (o *operation) modify(e *evaluation, was, now *member) error {
 		return nil
 	case len(c.properties) > 0:
 		o.note(s, was, "UPDATE_IN_PROGRESS", "")
+		if shifts(was, now) {
+			if err := o.shift(s, was, now); err != nil {
+				return err
+			}
+		}
 		if err := o.update(s, was, now); err != nil {
 			return err
 		}
@@ -252,6 +257,25 @@ func (g *region) manage(m *member) control.Manager {
 	return g.control.Manage(g.ctx, g.cloud.Region, m.Type)
 }
 
+// accepted is the properties to send, if the type takes them. The Cloud Control stand-in checks its own types.
+func (g *region) accepted(m *member) (value.Object, error) {
+	t := m.facts()
+	if m.Type == scheduleType && m.declared["HostedRotationLambda"] != nil {
+		return nil, untransformed.broken()
+	}
+	for _, name := range t.Required {
+		if !t.CloudControl && m.declared[name] == nil {
+			return nil, emptyProperty.broken(name)
+		}
+	}
+	for _, name := range value.Keys(m.declared) {
+		if !t.CloudControl && !slices.Contains(t.Properties, name) {
+			return nil, otherProperty.broken(name)
+		}
+	}
+	return g.revealed(m)
+}
+
 // create makes any resource but a nested stack.
 func (g *region) create(s *stack, m *member) error {
 	switch {
@@ -260,8 +284,11 @@ func (g *region) create(s *stack, m *member) error {
 		return nil
 	case m.facts().Custom:
 		return g.ask(s, "Create", nil, m)
+	case !m.facts().Known:
+		m.live.ID, m.simulated = value.Placeholder+"-"+uuid.NewString(), true
+		return nil
 	}
-	props, err := g.revealed(m)
+	props, err := g.accepted(m)
 	if err == nil {
 		m.live, err = g.manage(m).Create(s.name, m.LogicalID, props, slices.Contains(overwriting, m.Type))
 	}
@@ -270,14 +297,14 @@ func (g *region) create(s *stack, m *member) error {
 
 func (g *region) update(s *stack, was, now *member) error {
 	switch {
-	case now.Type == metadataType:
+	case now.Type == metadataType, !now.facts().Known:
 		return nil
 	case now.facts().Custom && !value.Equal(was.declared["ServiceToken"], now.declared["ServiceToken"]):
 		return tokenChanged.broken()
 	case now.facts().Custom:
 		return g.ask(s, "Update", was, now)
 	}
-	props, err := g.revealed(now)
+	props, err := g.accepted(now)
 	if err != nil {
 		return err
 	}
@@ -304,7 +331,7 @@ func (g *region) release(s *stack, m *member, policy string) (err error) {
 		err = g.dismantle(m.child, nil)
 	case m.facts().Custom:
 		err = g.ask(s, "Delete", nil, m)
-	case m.Type != metadataType:
+	case m.Type != metadataType && !m.simulated:
 		err = g.manage(m).Delete(m.live)
 	}
 	if err != nil {

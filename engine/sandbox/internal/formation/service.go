@@ -3,7 +3,8 @@
 //
 // A definition is a template with its parameters and tags. An operation takes a stack to a
 // definition. Time is counted in calls: an operation is in progress until its region has had
-// a few more of them, and only then does its work, all at once.
+// a few more of them, and only then does its work, all at once. For a caller who is to meet
+// AWS's slowness, it also lasts a time on the clock.
 package formation
 
 import (
@@ -12,6 +13,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -44,14 +46,17 @@ type region struct {
 	control    *control.Service
 	cloud      *cloud.Session
 	ctx        context.Context // of the present call
+	slow       bool            // the present call's operation takes time on the clock
+	lasts      time.Duration   // that time
 	stacks     []*stack        // oldest first, deleted ones too
 	changeSets []*changeSet
 	pending    []*pending
 }
 
 type pending struct {
-	calls int
-	work  func()
+	calls     int
+	notBefore time.Time
+	work      func()
 }
 
 func (s *Service) region(ctx context.Context, account, name string) *region {
@@ -80,23 +85,36 @@ var actions = map[string]func(*region, form) (string, error){
 }
 
 // Serve answers an account's call to CloudFormation.
-func (s *Service) Serve(account string, r *wire.Request) *wire.Response {
+func (s *Service) Serve(account string, r *wire.Request, slow bool) *wire.Response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	here := s.region(context.WithoutCancel(r.Context()), account, r.Region)
 	here.tick()
+	here.slow, here.lasts = slow, operationTime
 	result, err := here.dispatch(r.Operation, form{r.Values})
 	if err == nil {
 		return r.Result(result)
 	}
 	refused, ok := errors.AsType[refusal](err)
 	if !ok {
-		refused = refusal{validation, err.Error()}
+		refused = refusal{rule{code: validation}, err.Error()}
 	}
 	if refused.code == noChangeSet.code {
 		return r.Fail(http.StatusNotFound, refused.code, "%s", refused.message)
 	}
 	return r.Fail(http.StatusBadRequest, refused.code, "%s", refused.message)
+}
+
+// Claims reports whether a call is for this service where another emulator has a CloudFormation too: it creates one
+// of stackrun's own stacks, or names a stack that is here.
+func (s *Service) Claims(account string, r *wire.Request) bool {
+	in := form{r.Values}
+	if r.Operation == "CreateStack" {
+		return slices.ContainsFunc(in.items("Tags.member"), func(tag form) bool { return strings.HasPrefix(tag.Get("Key"), "stackrun:") })
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.region(context.WithoutCancel(r.Context()), account, r.Region).find(in.Get("StackName")) != nil
 }
 
 var tokenPattern = regexp.MustCompile(`^([a-zA-Z0-9][-a-zA-Z0-9]{0,127})?$`)
@@ -123,13 +141,21 @@ func (g *region) dispatch(action string, in form) (string, error) {
 }
 
 // later has work done once a few more calls have come.
-func (g *region) later(work func()) { g.pending = append(g.pending, &pending{callsPerOperation, work}) }
+func (g *region) later(work func()) {
+	p := &pending{calls: callsPerOperation, work: work}
+	if g.slow {
+		p.notBefore = g.service.Now().Add(g.lasts)
+	}
+	g.pending = append(g.pending, p)
+}
 
 func (g *region) tick() {
 	for _, p := range g.pending {
-		if p.calls--; p.calls == 0 {
+		p.calls--
+		if p.calls <= 0 && !g.service.Now().Before(p.notBefore) {
 			p.work()
+			p.work = nil
 		}
 	}
-	g.pending = slices.DeleteFunc(g.pending, func(p *pending) bool { return p.calls == 0 })
+	g.pending = slices.DeleteFunc(g.pending, func(p *pending) bool { return p.work == nil })
 }

@@ -41,9 +41,10 @@ type member struct {
 	declared  value.Object
 	stackTags map[string]string
 	live      control.Managed
-	simulated bool    // a custom resource whose handler did not run
-	child     *stack  // of a nested stack
-	replaces  *member // the one that is deleted when the update that made this one has succeeded
+	shift     value.Object // an alias's CodeDeployLambdaAliasUpdate
+	simulated bool         // a custom resource whose handler did not run, or of a type that the sandbox does not know
+	child     *stack       // of a nested stack
+	replaces  *member      // the one that is deleted when the update that made this one has succeeded
 	status    string
 	changed   time.Time
 }
@@ -65,7 +66,7 @@ func (m *member) facts() *catalog.Type { return catalog.Lookup(m.Type) }
 
 // physicalID is also what Ref gives.
 func (m *member) physicalID() string {
-	if t := m.facts(); t.Custom || t.Nested || m.Type == metadataType {
+	if t := m.facts(); t.Custom || t.Nested || m.Type == metadataType || m.simulated {
 		return m.live.ID
 	}
 	id, _ := value.Text(value.Unhide(m.facts().Ref(m.live.Instance)))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -36,7 +35,7 @@ type call struct {
 var apiVersion = regexp.MustCompile(`/\d{4}-\d\d-\d\d`)
 
 func (m *Model) serviceCall(r *wire.Request) *call {
-	c := &call{Request: r, fields: r.Fields(), trusted: slices.Contains(m.trusted, r.AccessKey)}
+	c := &call{Request: r, fields: r.Fields(), trusted: m.Trusts(r.AccessKey)}
 	c.label = r.Service + ":" + strings.TrimSuffix(r.Operation, "/")
 	if r.Service != "s3" {
 		c.label = apiVersion.ReplaceAllString(c.label, "")

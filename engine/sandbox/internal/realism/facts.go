@@ -157,6 +157,8 @@ var facts = []fact{
 	rate{on: "apigateway:POST /restapis/[^/]+/deployments|create ApiGateway::Deployment", perSecond: 1.0 / 5, burst: 1, with: tooManyRequests, from: quotas},
 	rate{on: "apigateway:DELETE /restapis/[^/]+|delete ApiGateway::RestApi", perSecond: 1.0 / 30, burst: 1, with: tooManyRequests, from: quotas},
 	rate{on: "cloudformation:DescribeType", perSecond: 2, burst: 10, with: bad("Throttling", "Rate exceeded"), from: cdkd + "; the rate is assumed"},
+	rate{on: "cloudformation:(Create|Update|Delete)Stack", perSecond: 2, burst: 5, with: bad("Throttling", "Rate exceeded"), from: assumed},
+	rate{on: "cloudformation:DescribeStack.*", perSecond: 10, burst: 10, with: bad("Throttling", "Rate exceeded"), from: assumed},
 	rate{on: "cloudcontrolapi:(Create|Update|Delete)Resource", perSecond: 10, burst: 50, with: rateExceeded, from: assumed},
 
 	// Validation that emulators skip.

@@ -72,6 +72,9 @@ func (m *Model) Refusals() map[Cause]int {
 	return maps.Clone(m.refusals)
 }
 
+// Trusts reports whether calls with this access key are to meet nothing of the model.
+func (m *Model) Trusts(accessKey string) bool { return slices.Contains(m.trusted, accessKey) }
+
 // Serve answers a call.
 func (m *Model) Serve(r *wire.Request) *wire.Response {
 	if objectCall(r) {
