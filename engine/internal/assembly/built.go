@@ -118,7 +118,7 @@ func (a *Assembly) writeBuiltFile(ctx context.Context, w io.Writer, id string) e
 }
 
 func fileNotBuilt(id string) error {
-	return fault.New(fault.UnsupportedAsset, packAdvice, "asset %q is made by a command, and this run executes nothing from an assembly", id)
+	return fault.New(fault.UnsupportedAsset, packAdvice, "asset %q is made by a command, and nothing in an assembly is executed here", id)
 }
 
 // recipe finds the recipe of what belongs at a path, among the stacks that have been loaded.
