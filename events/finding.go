@@ -33,6 +33,9 @@ const (
 	RunsCommand                PlanFindingKind = "runs-command" // the plan's Command is not a deploy
 	OpensToWorld               PlanFindingKind = "opens-to-world"
 	ActsWithoutRole            PlanFindingKind = "acts-without-role"
+	UsesCloudFormation         PlanFindingKind = "uses-cloudformation"
+	// ChangesUnseenResources is a transform, or a template given by URL, whose resources may be of any type.
+	ChangesUnseenResources PlanFindingKind = "changes-unseen-resources"
 	// Housekeeping is a deploy's delete or replacement of what each release makes anew, such as a function's version.
 	Housekeeping PlanFindingKind = "housekeeping"
 )
@@ -62,6 +65,8 @@ var findingSentences = map[PlanFindingKind]string{
 	RunsCommand:                "runs a command other than deploy",
 	OpensToWorld:               "opens a port to the world",
 	ActsWithoutRole:            "has instances or accounts run something",
+	UsesCloudFormation:         "changes a resource through CloudFormation",
+	ChangesUnseenResources:     "changes resources that the plan cannot show, which may be roles",
 	Housekeeping:               "drops what an earlier release made",
 	ChangesStack:               "changes the stack",
 	CreatesResource:            "creates a resource",

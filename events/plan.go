@@ -123,6 +123,8 @@ type Change struct {
 	Permissions []Permission `json:"permissions,omitempty"`
 	// MovedFrom is set on a Move, whose row is in the stack that the resource goes to.
 	MovedFrom Location `json:"movedFrom,omitzero"`
+	// RouteReason says why the resource is on the CloudFormation route.
+	RouteReason string `json:"routeReason,omitempty"`
 	// Handover is set on a HandOver. Note then says what that costs.
 	Handover Handover `json:"handover,omitempty"`
 }

@@ -80,6 +80,10 @@ type Request struct {
 	ForceStatefulRecreation bool `json:"forceStatefulRecreation,omitempty"`
 	Replace                 bool `json:"replace,omitempty"`
 
+	RecreateViaCloudFormation List `json:"recreateViaCloudformation,omitempty"`
+	// NoCloudFormationRoute keeps new resources off that route. Those that are on it stay.
+	NoCloudFormationRoute bool `json:"noCloudformationRoute,omitempty"`
+
 	SkipFinalSnapshot bool   `json:"skipFinalSnapshot,omitempty"`
 	RemoveProtection  bool   `json:"removeProtection,omitempty"`
 	PurgeEvents       bool   `json:"purgeEvents,omitempty"`

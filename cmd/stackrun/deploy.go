@@ -63,6 +63,9 @@ id where AWS assigns one, and whatever the resource held.`,
 	f.BoolVar(&r.Replace, "replace", false, "replace a resource that cannot be updated in place")
 	f.StringArrayVar((*[]string)(&r.RecreateViaCcAPI), "recreate-via-cc-api", nil, "delete this construct path or logical `id`, then create it through Cloud Control; repeatable")
 	f.StringArrayVar((*[]string)(&r.RecreateViaSdkProvider), "recreate-via-sdk-provider", nil, "delete this construct path or logical `id`, then create it through the SDK; repeatable")
+	f.StringArrayVar((*[]string)(&r.RecreateViaCloudFormation), "recreate-via-cloudformation", nil,
+		"delete this construct path or logical `id`, then create it in a CloudFormation stack of its own; repeatable")
+	f.BoolVar(&r.NoCloudFormationRoute, "no-cloudformation-route", false, "give no new resource a CloudFormation stack of its own")
 	f.BoolVar(&r.ForceStatefulRecreation, "force-stateful-recreation", false, "allow replacing or recreating a resource that holds data, which is lost")
 	f.BoolVar(&r.NoWait, "no-wait", false, "do not wait for slow resources to become ready")
 	f.BoolVar(&r.FullWait, "full-wait", false, "wait wherever CloudFormation would")

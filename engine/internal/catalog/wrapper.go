@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
@@ -28,7 +29,17 @@ const (
 const (
 	ServerlessTransform     = "AWS::Serverless-2016-10-31"
 	SecretsManagerTransform = "AWS::SecretsManager-2024-09-16"
+
+	olderSecretsManagerTransform = "AWS::SecretsManager-2020-07-23"
 )
+
+// WrapperLimit is how long one operation on a wrapper may take. A canary or a rolling update can last for hours.
+const WrapperLimit = 12 * time.Hour
+
+// IsWrapperTransform reports whether the resources that need a transform get it in their wrappers.
+func IsWrapperTransform(name string) bool {
+	return name == ServerlessTransform || name == SecretsManagerTransform || name == olderSecretsManagerTransform
+}
 
 // Unwrapped is a record's properties without the keys that are about its wrapper.
 func Unwrapped(props value.Object) value.Object {
@@ -38,19 +49,30 @@ func Unwrapped(props value.Object) value.Object {
 // IsWrapperKey reports whether a key of a record's properties is about its wrapper.
 func IsWrapperKey(key string) bool { return key == UpdatePolicyKey || key == AttributesKey }
 
-// expansions lists what only a transform can deploy: a type, or one property of it.
+// OutputAttributes lists the attributes that a record's wrapper gives.
+func OutputAttributes(props value.Object) []string {
+	listed, _ := props[AttributesKey].([]any)
+	names := make([]string, len(listed))
+	for i, name := range listed {
+		names[i], _ = name.(string)
+	}
+	return names
+}
+
+// expansions lists what only a transform can deploy: a type, or one property of it. The first entry that fits applies.
 var expansions = []struct {
 	types               []string
 	property, transform string
 }{
 	{types(`Serverless::{Application,Function,LayerVersion,SimpleTable,StateMachine,Api,HttpApi,GraphQLApi,Connector}`), "", ServerlessTransform},
+	{types(`SecretsManager::RotationSchedule`), "HostedRotationLambda.Runtime", olderSecretsManagerTransform}, // the newer one picks the runtime
 	{types(`SecretsManager::RotationSchedule`), "HostedRotationLambda", SecretsManagerTransform},
 }
 
 // Transform names the transform that a resource needs, or is empty.
 func (t *Type) Transform(props value.Object) string {
 	for _, e := range expansions {
-		if slices.Contains(e.types, t.key) && (e.property == "" || props[e.property] != nil) {
+		if slices.Contains(e.types, t.key) && (e.property == "" || dotted(props, e.property) != nil) {
 			return e.transform
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // withLogicalIDs is the request with a logical id in place of each construct path in its flags.
 func (s *Survey) withLogicalIDs(r events.Request) (events.Request, error) {
-	if len(slices.Concat(r.RecreateViaCcAPI, r.RecreateViaSdkProvider, r.PinCcAPI, r.Orphan)) == 0 {
+	if len(slices.Concat(r.RecreateViaCcAPI, r.RecreateViaSdkProvider, r.RecreateViaCloudFormation, r.PinCcAPI, r.Orphan)) == 0 {
 		return r, nil
 	}
 	everywhere := s.App.Paths(s.trees)
@@ -30,6 +30,7 @@ func (s *Survey) withLogicalIDs(r events.Request) (events.Request, error) {
 	// The recreate flags never apply in a nested stack.
 	r.RecreateViaCcAPI = resolve(r.RecreateViaCcAPI, topLevel.LogicalID)
 	r.RecreateViaSdkProvider = resolve(r.RecreateViaSdkProvider, topLevel.LogicalID)
+	r.RecreateViaCloudFormation = resolve(r.RecreateViaCloudFormation, topLevel.LogicalID)
 	r.PinCcAPI = resolve(r.PinCcAPI, everywhere.LogicalID)
 	r.Orphan = resolve(r.Orphan, everywhere.LogicalID)
 	return r, errors.Join(errs...)

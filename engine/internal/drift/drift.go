@@ -30,6 +30,7 @@ type finding struct {
 	baseline, live value.Object
 	keys           []string // that differ
 	gone           bool
+	remains        string // of a resource that is gone, what must go before it is forgotten
 	unknown        string // why it could not be read
 	unreadable     bool   // its type has nothing to read
 }
@@ -65,6 +66,9 @@ func (f *finding) read(world *lookup.World, id state.ID) {
 	switch cause := lookup.Cause(err); {
 	case cloud.Missing(cause):
 		f.gone = true
+		if f.record.Wrapped() && len(result.Warnings) > 0 {
+			f.remains = result.Warnings[0]
+		}
 		return
 	case err != nil:
 		f.unknown, f.unreadable = fault.List(lookup.Shown(err), "")[0].Message, errors.Is(cause, resource.ErrUnreadable)
@@ -81,7 +85,7 @@ func Observe(world *lookup.World, r *state.Record, answered value.Object) (basel
 }
 
 func (f *finding) compare(world *lookup.World, answered value.Object) {
-	r, t := f.record, f.record.Facts()
+	r, t := asRead(world, f.record), f.record.Facts()
 	// An SDK provider can read some of what the schema calls write-only.
 	unread := slices.DeleteFunc(slices.Clone(t.WriteOnly), func(path []string) bool { return value.Get(answered, path...) != nil })
 	readable := func(o value.Object) value.Object { return catalog.Omit(o, slices.Concat(t.ReadOnly, unread)) }
@@ -99,6 +103,19 @@ func (f *finding) compare(world *lookup.World, answered value.Object) {
 		gaps, _ := world.Gaps(r.Type, value.Object{key: f.baseline[key]})
 		return f.live[key] == nil && r.ProvisionedBy == events.SDK && slices.Contains(gaps, key)
 	})
+}
+
+// asRead is a record on the route that reads it. CloudFormation reads nothing.
+func asRead(world *lookup.World, r *state.Record) *state.Record {
+	if !r.Wrapped() {
+		return r
+	}
+	direct := r.Copy()
+	direct.Properties, direct.ProvisionedBy = catalog.Unwrapped(r.Properties), events.CloudControl
+	if _, provided := world.Gaps(r.Type, nil); provided {
+		direct.ProvisionedBy = events.SDK
+	}
+	return direct
 }
 
 // Report is the stack as users see it.

@@ -109,6 +109,9 @@ func (f finding) overlaid(o, from value.Object) value.Object {
 func (p *planner) accept(f finding) {
 	r := f.record.Copy()
 	switch {
+	case f.remains != "": // deleting that later would delete a new resource of the same name
+		p.refused = append(p.refused, p.problem(f, fault.DriftFound, "Delete that stack, and run again.", f.remains))
+		return
 	case f.gone:
 		p.store(f, "forget", nil)
 		p.row(f, events.Delete, "it no longer exists, so the next deploy creates it", nil)
@@ -117,6 +120,8 @@ func (p *planner) accept(f finding) {
 		return
 	case r.Observed != nil:
 		r.Observed = f.overlaid(r.Observed, f.live)
+	case r.Wrapped(): // its properties must go on saying what its wrapper was sent
+		r.Observed = f.live
 	default:
 		r.Properties = f.overlaid(r.Properties, f.live)
 	}
@@ -131,6 +136,9 @@ func (p *planner) revert(f finding) {
 	switch fixed := f.record.Facts().Replaces(live.Properties, target.Properties); {
 	case f.gone:
 		p.refused = append(p.refused, p.problem(f, fault.DriftNotReverted, "Run drift with --accept, then deploy.", "it no longer exists"))
+	case f.record.Wrapped() && len(f.keys) > 0:
+		p.refused = append(p.refused, p.problem(f, fault.DriftNotReverted, "Change it back in AWS yourself.",
+			"CloudFormation sends only what changes in a template"))
 	case len(fixed) > 0:
 		p.refused = append(p.refused, p.problem(f, fault.DriftNotReverted, "Run drift with --accept, then deploy.", strings.Join(fixed, ", ")+" cannot be changed in place"))
 	case len(f.keys) > 0:

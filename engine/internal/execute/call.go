@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -91,6 +92,9 @@ func (l *lane) newCall(op *openOperation) *call {
 		Interrupted: op.interrupted, LastCall: op.lastCall, ReusesName: op.Reuse,
 		Timing: c.subject.Facts().Timing(),
 	}
+	if c.subject.Wrapped() {
+		c.facts.Timing.Limit = catalog.WrapperLimit
+	}
 	c.facts.Limit, c.facts.WarnAfter = limits(l.Plan.Request, c.subject.Type, c.facts)
 	return c
 }
@@ -141,7 +145,7 @@ func (c *call) newRequest() resource.Request {
 		before := c.was.Copy()
 		before.ProvisionedBy = c.subject.ProvisionedBy
 		r.Previous = c.World.Sent(before, value.Without(c.previous(), before.Own.Withheld...), op.Waived)
-		r.Resend = c.was.Own.Incomplete || p.Resumed || p.Tries > 0
+		r.Resend, r.RollingBack = c.was.Own.Incomplete || p.Resumed || p.Tries > 0, op.Undo
 		if c.facts.Stepwise && c.was.ProvisionedBy == events.CloudControl {
 			r.ID = c.subject.Facts().StoredID(r.ID)
 		}

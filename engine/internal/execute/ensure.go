@@ -57,6 +57,11 @@ func (t *turn) ensure() error {
 			return nil
 		}
 	}
+	if t.Wraps(now) {
+		if want, err = u.Wrap(t.LogicalID, want, now); err != nil {
+			return err
+		}
+	}
 	if err := t.checkClaims(now, want); err != nil {
 		return err
 	}
@@ -224,6 +229,12 @@ func (t *turn) beginCreate(want *state.Record) error {
 
 // deleteFirst begins a replacement by deleting the old resource.
 func (t *turn) deleteFirst(now, want *state.Record) error {
+	s := t.snapshot(t.Stack)
+	for _, e := range plan.Removal(s, t.LogicalID)[1:] {
+		if e.Record == nil && s.Resources[e.Key].Wrapped() {
+			return plan.WrappedChild(e.Key)
+		}
+	}
 	if now.Type == want.Type {
 		if err := t.noteLinks(now); err != nil {
 			return err
@@ -235,7 +246,7 @@ func (t *turn) deleteFirst(now, want *state.Record) error {
 
 func (t *turn) update(next *state.Record, route events.Route) {
 	next.ProvisionedBy, next.Observed, next.Own.Incomplete, next.Own.Attempted = route, nil, false, nil
-	if _, provided := t.World.Gaps(next.Type, nil); !provided && !next.Facts().Custom {
+	if _, provided := t.World.Gaps(next.Type, nil); !provided && !next.Facts().Custom && !next.Wrapped() {
 		next.ProvisionedBy = events.CloudControl
 	}
 	if next.BaselineRefusalReason == "incomplete-resolution" {

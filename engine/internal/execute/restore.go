@@ -74,7 +74,7 @@ func (t *turn) remake(want *state.Record) error {
 	want.PhysicalID, want.Attributes, want.Observed = "", nil, nil
 	want.Own.Incomplete, want.Own.Attempted = false, nil
 	// A record that was imported, or written by another tool, may hold more than its route can send.
-	if gaps, provided := t.World.Gaps(want.Type, catalog.Omit(want.Properties, want.Facts().ReadOnly)); !provided {
+	if gaps, provided := t.World.Gaps(want.Type, catalog.Omit(want.Properties, want.Facts().ReadOnly)); !provided && !want.Wrapped() {
 		want.ProvisionedBy = events.CloudControl
 	} else if want.ProvisionedBy == events.SDK && len(gaps) > len(want.Own.Withheld) {
 		want.Properties, want.Own.Withheld = plan.Sendable(t.registry(want), want.Properties, gaps)

@@ -21,7 +21,7 @@ func (w *World) Request(id state.ID, logicalID string, r *state.Record, waived .
 	return resource.Request{
 		Cloud: w.Cloud.In(id.Region), Stack: id.Name, LogicalID: logicalID, Type: r.Type, ID: r.PhysicalID,
 		Attributes: r.Attributes, Properties: w.Sent(r, r.Properties, waived), Generated: r.Own.GeneratedName != "",
-		Displaced: r.Displaced(), Masked: r.MaskedKeys(),
+		Displaced: r.Displaced(), Masked: r.MaskedKeys(), StackTags: r.Own.StackTags,
 	}
 }
 
@@ -40,7 +40,7 @@ func (w *World) Call(ctx context.Context, method Method, request resource.Reques
 	if unfetched != nil && sending {
 		return resource.Result{}, unfetched
 	}
-	request.Properties = properties
+	request.Unrevealed, request.Properties = request.Properties, properties
 	request.Previous, _ = secrets.Reveal(request.Previous)
 	request.Attributes, _ = secrets.Reveal(request.Attributes)
 

@@ -25,6 +25,8 @@ type desired struct {
 	logicalID string
 	record    *state.Record
 	stackTags map[string]string
+	declared  declaration
+	ignored   []string // see template.Resource
 	// masked is set if a property reads a value that state has only as a mask.
 	masked error
 	// readsReplaced reports whether a property reads a resource that is certain to get a new id.
@@ -275,6 +277,8 @@ func decideRecreate(s subject) recreate {
 	r := recreate{route: events.SDK, retained: s.retainsOld(), dataLoss: s.probedDataLoss()}
 	if s.toCloudControl() {
 		r.route = events.CloudControl
+	} else if s.toCloudFormation() {
+		r.route = events.CloudFormation
 	}
 	if !s.keepsName() {
 		r.claim = s.claimName()

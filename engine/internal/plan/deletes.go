@@ -50,6 +50,8 @@ func (p *planner) planDelete(rows *events.StackPlan, id state.ID, part state.Par
 	case state.Resources:
 		if r.DeletionPolicy == "" && !row.Retained && WantsSnapshot(r, "") && !p.Request.SkipFinalSnapshot {
 			row.Note = "after a final snapshot, the default for its type"
+		} else if row.Retained && r.Wrapped() {
+			row.Note = "its CloudFormation stack stays too: " + r.Wrapper()
 		}
 	case state.Leftovers:
 		row.Note = "left by an earlier run"

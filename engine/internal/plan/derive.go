@@ -97,6 +97,7 @@ func (d decision) row() (events.Change, bool) {
 	if from := d.subject.old.ProvisionedBy; row.Route != from {
 		row.FromRoute = from
 	}
+	row.RouteReason = d.subject.reasonOn(row.Route)
 	return row, true
 }
 
@@ -105,7 +106,7 @@ func (d decision) createRow(a create) events.Change {
 	row := events.Change{
 		LogicalID: s.logicalID, ResourceType: s.want.Type, ChangeType: events.Create, After: s.want.Dependencies,
 		Properties: Differences(nil, s.want.Properties, value.Keys(s.want.Properties), nil),
-		Route:      a.route.via, Gaps: s.routing.gapsOn(a.route.via),
+		Route:      a.route.via, Gaps: s.routing.gapsOn(a.route.via), RouteReason: s.reasonOn(a.route.via),
 	}
 	if a.missing {
 		row.Note = "missing since a recreate did not finish"

@@ -56,10 +56,22 @@ func (s *Step) UpdateRoute(current *state.Record) events.Route {
 	if s.resumesCreate() {
 		return current.ProvisionedBy
 	}
+	route := s.Route
 	if onlyCreates := s.Route == "" && s.Replacement == ""; onlyCreates { // so it has inherited the resource
-		return s.NewRoute
+		route = s.NewRoute
 	}
-	return s.Route
+	if crossesOver := route != "" && current.Wrapped() != (route == events.CloudFormation); crossesOver {
+		return current.ProvisionedBy // no update takes a resource into a wrapper, or out of one
+	}
+	return route
+}
+
+// Wraps reports whether the step leaves its resource on the CloudFormation route. current may be nil.
+func (s *Step) Wraps(current *state.Record) bool {
+	if current == nil || s.Forced || s.Replacement == events.Recreated {
+		return s.NewRoute == events.CloudFormation
+	}
+	return current.Wrapped()
 }
 
 // resumesCreate reports whether the step's resource, if it has one, is what a killed run's create made.

@@ -26,7 +26,9 @@ func Desired(r template.Resource, props value.Object, dependencies []string, old
 // nested plans a nested stack in the place of its row.
 func (s *stack) nested(r template.Resource, props value.Object, first *Node, dependencies []string) *outcome {
 	old := s.was.Resources[r.LogicalID]
-	if old != nil && !old.Facts().Nested {
+	if old.Wrapped() && old.Type == r.Type {
+		s.fail(typeChange("a template given by URL", "one in the assembly"), s.id, r.LogicalID)
+	} else if old != nil && !old.Facts().Nested {
 		s.fail(typeChange(old.Type, r.Type), s.id, r.LogicalID)
 	}
 	child := s.newStack(s.id.Child(r.LogicalID), s.root)

@@ -62,6 +62,9 @@ func (d decision) notices() []notice {
 	case recreate:
 		all = append(all, s.recreateNotices(a)...)
 	case restoreChild:
+		if s.old.Wrapped() {
+			all = append(all, refusal(WrappedChild(s.logicalID)))
+		}
 		all = append(all, s.routeNotices(a.route)...)
 		all = append(all, d.unconfirmedValues())
 	}

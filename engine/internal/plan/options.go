@@ -34,6 +34,7 @@ func CheckRequest(r events.Request) error {
 	}
 	ids("recreate-via-cc-api", r.RecreateViaCcAPI)
 	ids("recreate-via-sdk-provider", r.RecreateViaSdkProvider)
+	ids("recreate-via-cloudformation", r.RecreateViaCloudFormation)
 	ids("pin-cc-api", r.PinCcAPI)
 	for _, entry := range split(r.PreferSdkRoute) {
 		if !waiver.MatchString(entry) {

@@ -16,9 +16,13 @@ func (s subject) toCloudControl() bool {
 }
 func (s subject) toSDK() bool { return slices.Contains(s.request.RecreateViaSdkProvider, s.logicalID) }
 
+func (s subject) toCloudFormation() bool {
+	return slices.Contains(s.request.RecreateViaCloudFormation, s.logicalID)
+}
+
 // isRecreateTarget reports whether a recreate flag names the resource. The flags do not reach into nested stacks.
 func (s subject) isRecreateTarget() bool {
-	return s.stack == s.stack.Root() && (s.toCloudControl() || s.toSDK())
+	return s.stack == s.stack.Root() && (s.toCloudControl() || s.toSDK() || s.toCloudFormation())
 }
 
 func (s subject) recreateNotices(a recreate) []notice {
@@ -70,8 +74,18 @@ func (s subject) unfitTarget() *events.Problem {
 	switch why := cmp.Or(s.t.RecreateRefusal(), s.old.Facts().RecreateRefusal()); {
 	case toCC && toSDK:
 		return invalidTarget("Name it in one.", "it is given to both recreate flags")
+	case s.toCloudFormation() && (toCC || toSDK):
+		return invalidTarget("Name it in one.", "it is given to several recreate flags")
 	case why != "":
 		return unfit(why)
+	case s.toCloudFormation():
+		return s.unfitForWrapper()
+	case s.need.refusal != "":
+		return unfit("only CloudFormation can deploy it, as " + s.need.why)
+	case s.old.Wrapped() && !s.routing.provided && cloudControlRuledOut(s.t):
+		return unfit("only CloudFormation can manage " + s.t.Name)
+	case s.old.Wrapped() && !s.routing.provided && toCC:
+		return nil
 	case !s.routing.provided:
 		return unfit("only Cloud Control can manage " + s.t.Name)
 	case toCC && s.t.SDKOnly:
@@ -80,8 +94,21 @@ func (s subject) unfitTarget() *events.Problem {
 		return unfit("Cloud Control cannot manage " + s.t.Name)
 	case toCC && onCC:
 		return invalidTarget("Deploy without the flag.", "it is on Cloud Control already")
-	case toSDK && !onCC:
+	case toSDK && !onCC && !s.old.Wrapped():
 		return invalidTarget("Deploy without the flag.", "it is on its SDK provider already")
+	}
+	return nil
+}
+
+func (s subject) unfitForWrapper() *events.Problem {
+	why, _ := s.t.WrapperRefusal(s.want.Properties)
+	switch {
+	case s.old.Wrapped():
+		return invalidTarget("Deploy without the flag.", "it is on CloudFormation already")
+	case why != "":
+		return unfit(why)
+	case s.need.why == "":
+		return invalidTarget("Deploy without the flag.", "nothing about it needs CloudFormation")
 	}
 	return nil
 }

@@ -16,7 +16,12 @@ import (
 // ready is the gate that follows all that the resource needs.
 func (s *stack) resource(r template.Resource, props value.Object, ready *Node, dependencies []string) *outcome {
 	have := recorded{stack: s.was, parents: s.parentage.losses[r.LogicalID]}
+	declared, err := s.unit.declaration(r.LogicalID)
+	if err != nil {
+		s.fail(err, s.id, r.LogicalID)
+	}
 	want := desired{
+		declared: declared, ignored: r.Ignored,
 		logicalID: r.LogicalID, record: Desired(r, props, dependencies, nil), stackTags: s.unit.Tags, masked: s.masked,
 		readsReplaced: func(property string) bool {
 			return slices.ContainsFunc(s.unit.ReadsIn(r.LogicalID, property), s.getsNewID)
@@ -45,7 +50,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 	if d.deletesFirst() {
 		s.checkSecrets(r.LogicalID, props)
 	}
-	s.claimName(d.claim(), step, want.record, ready)
+	s.claimName(d.claim(), step, d.subject.want, ready)
 	if step.Replacement == events.Recreated {
 		s.warnOfConsumers(r.LogicalID)
 	}
@@ -55,7 +60,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 		if old := d.subject.old; old != nil && old.Type != row.ResourceType {
 			s.review.AddFinding(events.PlanFinding{Kind: events.ReplacesResource, Stack: s.id.Name, Resource: r.LogicalID, Type: old.Type})
 		}
-		s.root.noteUses(s.id, r.LogicalID, want.record)
+		s.root.noteUses(s.id, r.LogicalID, d.subject.want)
 	}
 
 	out.node = s.Add(step, r.LogicalID).Follows(ready)

@@ -50,6 +50,7 @@ func (p *planner) show(review *events.StackPlan, row events.Change, before, afte
 	if permission.OpensToWorld(row.ResourceType, before, after) {
 		p.found(events.OpensToWorld, review.Stack, row.LogicalID)
 	}
+	p.noteWrapper(review.Stack, row, before, after)
 	if kind := p.removalKind(row); kind != "" {
 		p.review.AddFinding(events.PlanFinding{Kind: kind, Stack: review.Stack, Resource: row.LogicalID, Type: row.ResourceType})
 	}

@@ -57,8 +57,28 @@ func (s subject) sdkSendsAll() bool { return s.routing.provided && len(s.routing
 
 func (s subject) pinned() bool { return slices.Contains(s.request.PinCcAPI, s.logicalID) }
 
+func (s subject) triesCloudControl() bool {
+	return slices.Contains(split(s.request.AllowUnsupportedTypes), s.t.Name)
+}
+
 // newRoute is the route of a new resource.
 func (s subject) newRoute() routeChoice {
+	if s.want.Wrapped() {
+		return s.wrapperRoute()
+	}
+	return s.withoutWrapper(s.directRoute())
+}
+
+func (s subject) wrapperRoute() routeChoice {
+	choice := routeChoice{via: events.CloudFormation}
+	if why, recipe := s.t.WrapperRefusal(s.want.Properties); why != "" {
+		choice.refusal = fault.New(fault.UnsupportedTemplate, recipe, "%s cannot be deployed: %s", s.t.Name, why)
+	}
+	return choice
+}
+
+// directRoute is the route of a new resource that is to have no wrapper.
+func (s subject) directRoute() routeChoice {
 	t, open := s.t, s.routing.open
 	if t.Custom || s.sdkSendsAll() {
 		return routeChoice{via: events.SDK}
@@ -70,7 +90,7 @@ func (s subject) newRoute() routeChoice {
 		choice.refusal = fault.New(fault.UnsupportedProperty,
 			"Remove them, or deploy without them by "+s.waiverOf(open)+".",
 			"its SDK provider cannot send %s, and Cloud Control cannot manage %s", strings.Join(open, ", "), t.Name)
-	case supported || slices.Contains(split(s.request.AllowUnsupportedTypes), t.Name):
+	case supported || s.triesCloudControl():
 		return choice
 	case !t.Known:
 		choice.refusal = fault.New(fault.UnknownResourceType,
@@ -88,14 +108,14 @@ func (s subject) newRoute() routeChoice {
 // types that have one id on both routes.
 func (s subject) updateRoute(old *state.Record) routeChoice {
 	neverOnCloudControl := s.t.Custom || s.t.SDKOnly && s.routing.provided
-	if old.ProvisionedBy != events.CloudControl || neverOnCloudControl {
+	if old.ProvisionedBy != events.CloudControl || neverOnCloudControl || s.want.Wrapped() {
 		return s.newRoute()
 	}
 	mayReturn := s.t.Returns && s.sdkSendsAll() && !s.pinned()
 	if mayReturn && len(s.routingOf(old.Properties).open) == 0 {
 		return routeChoice{via: events.SDK}
 	}
-	return routeChoice{via: events.CloudControl}
+	return s.withoutWrapper(routeChoice{via: events.CloudControl})
 }
 
 // routeNotices reports what a route means for a resource that is sent on it.
@@ -120,6 +140,7 @@ func (s subject) routeNotices(route routeChoice) []notice {
 		sent = value.Without(sent, s.routing.waived...)
 	}
 	all = append(all, failure(s.facts.Check(s.t.Name, route.via, sent)))
+	all = append(all, s.policyNotices(route.via)...)
 	if s.masked != nil {
 		all = append(all, refusal(&fault.List(s.masked, "")[0]))
 	}

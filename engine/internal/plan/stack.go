@@ -101,10 +101,29 @@ func (s *stack) GetAtt(logicalID, name string) (any, error) {
 		return nil, fault.New(fault.UnknownAttribute, "Correct the template.", "%s (%s) has no attribute %q", logicalID, t.Name, name)
 	case out.unknown != nil:
 		return *out.unknown, nil
-	case len(out.changed) > 0 && t.AttributeMayChange(name, out.changed):
+	case out.mayChange(t, name):
 		return value.Unknown{Maybe: true}, nil
 	}
 	return s.Env.GetAtt(logicalID, name)
+}
+
+// mayChange reports whether an update in place may give an attribute another value, or its first.
+func (o *outcome) mayChange(t *catalog.Type, attribute string) bool {
+	if slices.Contains(o.changed, catalog.AttributesKey) && o.record.Attributes[attribute] == nil {
+		return true
+	}
+	changed := o.changed
+	if o.record.Wrapped() && !t.HidesResources(o.record.Properties) { // a nested stack may change with any update
+		changed = slices.DeleteFunc(slices.Clone(changed), catalog.IsWrapperKey)
+	}
+	return len(changed) > 0 && t.AttributeMayChange(attribute, changed)
+}
+
+// isForeignStack reports whether a nested stack is left to CloudFormation, as the assembly lacks its template.
+// One that stackrun has deployed from a template stays its own.
+func (s *stack) isForeignStack(logicalID string) bool {
+	old := s.was.Resources[logicalID]
+	return s.unit.NestedByURL(logicalID) && (old == nil || !old.Facts().Nested)
 }
 
 // touch notes that the stack has something to do.
@@ -143,15 +162,12 @@ func (s *stack) plan(unit *Unit, err error) {
 		switch {
 		case err != nil:
 			s.fail(err, s.id, logicalID)
-		case catalog.Lookup(r.Type).Nested:
+		case catalog.Lookup(r.Type).Nested && !s.isForeignStack(logicalID):
 			out = s.nested(r, props, ready, s.storedDependencies(r, stated[logicalID]))
 		default:
 			out = s.resource(r, props, ready, s.storedDependencies(r, stated[logicalID]))
 			if hasStep := out.node != ready; hasStep {
 				s.noteWriter(catalog.Lookup(r.Type), props, out)
-				for _, attribute := range r.Ignored {
-					s.warn(fault.New(fault.PolicyIgnored, "", "its %s has no effect without CloudFormation", attribute), s.id, logicalID)
-				}
 			}
 		}
 		s.outcomes[logicalID] = out

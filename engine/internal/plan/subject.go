@@ -20,6 +20,9 @@ type subject struct {
 	want      *state.Record
 	parents   parentLoss
 	routing   routing
+	declared  declaration
+	ignored   []string
+	need      wrapperNeed
 	token     string
 	name      string // generated for a new resource, unless the template gives one
 
@@ -41,14 +44,21 @@ func newSubject(have recorded, want desired, facts Facts, opts options) (subject
 		logicalID: want.logicalID, want: want.record, masked: want.masked, readsReplaced: want.readsReplaced,
 		stackTags: want.stackTags, predecessor: have.predecessor, facts: facts, run: opts.run, request: opts.request, preview: opts.preview,
 	}
+	s.declared, s.ignored = want.declared, want.ignored
 	s.t = s.want.Facts()
 	if !s.t.Known {
 		s.t = facts.Type(s.stack.Region, s.want.Type)
 	}
+	s.t = s.t.Wrapped() // any other nested stack is no subject
 	s.routing = s.routingOf(s.want.Properties)
+	s.need = s.wrapperNeed()
 
 	recovered := s.settle(s.recovery())
 	s.state, s.old = recovered.state, recovered.record
+
+	if s.takesWrapper() {
+		s.want, s.routing.waived = s.declared.wrap(s.want, s.old), nil
+	}
 
 	priorID := ""
 	if s.old != nil {

@@ -19,7 +19,7 @@ func distinct(lists ...events.List) []string {
 }
 
 func (p *planner) targetIDs() []string {
-	return distinct(p.Request.RecreateViaCcAPI, p.Request.RecreateViaSdkProvider)
+	return distinct(p.Request.RecreateViaCcAPI, p.Request.RecreateViaSdkProvider, p.Request.RecreateViaCloudFormation)
 }
 
 // findTargets checks the recreate targets that this stack has, and finds their children.

@@ -66,7 +66,7 @@ func (p Policy) Judge(app string, shares ...Share) *events.Gate {
 	decided, accounts := make([][]subject, len(rules)), make([][]string, len(rules))
 	for _, share := range shares {
 		for _, s := range subjects(share.Review, share.Stacks) {
-			first := slices.IndexFunc(rules, func(r Rule) bool { return r.matches(Target{app, share.Account}, s) })
+			first := deciding(rules, Target{app, share.Account}, s)
 			decided[first] = append(decided[first], s)
 			if namesAccounts := len(share.Review.Accounts) > 0; namesAccounts {
 				accounts[first] = appendNew(accounts[first], share.Account)
@@ -91,7 +91,7 @@ func (p Policy) all() []Rule { return slices.Concat(p.Rules, presets[p.Preset], 
 // Allows reports whether a finding would go through unasked.
 func (p Policy) Allows(target Target, f events.PlanFinding) bool {
 	rules, s := p.all(), subject{f.Kind, rootOf(f.Stack), f.Stack, f.Resource, f.Type}
-	return rules[slices.IndexFunc(rules, func(r Rule) bool { return r.matches(target, s) })].Then == events.Allow
+	return rules[deciding(rules, target, s)].Then == events.Allow
 }
 
 var effects = []events.Effect{events.Allow, events.Ask, events.Deny}

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/events"
@@ -20,6 +21,7 @@ type routes struct {
 	sdk          map[string]resource.Provider
 	cloudControl resource.Replayer
 	custom       resource.Provider
+	wrapper      resource.Provider
 }
 
 func (all routes) CloudControl() resource.Provider { return all.cloudControl }
@@ -27,6 +29,8 @@ func (all routes) CloudControl() resource.Provider { return all.cloudControl }
 func (all routes) Route(r *state.Record) resource.Provider {
 	t, sdk := r.Facts(), all.sdk[r.Type]
 	switch {
+	case r.Wrapped():
+		return all.wrapper
 	case t.Custom:
 		return all.custom
 	case sdk != nil && (r.ProvisionedBy == events.SDK || t.SDKOnly):
@@ -36,6 +40,16 @@ func (all routes) Route(r *state.Record) resource.Provider {
 		return unlinking{all.cloudControl, unlinker}
 	}
 	return all.cloudControl
+}
+
+// direct gives the provider that serves a type without CloudFormation, or nil.
+func (all routes) direct(typ string) resource.Provider {
+	if sdk := all.sdk[typ]; sdk != nil {
+		return sdk
+	} else if t := catalog.Lookup(typ); t.CloudControl && !t.Nested {
+		return all.cloudControl
+	}
+	return nil
 }
 
 // unlinking is Cloud Control for a type whose SDK provider removes its links ahead of a delete.

@@ -10,6 +10,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/provider/custom"
 	"github.com/stackrun/stackrun/engine/internal/provider/iam"
 	"github.com/stackrun/stackrun/engine/internal/provider/snapshot"
+	"github.com/stackrun/stackrun/engine/internal/provider/wrapper"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -25,7 +26,9 @@ type Set struct {
 // NewSet has all providers. schema gives the facts of a type that the bundle lacks.
 func NewSet(scratch custom.Scratch, schema func(context.Context, *cloud.Session, string) *catalog.Type) *Set {
 	sdk := SDK()
-	return &Set{sdk: sdk, Router: routes{sdk: sdk, cloudControl: snapshot.Wrap(cloudcontrol.New(schema)), custom: custom.New(scratch)}}
+	all := routes{sdk: sdk, cloudControl: snapshot.Wrap(cloudcontrol.New(schema)), custom: custom.New(scratch)}
+	all.wrapper = snapshot.Before(wrapper.Provider{Direct: all.direct})
+	return &Set{sdk: sdk, Router: all}
 }
 
 // Provider is the provider of a record, and what it declares about itself.
@@ -78,6 +81,9 @@ func (s *Set) Sent(r *state.Record, props value.Object, waived []string) value.O
 		return props
 	}
 	props = r.Named(catalog.Omit(props, t.ReadOnly))
+	if r.Wrapped() { // CloudFormation passes the tags on
+		return props
+	}
 	tagged := t.WithTags(props, r.Own.StackTags)
 	if r.ProvisionedBy != events.SDK {
 		return tagged

@@ -110,7 +110,7 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-var routeNames = map[events.Route]string{events.SDK: "SDK", events.CloudControl: "CC"}
+var routeNames = map[events.Route]string{events.SDK: "SDK", events.CloudControl: "CC", events.CloudFormation: "CloudFormation"}
 
 func direction(c *events.Change) string {
 	if c.FromRoute == "" || c.FromRoute == c.Route {
@@ -121,9 +121,16 @@ func direction(c *events.Change) string {
 
 func via(c *events.Change) string {
 	if len(c.Gaps) == 0 {
-		return ""
+		return viaCloudFormation(c)
 	}
 	return "[via CC API: " + strings.Join(c.Gaps, ", ") + "]"
+}
+
+func viaCloudFormation(c *events.Change) string {
+	if c.RouteReason == "" {
+		return ""
+	}
+	return "[via CloudFormation: " + c.RouteReason + "]"
 }
 
 var replacementWords = map[events.Replacement]string{

@@ -22,6 +22,7 @@ const (
 	MadeAgain    Topic = "Made again by CloudFormation"
 	Exported     Topic = "Imported by CloudFormation"
 	Moves        Topic = "Moves"
+	Wrapped      Topic = "Deployed through CloudFormation"
 	Uses         Topic = "Uses from outside"
 	Gained       Topic = "Permissions gained"
 	Lost         Topic = "Permissions lost"
@@ -30,7 +31,8 @@ const (
 )
 
 var topics = []Topic{
-	DataLoss, Blocking, Recreates, Replacements, Deletes, Forgotten, MadeAgain, Exported, Moves, Uses, Gained, Lost, Access, Consumers,
+	DataLoss, Blocking, Recreates, Replacements, Deletes, Forgotten, MadeAgain, Exported, Moves, Wrapped, Uses, Gained, Lost, Access,
+	Consumers,
 }
 
 // Concern is a plan's items on one topic.
@@ -108,6 +110,9 @@ func Concerns(plan *events.Plan) []Concern {
 				add(Replacements, direction(c), cause(c), kept(c))
 			case c.Replacement != "":
 				add(Replacements, replacementWords[c.Replacement], cause(c), kept(c))
+			}
+			if c.RouteReason != "" {
+				add(Wrapped, c.RouteReason)
 			}
 			if c.Security && len(c.Gained)+len(c.Lost) == 0 {
 				add(Access, changedPaths(c))

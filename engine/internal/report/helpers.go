@@ -79,7 +79,7 @@ func (f flagged) folds(s events.StackPlan, c *events.Change) bool {
 		return !isTheHelpers || isGrave(p)
 	}
 	return helper != "" && slices.Contains(helperTypes, c.ResourceType) && f.isPlainCreate(s, c) &&
-		c.Note == "" && len(c.Gaps) == 0 && !slices.ContainsFunc(c.Permissions, standsOut)
+		c.Note == "" && via(c) == "" && !slices.ContainsFunc(c.Permissions, standsOut)
 }
 
 // split parts a stack's rows into those to list and those to fold.

@@ -103,5 +103,5 @@ func (p printer) promptRow(c *events.Change) {
 	}
 	p.line(2, span{kinds[kindOf(c)].style, nameOf(c)}, span{dim, parenthesised(c.ResourceType)}, span{cyan, direction(c)},
 		span{alarm, loss}, span{red, c.DataLoss}, span{plain, id}, span{plain, movedFrom(c)},
-		span{dim, parenthesised(Spaced("; ", cause(c), kept(c), c.Note))})
+		span{dim, parenthesised(Spaced("; ", cause(c), kept(c), c.Note))}, span{cyan, viaCloudFormation(c)})
 }

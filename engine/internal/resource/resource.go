@@ -72,6 +72,10 @@ type Request struct {
 	Attributes value.Object // as recorded, or as the last Result gave them
 	Properties value.Object // for Probe, Create and Find, with a generated name filled in
 	Previous   value.Object // Update only
+	// Unrevealed is Properties as they are stored, for a provider that can pass a secret on without its value.
+	Unrevealed value.Object
+	// StackTags is for a provider that tags by itself. The others find the stack's tags in Properties.
+	StackTags map[string]string
 
 	// Token is the same for all attempts of an operation: 32 hexadecimal digits.
 	Token string
@@ -82,6 +86,8 @@ type Request struct {
 	Generated bool
 	// Replacing says that the resource this one replaces still exists.
 	Replacing bool
+	// RollingBack says that an Update undoes a deploy.
+	RollingBack bool
 	// Resumed says that an earlier call with this Token and Attempt may have reached AWS.
 	Resumed bool
 	// Resend says that AWS may hold any mix of Previous and Properties: Update sends all.

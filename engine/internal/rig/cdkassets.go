@@ -2,8 +2,8 @@ package rig
 
 import (
 	"bytes"
-	"context"
 	"cmp"
+	"context"
 	"encoding/json"
 	"io/fs"
 	"maps"

@@ -25,6 +25,8 @@ type binding struct {
 	resources  []Resource
 	outputs    value.Object // those whose condition holds
 	ledger     ledger
+
+	attributesRead map[string][]string // by logical id
 }
 
 // Bind gives a template its parameters, expands its loops, decides its conditions and checks its rules.
@@ -42,7 +44,7 @@ func BindLenient(t *Template, id Identity, params value.Object, env Env) (*Scope
 func bind(t *Template, id Identity, params value.Object, env Env, lenient bool) (*Scope, error) {
 	s := &Scope{env: env, binding: &binding{
 		region: id.Region, lenient: lenient, rehearsal: id.Rehearsal, pseudo: pseudoParameters(id), mappings: t.section("Mappings"),
-		declared: t.section("Resources"), outputs: t.section("Outputs"),
+		declared: t.section("Resources"), outputs: t.section("Outputs"), attributesRead: map[string][]string{},
 	}}
 	if err := s.bindParameters(t.section("Parameters"), params); err != nil {
 		return nil, err
@@ -120,18 +122,17 @@ func (s *Scope) bindResources() error {
 func (e *evaluator) bindResource(r *Resource) error {
 	decl, _ := e.declared[r.LogicalID].(value.Object)
 	r.Metadata, _ = decl["Metadata"].(value.Object)
-	for _, attribute := range []string{"CreationPolicy", "UpdatePolicy"} {
-		if policy, _ := decl[attribute].(value.Object); len(policy) > 0 {
-			r.Ignored = append(r.Ignored, attribute+" ("+strings.Join(value.Keys(policy), ", ")+")")
-		}
-	}
+	r.Ignored = ignoredIn(decl)
 	var errs []error
 	note := func(key string, err error) {
 		if err != nil {
 			errs = append(errs, report(err, r.LogicalID, key))
 		}
 	}
+	e.notesAttributes = true
 	note("Properties", e.reads(decl["Properties"], &r.Reads))
+	note("UpdatePolicy", e.reads(decl["UpdatePolicy"], &r.Reads))
+	e.notesAttributes = false // metadata is never evaluated
 	note("Metadata", e.reads(decl["Metadata"], &r.Reads))
 	r.Reads = slices.Clip(sortedSet(r.Reads))
 	var err error
@@ -188,7 +189,10 @@ func (s *Scope) bindOutputs() error {
 		on, err := s.enabled("Outputs."+name, s.outputs[name])
 		if on {
 			selected[name] = s.outputs[name]
-			err = s.run("Outputs."+name, func(e *evaluator) error { return e.reads(selected[name], new([]string)) })
+			err = s.run("Outputs."+name, func(e *evaluator) error {
+				e.notesAttributes = true
+				return e.reads(selected[name], new([]string))
+			})
 		}
 		errs = append(errs, report(err, "", "Outputs", name))
 	}

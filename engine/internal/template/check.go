@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
+	"github.com/stackrun/stackrun/engine/internal/construct"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
@@ -55,24 +57,53 @@ func tooManyResources() error {
 	return fault.New(fault.LimitExceeded, "Split the app.", "the template has over %d resources", MaxResources)
 }
 
+// checkTransforms refuses macros. One may rewrite any part of a template, so no part can be given to CloudFormation alone.
 func (t *Template) checkTransforms() error {
+	var errs []error
+	refuse := func(logicalID string, refused []string) {
+		if len(refused) == 0 {
+			return
+		}
+		p := fault.New(fault.UnsupportedTemplate,
+			"Declare the resources directly, or put them in a template on S3 and deploy that as a nested stack by its TemplateURL.",
+			"only CloudFormation can run %s", strings.Join(sortedSet(refused), ", "))
+		whole, _ := value.Get(t.doc, "Resources", logicalID, "Metadata", construct.MetadataKey).(string)
+		p.Resource, p.ConstructPath = logicalID, construct.Path(logicalID, whole)
+		errs = append(errs, p)
+	}
 	var refused []string
 	for _, transform := range asList(t.doc["Transform"]) {
-		if transform != "AWS::LanguageExtensions" {
+		if name, _ := transform.(string); name != "AWS::LanguageExtensions" && !catalog.IsWrapperTransform(name) {
 			refused = append(refused, "Transform "+value.JSON(transform))
 		}
 	}
-	eachMember(t.doc, func(key string, arg any) {
+	outside := t.doc
+	resources := t.section("Resources")
+	if resources != nil {
+		outside = value.Without(t.doc, "Resources")
+	}
+	refused = append(refused, t.scanForMacros(outside)...)
+	for _, id := range value.Keys(resources) {
+		if found := t.scanForMacros(value.Object{id: resources[id]}); strings.HasPrefix(id, "Fn::") || len(errs) >= maxProblems {
+			refused = append(refused, found...)
+		} else {
+			refuse(id, found)
+		}
+	}
+	refuse("", refused)
+	return errors.Join(errs...)
+}
+
+// scanForMacros lists the calls of Fn::Transform in a part of the template, and notes whether that has loops.
+func (t *Template) scanForMacros(part value.Object) []string {
+	var found []string
+	eachMember(part, func(key string, arg any) {
 		t.hasLoops = t.hasLoops || isLoop(key)
 		if key == "Fn::Transform" {
-			refused = append(refused, key+" "+value.JSON(value.Get(arg, "Name")))
+			found = append(found, key+" "+value.JSON(value.Get(arg, "Name")))
 		}
 	})
-	if len(refused) == 0 {
-		return nil
-	}
-	return fault.New(fault.UnsupportedTemplate, "Declare the resources directly; only AWS::LanguageExtensions is built in.",
-		"only CloudFormation can run %s", strings.Join(sortedSet(refused), ", "))
+	return found
 }
 
 // asList reads a field that holds one item or a list of them.

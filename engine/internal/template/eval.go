@@ -17,6 +17,8 @@ type evaluator struct {
 	deciding    []string // the conditions in progress
 	stackIDs    int      // how often AWS::StackId was read
 	asUUID      bool     // AWS::StackId ends in a UUID
+
+	notesAttributes bool // while binding what may read attributes
 }
 
 // function takes its argument as written.

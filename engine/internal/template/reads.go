@@ -54,6 +54,7 @@ func (e *evaluator) callReads(name string, arg any, found *[]string) error {
 		if err != nil {
 			return err
 		}
+		e.noteAttribute(id, attribute)
 		return e.reads(attribute, found)
 	case "Fn::Sub":
 		return e.subReads(arg, found)

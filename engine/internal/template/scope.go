@@ -45,7 +45,7 @@ type Resource struct {
 	DependsOn, Reads                    []string
 	DeletionPolicy, UpdateReplacePolicy string       // "" if not declared
 	Metadata                            value.Object // as written
-	// Ignored are the declared attributes that only CloudFormation acts on.
+	// Ignored names what it declares that works only if CloudFormation runs its whole stack.
 	Ignored []string
 }
 

@@ -140,6 +140,9 @@ const (
 	base64Close = "{{:base64}}" // its first brace keeps it from completing a reference
 )
 
+// HasBase64Mark reports whether a part of a text is to be encoded when it is revealed.
+func HasBase64Mark(s string) bool { return strings.Contains(s, base64Open) }
+
 // Base64 is Fn::Base64. Text that holds a reference is only marked, and is encoded when
 // it is revealed: encoding it now would send AWS the reference instead of the secret.
 func Base64(s string) string {

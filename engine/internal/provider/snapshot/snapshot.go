@@ -54,9 +54,17 @@ func Supported(typ string, props value.Object) bool {
 }
 
 // Wrap makes Delete finish the request's FinalSnapshot, if it names one. All else is inner's.
-func Wrap(inner resource.Replayer) resource.Replayer { return wrapper{inner} }
+func Wrap(inner resource.Replayer) resource.Replayer { return wrapper{Replayer: inner} }
 
-type wrapper struct{ resource.Replayer }
+// Before is Wrap for a provider that has more to delete than the resource, and takes no snapshot unasked.
+func Before(inner resource.Replayer) resource.Replayer {
+	return wrapper{Replayer: inner, deletesMore: true}
+}
+
+type wrapper struct {
+	resource.Replayer
+	deletesMore bool
+}
 
 // Tidy passes through.
 func (w wrapper) Tidy(ctx context.Context, r resource.Request) error {
@@ -82,7 +90,7 @@ const (
 )
 
 func (w wrapper) Delete(ctx context.Context, r resource.Request) (resource.Result, error) {
-	if r.FinalSnapshot == "" && takenUnasked(r) {
+	if r.FinalSnapshot == "" && !w.deletesMore && takenUnasked(r) {
 		return sources[r.Type].discard(ctx, r)
 	} else if r.FinalSnapshot == "" {
 		return w.Replayer.Delete(ctx, r)
@@ -97,7 +105,8 @@ func (w wrapper) Delete(ctx context.Context, r resource.Request) (resource.Resul
 	handle, done := strings.CutPrefix(r.Handle, deleting)
 	if !done {
 		result, remains, err := sources[r.Type].advance(ctx, r)
-		if !remains {
+		isGone := result.Handle == "" && cloud.IgnoreMissing(err) == nil
+		if goesOn := remains || isGone && w.deletesMore; !goesOn {
 			return result, err
 		}
 		handle = ""
