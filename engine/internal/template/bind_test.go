@@ -160,7 +160,7 @@ func TestBrokenTemplatesAreRefusedByName(t *testing.T) {
 		{"{\"a\": \"\xe9\"}", "INVALID_JSON", "neither UTF-8 nor UTF-16"},
 		{`[]`, fault.InvalidTemplate, "app.json: a template must be a JSON object"},
 		{`{"Resource": {}}`, fault.InvalidTemplate, `"Resource" is not a template section`},
-		{`{"Transform": ["AWS::LanguageExtensions", "AWS::Serverless-2016-10-31"]}`, fault.UnsupportedTemplate, `run Transform "AWS::Serverless-2016-10-31"`},
+		{`{"Transform": ["AWS::LanguageExtensions", "AWS::CodeDeployBlueGreen"]}`, fault.UnsupportedTemplate, `run Transform "AWS::CodeDeployBlueGreen"`},
 		{`{"Resources": {"A": {}}}`, fault.InvalidTemplate, "Resources.A: Type"},
 		{`{"Resources": {"A/B": {"Type": "X::Y::Z"}}}`, fault.InvalidTemplate, "letters and digits"},
 		{`{"Resources": {"A": {"Type": "X::Y::Z", "Propertys": {}}}}`, fault.InvalidTemplate, `"Propertys"`},
