@@ -21,6 +21,7 @@ linters:
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine$", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/sandbox", desc: imports point down}
+            - {pkg: "github.com/stackrun/stackrun/engine/build", desc: a pipeline executes nothing}
             - {pkg: "github.com/stackrun/stackrun/functions", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/infra", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/statemachine", desc: imports point down}

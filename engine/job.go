@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"io"
 	"io/fs"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
@@ -42,6 +43,10 @@ type Builder = assembly.Builder
 
 // Check reports the options that are malformed or exclude each other. It reads nothing.
 func (j Job) Check() error { return job.Job(j).Check() }
+
+// Archive writes the job's assembly as a zip archive for a pipeline's inbox. With a Builder, it holds the images and
+// command assets of all stacks. The job's request is not used: the archive has the assembly's own stackrun.json, if any.
+func (j Job) Archive(ctx context.Context, w io.Writer) error { return job.Job(j).Archive(ctx, w) }
 
 // AppStack is a stack of a cloud assembly. An empty account or region is the caller's.
 type AppStack struct {

@@ -25,8 +25,9 @@ func FindPipeline(ctx context.Context, config Config, name string) (*Pipeline, e
 }
 
 // Submit uploads a job's assembly for an app, with the job's request as its stackrun.json, and
-// gives the id of the run that the upload starts. The job's Cancel stops the upload, but not the
-// wait for its run. Its callbacks are not called.
+// gives the id of the run that the upload starts. With a Builder, it first builds the images and command assets that
+// the deploy needs. The job's Cancel stops that and the upload, but not the wait for its run.
+// Its callbacks are not called.
 func (p *Pipeline) Submit(ctx context.Context, app string, j Job) (string, error) {
 	return p.inbox.Submit(ctx, app, job.Job(j))
 }

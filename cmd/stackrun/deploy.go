@@ -71,6 +71,7 @@ id where AWS assigns one, and whatever the resource held.`,
 	f.BoolVar(&r.FullWait, "full-wait", false, "wait wherever CloudFormation would")
 	f.BoolVar(&r.NoAggressiveVpcParallel, "no-aggressive-vpc-parallel", false, "keep the CDK's waits for a VPC's routes")
 	f.IntVar(&r.AssetPublishConcurrency, "asset-publish-concurrency", 0, "most assets to publish at once (default automatic)")
+	j.addBuildFlags(f)
 	j.addChangeFlags(f)
 	j.addRunFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, stacks []string) error {

@@ -21,11 +21,12 @@ import (
 // job is what the flags of a command that starts a run add up to.
 type job struct {
 	engine.Job
-	app        *app // nil if the command works on state alone
-	appName    string
-	parameters []string
-	json       bool
-	detach     bool
+	app          *app // nil if the command works on state alone
+	appName      string
+	parameters   []string
+	json         bool
+	detach       bool
+	buildsAtOnce int
 
 	warned []events.Problem // already shown with the plan
 	notice string           // says below the plan why it needs approval, or would have
@@ -115,9 +116,15 @@ func (c *cli) run(cmd *cobra.Command, j *job, stacks []string) (*events.Run, err
 	return run, err
 }
 
-func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (*events.Run, error) {
+func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (run *events.Run, err error) {
 	p := c.startProgress()
 	defer p.stop()
+	if c.target.local {
+		done := rehearsesBuilds(j)
+		defer func() { done(run) }()
+	} else {
+		defer c.builds(j, p.say)()
+	}
 	p.waves = newWaveLog(j.Request.Waves)
 	direct, planned := j.Job, j.Planned
 	direct.Planned = func(plan *events.Plan) {
@@ -160,7 +167,9 @@ func (c *cli) submit(ctx context.Context, pipeline *engine.Pipeline, j *job) (*e
 	// From here a run may start, so a signal must not leave it running unseen.
 	defer c.drain()()
 	j.Cancel = c.interrupted
+	done := c.builds(j, inTurn())
 	id, err := pipeline.Submit(ctx, name, j.Job)
+	done()
 	if p, ok := errors.AsType[*events.Problem](err); ok && p.Code == "UPLOAD_INTERRUPTED" {
 		c.log.Error(err)
 		return nil, exitInterrupted

@@ -40,10 +40,14 @@ type Assembly struct {
 	Builder Builder
 
 	fsys      fs.FS
+	dir       string // if fsys is a folder of this machine
 	closer    io.Closer
 	recipes   sync.Map // of the loaded stacks: *Recipe, by the path at which an archive would carry the result
 	jsonBytes atomic.Int64
 	report    atomic.Pointer[[]Violation] // nil until it has been read
+
+	prebuilt           map[string]string // the local paths of what WriteZip adds, by its path in the archive
+	promises, believes bool              // see PromiseBuilds and BelievePromise
 }
 
 // OpenDir opens a folder such as cdk.out.
@@ -57,9 +61,12 @@ func OpenDir(dir string) (*Assembly, error) {
 		_ = root.Close() // nothing was written
 		return nil, err
 	}
-	a.closer = root
+	a.dir, a.closer = dir, root
 	return a, nil
 }
+
+// IsFolder reports whether the assembly is a folder of this machine, in which a Builder can work.
+func (a *Assembly) IsFolder() bool { return a.dir != "" }
 
 // OpenFS opens the assembly whose manifest.json is at the top of fsys.
 func OpenFS(fsys fs.FS) (*Assembly, error) {

@@ -4,7 +4,10 @@ import (
 	"context"
 	"io"
 	"path"
+	"path/filepath"
+	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
@@ -32,7 +35,8 @@ type assetManifest struct {
 }
 
 type assetEntry struct {
-	Source struct {
+	DisplayName string
+	Source      struct {
 		Path, Packaging string
 		Instructions
 	}
@@ -51,7 +55,7 @@ func (l *loader) assets(relative string) error {
 		entry := m.Files[id]
 		asset := fileSource(path.Dir(name), id, entry)
 		if asset.Built {
-			l.stack.assembly.recipes.LoadOrStore(filePath(id), &Recipe{ID: id, Dir: path.Dir(name), Instructions: entry.Source.Instructions})
+			l.stack.assembly.recipes.LoadOrStore(filePath(id), l.recipe(path.Dir(name), id, entry))
 		}
 		for _, key := range value.Keys(entry.Destinations) {
 			to := entry.Destinations[key]
@@ -67,7 +71,7 @@ func (l *loader) assets(relative string) error {
 	}
 	for _, id := range value.Keys(m.DockerImages) {
 		entry := m.DockerImages[id]
-		image := imageSource(path.Dir(name), id, entry)
+		image := l.imageSource(path.Dir(name), id, entry)
 		l.stack.assembly.recipes.LoadOrStore(imagePath(id), image.Recipe)
 		for _, key := range value.Keys(entry.Destinations) {
 			to := entry.Destinations[key]
@@ -81,13 +85,21 @@ func (l *loader) assets(relative string) error {
 	return nil
 }
 
-func imageSource(dir, id string, entry assetEntry) ImageAsset {
+func (l *loader) recipe(dir, id string, entry assetEntry) *Recipe {
+	local := filepath.Join(l.stack.assembly.dir, filepath.FromSlash(dir))
+	return &Recipe{ID: id, Name: entry.DisplayName, Dir: local, Instructions: entry.Source.Instructions}
+}
+
+func (l *loader) imageSource(dir, id string, entry assetEntry) ImageAsset {
 	from := entry.Source
-	image := ImageAsset{ID: id, Source: id, Recipe: &Recipe{ID: id, Dir: dir, Instructions: from.Instructions}}
+	image := ImageAsset{ID: id, Source: id, Recipe: l.recipe(dir, id, entry)}
 	switch source, err := inside(dir, from.Directory); {
 	case len(from.Executable) > 0:
 	case from.Directory == "":
 		image.Recipe.Unusable = invalid("image %q has neither a directory nor an executable", id)
+	case strings.Contains(from.Platform, ","): // a builder saves only one of them
+		image.Recipe.Unusable = fault.New(fault.UnsupportedAsset, "Name one platform, or publish the image with cdk-assets first.",
+			"image %q is for several platforms", id)
 	case err != nil:
 		image.Source = from.Directory // the app was synthesized without staging
 	default:

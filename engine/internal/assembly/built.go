@@ -14,8 +14,8 @@ import (
 // for each command asset.
 const builtFolder = "stackrun.built"
 
-const packAdvice = "Upload with `stackrun deploy --pipeline`, or make the archive with `stackrun pack`: both build it first. " +
-	"If it is published by other means, pass --skip-assets."
+const packAdvice = "Run `stackrun deploy` on the app or its cdk.out folder, also with --pipeline, or make the archive with `stackrun pack`. " +
+	"Both build it. If it is published by other means, pass --skip-assets."
 
 // Builder makes the assets that an assembly only describes. Only a caller on the user's own machine has one.
 // What it gives stays until it is closed, and asking again builds nothing.
@@ -37,6 +37,8 @@ func (a *Assembly) carries(name string) (bool, error) {
 	return err == nil, err
 }
 
+func (a *Assembly) mayBeBuilt() bool { return a.Builder != nil || a.believes }
+
 // CarriesImage reports whether the image is in the assembly, already built.
 func (a *Assembly) CarriesImage(id string) (bool, error) {
 	return a.carries(imagePath(id) + "/index.json")
@@ -50,7 +52,7 @@ func (a *Assembly) CheckImage(image ImageAsset) error {
 	if carried, err := a.CarriesImage(image.ID); carried || err != nil {
 		return err
 	}
-	if a.Builder == nil {
+	if !a.mayBeBuilt() {
 		return imageNotBuilt(image.ID)
 	}
 	return image.Recipe.Unusable
@@ -86,7 +88,7 @@ func (a *Assembly) checkBuiltFile(id string) error {
 	if carried, err := a.CarriesFile(id); carried || err != nil {
 		return err
 	}
-	if a.Builder == nil {
+	if !a.mayBeBuilt() {
 		return fileNotBuilt(id)
 	}
 	return nil
@@ -108,13 +110,7 @@ func (a *Assembly) writeBuiltFile(ctx context.Context, w io.Writer, id string) e
 	if err != nil {
 		return err
 	}
-	built, err := os.Open(name)
-	if err != nil {
-		return fileError(name, err)
-	}
-	defer built.Close() //nolint:errcheck // it is only read
-	_, err = io.Copy(w, namedReader{built, name})
-	return err
+	return copyLocal(w, name)
 }
 
 func fileNotBuilt(id string) error {

@@ -15,13 +15,16 @@ import (
 
 // WriteZip streams the whole assembly as an upload. Its stackrun.json is request, unless that is nil.
 func (a *Assembly) WriteZip(w io.Writer, request []byte) error {
-	p := a.packer(w)
+	p := a.packer(&boundedWriter{w: w, left: maxArchiveBytes})
 	err := a.walk(file{path: "."}, false, func(name string, entry file) error {
 		if name == requestFile && request != nil {
 			return nil
 		}
 		return p.add(name, entry)
 	})
+	if err == nil {
+		err = p.addBuilt()
+	}
 	if err == nil && request != nil {
 		err = p.addBytes(requestFile, 0o644, request)
 	}
@@ -35,6 +38,20 @@ func (a *Assembly) WriteZip(w io.Writer, request []byte) error {
 func WriteRequest(w io.Writer, request []byte) error {
 	p := packer{Writer: zip.NewWriter(w)}
 	return errors.Join(p.addBytes(manifestFile, 0o644, []byte(`{"version":"36.0.0","artifacts":{}}`)), p.addBytes(requestFile, 0o644, request), p.Close())
+}
+
+// boundedWriter refuses an archive that no pipeline would open, before it is uploaded.
+type boundedWriter struct {
+	w    io.Writer
+	left int64
+}
+
+func (b *boundedWriter) Write(p []byte) (int, error) {
+	if b.left -= int64(len(p)); b.left < 0 {
+		return 0, fault.New(fault.LimitExceeded, "Remove assets that are no longer used from cdk.out, or deploy fewer images at once.",
+			"the archive would be over %d GiB", maxArchiveBytes>>30)
+	}
+	return b.w.Write(p)
 }
 
 type packer struct {

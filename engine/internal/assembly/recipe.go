@@ -1,9 +1,10 @@
 package assembly
 
-// Recipe says how an asset is built. It may hold secrets, so nothing of it but the id belongs in a plan, a record or an error.
+// Recipe says how an asset is built. It may hold secrets, so nothing of it but the id and the name belongs in a plan, a record or an error.
 type Recipe struct {
-	ID string
-	// Dir is the folder of the asset's manifest, from the assembly's root. Directory is relative to it, or absolute.
+	ID   string
+	Name string // for people; it may be empty
+	// Dir is the folder of the asset's manifest on this machine. Directory is relative to it, or absolute.
 	Dir string
 	Instructions
 	// Unusable says why the asset cannot be built, which matters only if it must be.

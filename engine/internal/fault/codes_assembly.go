@@ -104,8 +104,8 @@ var (
 		"A reference names something that the stack does not have.",
 		"Correct the template.")
 	UnsupportedAsset = define(assemblyArea, "UNSUPPORTED_ASSET",
-		"An asset is built by a command, which stackrun does not run.",
-		"Publish it with `cdk-assets`, and pass `--skip-assets`.")
+		"An asset is made by a command, and the archive does not carry the result; or an image is for several platforms.",
+		"Deploy with the CLI, or make the archive with `stackrun pack`. Give an image one platform.")
 	UnsupportedTemplate = define(assemblyArea, "UNSUPPORTED_TEMPLATE",
 		"The template uses a macro or function that stackrun lacks.",
 		"See [the differences](cloudformation.md).")

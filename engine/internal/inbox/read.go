@@ -89,6 +89,11 @@ func Open(ctx context.Context, inst *installation.Installation, upload events.Up
 			return nil, err
 		}
 	}
+	if request.DryRun {
+		if err := opened.BelievePromise(); err != nil {
+			return nil, err
+		}
+	}
 	request.Command = cmp.Or(request.Command, events.Deploy)
 	request.All = request.All || len(request.Stacks) == 0
 	request.Origin = job.TidyOrigin(request.Origin)

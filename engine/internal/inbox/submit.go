@@ -77,7 +77,12 @@ func (b Inbox) Submit(ctx context.Context, app string, j job.Job) (string, error
 		return "", fault.New(fault.UnwritableFile, "Set TMPDIR to a folder that you may write to.", "%v", err)
 	}
 	defer func() { _, _ = archive.Close(), os.Remove(archive.Name()) }()
-	if err := j.Pack(archive); err != nil {
+	cancellable, stop := until(ctx, j.Cancel)
+	defer stop()
+	if err := j.Pack(cancellable, archive, b.needs(j.Request)); err != nil {
+		if cancellable.Err() != nil {
+			return "", fault.New(fault.UploadInterrupted, "", "the build was interrupted, and nothing was uploaded")
+		}
 		return "", err
 	}
 	if _, err := archive.Seek(0, io.SeekStart); err != nil {
@@ -85,15 +90,15 @@ func (b Inbox) Submit(ctx context.Context, app string, j job.Job) (string, error
 	}
 	began := b.Installation.Now()
 	key := app + "/" + runid.Random(began) + ".zip"
-	if err := b.put(ctx, key, archive, j.Cancel); err != nil {
+	if err := b.put(cancellable, key, archive); err != nil {
 		return "", err
 	}
 	return b.awaitRun(ctx, key, began)
 }
 
-func (b Inbox) put(ctx context.Context, key string, archive io.Reader, cancel <-chan struct{}) error {
+// until gives a context that also ends when cancel is closed.
+func until(ctx context.Context, cancel <-chan struct{}) (context.Context, context.CancelFunc) {
 	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	go func() {
 		select {
 		case <-cancel:
@@ -101,6 +106,10 @@ func (b Inbox) put(ctx context.Context, key string, archive io.Reader, cancel <-
 		case <-ctx.Done():
 		}
 	}()
+	return ctx, stop
+}
+
+func (b Inbox) put(ctx context.Context, key string, archive io.Reader) error {
 	session := b.Installation.Own.In(installation.RegionOf(b.Installation.StateMachine))
 	in := &s3.PutObjectInput{Bucket: &b.Bucket, Key: &key, Body: archive, ExpectedBucketOwner: &session.Account}
 	_, err := session.S3().PutObject(ctx, in)

@@ -3,13 +3,10 @@ package job
 
 import (
 	"cmp"
-	"encoding/json"
-	"io"
 	"io/fs"
 	"os"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
-	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/events"
 )
@@ -43,7 +40,7 @@ func (j Job) Check() error { return plan.CheckRequest(j.WithDefaults().Request) 
 // Open opens the job's assembly. It is nil if the job has none.
 func (j Job) Open() (*assembly.Assembly, error) {
 	opened, err := j.open()
-	if opened != nil {
+	if opened != nil && opened.IsFolder() {
 		opened.Builder = j.Builder
 	}
 	return opened, err
@@ -72,29 +69,4 @@ func (name fileReader) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	defer f.Close() //nolint:errcheck // it is only read
 	return f.ReadAt(p, offset)
-}
-
-// Pack writes the job as an upload.
-func (j Job) Pack(w io.Writer) error {
-	j.Request.Origin = TidyOrigin(j.Request.Origin)
-	request, err := json.Marshal(j.Request)
-	if err != nil {
-		return err
-	}
-	opened, err := j.Open()
-	if err != nil {
-		return err
-	}
-	if opened == nil {
-		// An upload that names no stack means all of them, which a user must ask for.
-		if len(j.Request.Stacks)+len(j.Request.Forget) == 0 && !j.Request.All {
-			return fault.New(fault.StackNotSelected, "Name a stack; `stackrun state list` shows them.", "no stack is named")
-		}
-		return assembly.WriteRequest(w, request)
-	}
-	defer opened.Close() //nolint:errcheck // it is only read
-	if _, err := opened.Select(j.Request.Stacks, j.Request.All); err != nil {
-		return err
-	}
-	return opened.WriteZip(w, request)
 }
