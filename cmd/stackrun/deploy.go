@@ -65,7 +65,6 @@ id where AWS assigns one, and whatever the resource held.`,
 	f.StringArrayVar((*[]string)(&r.RecreateViaSdkProvider), "recreate-via-sdk-provider", nil, "delete this construct path or logical `id`, then create it through the SDK; repeatable")
 	f.StringArrayVar((*[]string)(&r.RecreateViaCloudFormation), "recreate-via-cloudformation", nil,
 		"delete this construct path or logical `id`, then create it in a CloudFormation stack of its own; repeatable")
-	f.BoolVar(&r.NoCloudFormationRoute, "no-cloudformation-route", false, "give no new resource a CloudFormation stack of its own")
 	f.BoolVar(&r.ForceStatefulRecreation, "force-stateful-recreation", false, "allow replacing or recreating a resource that holds data, which is lost")
 	f.BoolVar(&r.NoWait, "no-wait", false, "do not wait for slow resources to become ready")
 	f.BoolVar(&r.FullWait, "full-wait", false, "wait wherever CloudFormation would")
@@ -115,6 +114,7 @@ func (j *job) addPlanFlags(f *pflag.FlagSet) {
 	f.StringArrayVar((*[]string)(&r.PreferSdkRoute), "prefer-sdk-route", nil, "stay on the SDK and leave out this `Type:Property`; repeatable")
 	f.Var(f.Lookup("prefer-sdk-route").Value, "allow-unsupported-properties", "")
 	f.Lookup("allow-unsupported-properties").Hidden = true
+	f.BoolVar(&r.NoCloudFormationRoute, "no-cloudformation-route", false, "give no new resource a CloudFormation stack of its own")
 	f.StringArrayVar((*[]string)(&r.PinCcAPI), "pin-cc-api", nil, "keep this construct path or logical `id` on Cloud Control; repeatable")
 	f.BoolVar(&r.AllowSharedResources, "allow-shared-resources", false, "let two resources stand for one thing in AWS")
 	f.BoolVar(&r.NoCfnFallback, "no-cfn-fallback", false, "do not look in CloudFormation for exports and outputs")

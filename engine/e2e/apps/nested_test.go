@@ -87,7 +87,8 @@ func TestANestedStackIsCheckedInThePlan(t *testing.T) {
 	refused(r, app(nested("Child", "")), events.Request{}, "MISSING_PARAMETER", "Size")
 	refused(r, app(nested("Child", `"Size": 10`)), events.Request{}, "INVALID_PARAMETER", "Size")
 	refused(r, app(nested("Child", `"Size": 1`), probe("Read", getAtt("Child", "Outputs.Absent"))), events.Request{}, "UNKNOWN_ATTRIBUTE", "Absent")
-	refused(r, app(resource("Remote", "AWS::CloudFormation::Stack", `"TemplateURL": "https://sandbox.invalid/t.json"`)), events.Request{}, "NESTED_TEMPLATE_MISSING", "Remote")
+	refused(r, app(resource("Remote", "AWS::CloudFormation::Stack", `"TemplateURL": "https://sandbox.invalid/t.json"`)),
+		events.Request{NoCloudFormationRoute: true}, "NESTED_TEMPLATE_MISSING", "Remote")
 }
 
 // D16, D51, D52

@@ -135,8 +135,8 @@ func TestWaitsForRoutingAreDroppedOnCreateAndKeptOnDelete(t *testing.T) {
 
 func TestATypeThatAWSCannotProvisionIsRefusedOrOnlySimulated(t *testing.T) {
 	t.Parallel()
-	app := rig.App(stack("App", resource("Domain", "AWS::SDB::Domain", "")))
-	refused(rig.New(t), app, events.Request{}, "UNSUPPORTED_RESOURCE_TYPE", "AWS::SDB::Domain")
+	app := rig.App(stack("App", resource("Wait", "AWS::CloudFormation::WaitCondition", "")))
+	refused(rig.New(t), app, events.Request{}, "UNSUPPORTED_RESOURCE_TYPE", "AWS::CloudFormation::WaitCondition")
 	r := rig.New(t, rig.Simulate)
 	if p := preview(r, app, events.Request{}); !hasCode(p.Warnings, "UNSUPPORTED_RESOURCE_TYPE") {
 		t.Errorf("the plan warns of %+v", p.Warnings)

@@ -86,7 +86,7 @@ func TestWhatNoRouteCanSendIsRefused(t *testing.T) {
 	s.Refused(plain, []string{Resource("Key", "IAM::AccessKey", `"UserName": "u", "Newer": 1`)}, "UNSUPPORTED_PROPERTY", "Newer")
 	s.Refused(plain, []string{Resource("Typo", "SQS::Quue", "")}, "UNKNOWN_RESOURCE_TYPE")
 	mesh := Resource("Layer", "OpsWorks::Layer", "")
-	s.Refused(plain, []string{mesh}, "UNSUPPORTED_RESOURCE_TYPE", "--allow-unsupported-types AWS::OpsWorks::Layer")
+	s.Refused(events.Request{NoCloudFormationRoute: true}, []string{mesh}, "UNSUPPORTED_RESOURCE_TYPE", "--allow-unsupported-types AWS::OpsWorks::Layer")
 	s.Try(events.Request{AllowUnsupportedTypes: []string{"AWS::OpsWorks::Layer"}}, mesh)
 	Is(s, "Cloud Control was tried", slices.Contains(s.Changes(), "cloudcontrolapi CreateResource"), true)
 }

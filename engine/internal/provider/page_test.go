@@ -33,13 +33,13 @@ stackrun gives each resource one of these routes:
 - **Cloud Control.** Of the other types in the bundled schemas, %d go through the Cloud Control API.
 - **Custom resources** go to their own handler, and **nested stacks** are deployed from their templates.
 
-The remaining %d have no route. A plan refuses them by name, unless ~--allow-unsupported-types~ lists them.
+The remaining %d take [the CloudFormation route](cloudformation-route.md), unless ~--allow-unsupported-types~ sends them to Cloud Control.
 
 ## Routes and gaps
 
 A *gap* is a property, at any depth, that the provider does not send. So is any property newer than the bundled
 schema, and for a few properties a value that the provider cannot send. No gap is dropped silently: the resource goes
-through Cloud Control instead, or the plan is refused where Cloud Control cannot manage the type.
+through Cloud Control instead, or through CloudFormation where Cloud Control cannot manage the type.
 
 | Type | Route | With a gap | Gaps |
 | --- | --- | --- | --- |
