@@ -15,6 +15,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/report"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	. "github.com/stackrun/stackrun/engine/internal/rig/scene"
+	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
@@ -68,7 +69,7 @@ func TestAWrappedResourceIsReplacedByASecondWrapperBeforeTheFirstGoes(t *testing
 	s.Whole(fleet("a", `"e"`), reader)
 
 	run := s.Try(plain, fleet("b", `"e"`), reader, Broken("Reader"))
-	s.Ran(run, "Fleet", "create cloudformation, undo record cloudformation, undo delete cloudformation")
+	s.Ran(run, "Fleet", "create cloudformation, undo record, undo delete cloudformation")
 	Is(s, "the wrapper after a rollback", s.Of("Fleet").Wrapper(), first.Wrapper())
 
 	run = s.Up(fleet("b", `"e"`), reader)
@@ -166,9 +167,8 @@ func TestAnUpdateThatTakesHoursIsAwaited(t *testing.T) {
 
 func TestAFailedCreateSaysWhyAndLeavesNoStack(t *testing.T) {
 	s := New(t)
-	run := s.Try(plain, Resource("Alias", "Lambda::Alias", `"Name": "live", "FunctionName": "absent", "FunctionVersion": "1"`,
-		`"UpdatePolicy": {"CodeDeployLambdaAliasUpdate": {"ApplicationName": "a", "DeploymentGroupName": "g"}}`))
-	s.Says(s.Failed(run, "RESOURCE_FAILED"), "ROLLBACK_COMPLETE", "absent")
+	run := s.Try(plain, Resource("Remote", "CloudFormation::Stack", `"TemplateURL": "https://s3.amazonaws.com/absent/t.json"`))
+	s.Says(s.Failed(run, "RESOURCE_FAILED"), "ROLLBACK_COMPLETE", "S3")
 	Is(s, "stacks", len(liveStacks(s)), 0)
 }
 
@@ -176,16 +176,27 @@ func TestWhatNeedsTheWholeStackIsNamedWithItsPathAndARecipe(t *testing.T) {
 	s := New(t)
 	path := `"Metadata": {"aws:cdk:path": "App/It"}`
 	p := s.Refused(plain, []string{Resource("It", "CloudFormation::WaitCondition", "", path)}, "UNSUPPORTED_RESOURCE_TYPE", "custom resource")
-	Is(s, "the wait condition's path", p.ConstructPath, "It")
+	Is(s, "the wait condition's path", p.ConstructPath, "App/It")
 	p = s.Refused(plain, []string{Resource("It", "SQS::Queue", `"Fn::Transform": {"Name": "Mine"}`, path)}, "UNSUPPORTED_TEMPLATE", "Mine", "TemplateURL")
-	Is(s, "the macro's path", p.ConstructPath, "It")
+	Is(s, "the macro's path", p.ConstructPath, "App/It")
 	run := s.Up(Resource("It", "EC2::LaunchTemplate", `"LaunchTemplateData": {"UserData": {"Fn::Base64": "cfn-signal -e 0"}}`, path))
 	s.Warned(run, "POLICY_IGNORED", "cfn-signal", "health check")
-	Is(s, "the signal's path", slices.ContainsFunc(run.Warnings, func(p events.Problem) bool { return p.ConstructPath == "It" }), true)
+	Is(s, "the signal's path", slices.ContainsFunc(run.Warnings, func(p events.Problem) bool { return p.ConstructPath == "App/It" }), true)
 }
 
 func TestDriftReadsAWrappedResourceFromItsOwnService(t *testing.T) {
 	s := New(t)
 	s.Up(canaryFamily("V1")...)
-	Is(s, "without drift", s.Direct(nil, events.Request{Command: events.Drift, Stacks: events.List{"App"}}).ExitCode, 0)
+	drift := func() events.StackDrift { return rig.Must(s.Engine.Drift(t.Context(), events.Request{All: true}))[0] }
+	Is(s, "without drift", len(drift().Drifted)+len(drift().Unknown), 0)
+
+	s.Rewrite(func(stack *state.Stack) { stack.Resources["Alias"].Properties["FunctionVersion"] = "9" })
+	drifted := drift().Drifted
+	Is(s, "the alias differs", len(drifted) == 1 && drifted[0].Properties[0].Path == "FunctionVersion", true)
+	s.Failed(s.Direct(nil, events.Request{Command: events.Drift, Revert: true}), "DRIFT_NOT_REVERTED")
+
+	wrapper := s.Of("Alias").Wrapper()
+	rig.Must(cloudformation.NewFromConfig(s.Config()).DeleteStack(t.Context(), &cloudformation.DeleteStackInput{StackName: &wrapper}))
+	s.CloudFormationStack(wrapper) // waits
+	Is(s, "it is gone with its wrapper", drift().Drifted[0].Gone, true)
 }

@@ -71,8 +71,8 @@ var (
 		"A call that planning needs failed.",
 		"Read the message, and check the deploy role's access.")
 	PolicyIgnored = define(planningArea, "POLICY_IGNORED",
-		"A resource has an attribute, such as `UpdatePolicy`, that only CloudFormation acts on.",
-		"See [the differences](cloudformation.md).")
+		"A resource has an attribute, such as `UpdatePolicy`, that has no effect on its route.",
+		"See [the CloudFormation route](cloudformation-route.md).")
 	PropertyNotReset = define(planningArea, "PROPERTY_NOT_RESET",
 		"A property was removed, and AWS may keep its old value.",
 		"Reset it yourself, or recreate the resource.")
@@ -149,8 +149,8 @@ var (
 		"Neither route can send a property.",
 		"Remove it, or waive it with `--prefer-sdk-route`.")
 	UnsupportedResourceType = define(planningArea, "UNSUPPORTED_RESOURCE_TYPE",
-		"Neither route serves the type.",
-		"Try `--allow-unsupported-types`, or use CloudFormation for it.")
+		"No route that the run may use serves the type.",
+		"See [the CloudFormation route](cloudformation-route.md), or try `--allow-unsupported-types`.")
 	ValueUnconfirmed = define(planningArea, "VALUE_UNCONFIRMED",
 		"A create-only value is masked in state, so it cannot be compared.",
 		"Recreate the resource to send it.")

@@ -12,8 +12,8 @@ import (
 
 func TestWhichResourcesGetAWrapper(t *testing.T) {
 	const (
-		alias, movedAlias = `R Lambda::Alias {"FunctionName":"f","FunctionVersion":"1"}`, `R Lambda::Alias {"FunctionName":"f","FunctionVersion":"2"}`
-		otherAlias        = `R Lambda::Alias {"FunctionName":"g","FunctionVersion":"1"}`
+		alias, movedAlias = `R Lambda::Alias {"Name":"live","FunctionName":"f","FunctionVersion":"1"}`, `R Lambda::Alias {"Name":"live","FunctionName":"f","FunctionVersion":"2"}`
+		otherAlias        = `R Lambda::Alias {"Name":"live","FunctionName":"g","FunctionVersion":"1"}`
 		group             = `R AutoScaling::AutoScalingGroup {"MinSize":"1","MaxSize":"1","LaunchConfigurationName":"a"}`
 		relaunched        = `R AutoScaling::AutoScalingGroup {"MinSize":"1","MaxSize":"1","LaunchConfigurationName":"b"}`
 		schedule          = `R SecretsManager::RotationSchedule {"SecretId":"s"}`

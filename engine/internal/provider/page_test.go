@@ -82,7 +82,7 @@ func routesSection(t *testing.T) string {
 	var page strings.Builder
 	fmt.Fprintf(&page, strings.ReplaceAll(pageHead, "~", "`"), len(providers), general, none)
 	for _, name := range value.Keys(providers) {
-		route, withGap := "SDK only", "refused"
+		route, withGap := "SDK only", "CloudFormation"
 		if fallsBack(name) {
 			route, withGap = "SDK", "Cloud Control"
 		}

@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 
-	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/events"
@@ -40,16 +39,6 @@ func (all routes) Route(r *state.Record) resource.Provider {
 		return unlinking{all.cloudControl, unlinker}
 	}
 	return all.cloudControl
-}
-
-// direct gives the provider that serves a type without CloudFormation, or nil.
-func (all routes) direct(typ string) resource.Provider {
-	if sdk := all.sdk[typ]; sdk != nil {
-		return sdk
-	} else if t := catalog.Lookup(typ); t.CloudControl && !t.Nested {
-		return all.cloudControl
-	}
-	return nil
 }
 
 // unlinking is Cloud Control for a type whose SDK provider removes its links ahead of a delete.

@@ -25,10 +25,20 @@ type Set struct {
 
 // NewSet has all providers. schema gives the facts of a type that the bundle lacks.
 func NewSet(scratch custom.Scratch, schema func(context.Context, *cloud.Session, string) *catalog.Type) *Set {
-	sdk := SDK()
-	all := routes{sdk: sdk, cloudControl: snapshot.Wrap(cloudcontrol.New(schema)), custom: custom.New(scratch)}
-	all.wrapper = snapshot.Before(wrapper.Provider{Direct: all.direct})
-	return &Set{sdk: sdk, Router: all}
+	s := &Set{sdk: SDK()}
+	s.Router = routes{
+		sdk: s.sdk, cloudControl: snapshot.Wrap(cloudcontrol.New(schema)), custom: custom.New(scratch),
+		wrapper: snapshot.Before(wrapper.Provider{Direct: s.direct}),
+	}
+	return s
+}
+
+// direct gives the provider that serves a type without CloudFormation, or nil.
+func (s *Set) direct(typ string) resource.Provider {
+	if t := catalog.Lookup(typ); s.sdk[typ] == nil && (!t.CloudControl || t.Nested) {
+		return nil
+	}
+	return s.Router.Route(&state.Record{Type: typ, ProvisionedBy: events.SDK})
 }
 
 // Provider is the provider of a record, and what it declares about itself.
