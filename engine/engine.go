@@ -90,10 +90,12 @@ type Bootstrapped struct {
 	LockTable   string
 	AssetBucket string
 	CdkdBucket  string // cdkd's state bucket, if the account has one and it is not StateBucket
+	// ImageRepository is empty if the caller has no right to ECR.
+	ImageRepository string
 }
 
-// Bootstrap creates the state bucket, the lock table and the region's asset bucket, where
-// they are missing. It can be repeated.
+// Bootstrap creates the state bucket, the lock table, and the region's asset bucket and
+// image repository, where they are missing. It can be repeated.
 func Bootstrap(ctx context.Context, config Config) (Bootstrapped, error) {
 	made, err := installation.Bootstrap(ctx, config.settings())
 	return Bootstrapped(made), err

@@ -46,7 +46,7 @@ Conditions:
   LimitPrincipals: !Not [!Equals [!Join ["", !Ref TrustedPrincipals], ""]]
 
 Resources:
-  # Storage, which outlives the stack. The deploy role creates a region's asset bucket when it first needs it.
+  # Storage, which outlives the stack. The deploy role creates a region's asset bucket and image repository when it first needs them.
 
   Bucket:
     Type: AWS::SSM::Parameter # gives the state bucket one name below, whether or not this stack creates it
@@ -199,7 +199,22 @@ Resources:
                 Action: [s3:CreateBucket, s3:GetBucketPolicy, s3:PutBucketPolicy, s3:ListBucket, s3:GetObject, s3:PutObject]
                 Resource: !Sub arn:${AWS::Partition}:s3:::stackrun-assets-${AWS::AccountId}-*
               - Effect: Allow
-                Action: iam:ListAccountAliases
+                Action:
+                  - ecr:CreateRepository
+                  - ecr:TagResource
+                  - ecr:GetRepositoryPolicy
+                  - ecr:SetRepositoryPolicy
+                  - ecr:DescribeImages
+                  - ecr:BatchCheckLayerAvailability
+                  - ecr:InitiateLayerUpload
+                  - ecr:UploadLayerPart
+                  - ecr:CompleteLayerUpload
+                  - ecr:PutImage
+                  - ecr:BatchGetImage
+                  - ecr:GetDownloadUrlForLayer
+                Resource: !Sub arn:${AWS::Partition}:ecr:*:${AWS::AccountId}:repository/stackrun-assets-${AWS::AccountId}-*
+              - Effect: Allow
+                Action: [iam:ListAccountAliases, ecr:GetAuthorizationToken]
                 Resource: "*"
               - Effect: Deny
                 Action: "*"

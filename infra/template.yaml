@@ -687,6 +687,35 @@ Resources:
             Condition:
               StringEquals: {sts:RoleSessionName: stackrun-read-only}
 
+  # The deploy role creates a region's repository when it first needs it. One that `stackrun bootstrap` has made is used as it is.
+  PushImagesPolicy:
+    Type: AWS::IAM::Policy
+    Condition: CreateDeployRole
+    Properties:
+      PolicyName: push-images
+      Roles: [!Ref DeployRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - ecr:CreateRepository
+              - ecr:TagResource
+              - ecr:GetRepositoryPolicy
+              - ecr:SetRepositoryPolicy
+              - ecr:DescribeImages
+              - ecr:BatchCheckLayerAvailability
+              - ecr:InitiateLayerUpload
+              - ecr:UploadLayerPart
+              - ecr:CompleteLayerUpload
+              - ecr:PutImage
+              - ecr:BatchGetImage
+              - ecr:GetDownloadUrlForLayer
+            Resource: !Sub arn:${AWS::Partition}:ecr:*:${AWS::AccountId}:repository/stackrun-assets-${AWS::AccountId}-*
+          - Effect: Allow
+            Action: ecr:GetAuthorizationToken
+            Resource: "*"
+
   # Whatever DeployPolicyArn allows, a template must not reach the pipeline that judges it.
   KeepOutOfPipelinePolicy:
     Type: AWS::IAM::Policy

@@ -21,8 +21,8 @@ func (c *cli) bootstrapCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bootstrap",
 		Short: "Prepare an account for direct runs, or for deploys from another account",
-		Long: `Create the state bucket, the lock table and the region's asset bucket, where they are
-missing. Run it once for each region that you deploy to. Repeating it does no harm.
+		Long: `Create the state bucket, the lock table, and the region's asset bucket and image repository,
+where they are missing. Run it once for each region that you deploy to. Repeating it does no harm.
 
 With --trust, also create the two roles through which another account deploys to this one.
 Run it with this account's credentials; once is enough for all regions. Run it again to
@@ -92,7 +92,10 @@ func (c *cli) bootstrap(ctx context.Context, config engine.Config, flags bootstr
 }
 
 func (c *cli) showStorage(made engine.Bootstrapped) {
-	c.out.Table([][]string{{"State bucket", made.StateBucket}, {"Lock table", made.LockTable}, {"Asset bucket", made.AssetBucket}})
+	c.out.Table([][]string{
+		{"State bucket", made.StateBucket}, {"Lock table", made.LockTable}, {"Asset bucket", made.AssetBucket},
+		{"Image repository", cmp.Or(made.ImageRepository, "none, as ECR refused these credentials")},
+	})
 	if made.CdkdBucket != "" {
 		c.out.Linef("This account also has cdkd's state bucket. To go on with its stacks, bootstrap and deploy with --state-bucket %s.", made.CdkdBucket)
 	}

@@ -4,12 +4,17 @@ import (
 	"net/http"
 
 	"github.com/stackrun/stackrun/engine/sandbox/internal/control"
+	"github.com/stackrun/stackrun/engine/sandbox/internal/ecr"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/formation"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/wire"
 )
 
 // admit serves a call from outside.
 func (s *Sandbox) admit(w http.ResponseWriter, r *http.Request) {
+	if ecr.IsRegistry(r) {
+		s.admitToRegistry(w, r)
+		return
+	}
 	call, err := wire.Read(r)
 	if err != nil {
 		http.Error(w, "unreadable request: "+err.Error(), http.StatusBadRequest)
@@ -60,6 +65,8 @@ func (a *account) route(r *wire.Request) *wire.Response {
 		return a.assumeRole(r)
 	case r.Service == "iam":
 		return a.iam(r)
+	case r.Service == "ecr":
+		return a.ecr(r)
 	case r.Service == "monitoring":
 		return a.alarms.Serve(r)
 	case r.Service == "lambda":

@@ -24,6 +24,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/control"
+	"github.com/stackrun/stackrun/engine/sandbox/internal/ecr"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/formation"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/kumo"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/wire"
@@ -81,6 +82,7 @@ type Sandbox struct {
 	standIn   []string
 	sequencer atomic.Int64
 	formation *formation.Service
+	registry  *ecr.Service
 
 	keys     keyring
 	accounts sync.Map // id -> func() *account
@@ -108,6 +110,7 @@ func Start(options Options) (*Sandbox, error) {
 		Control: func(id string) *control.Service { return s.account(id).control },
 		Runs:    func(function string) bool { return options.Functions != nil && options.Functions(function) != nil },
 	}
+	s.registry = &ecr.Service{Now: options.Now}
 	s.account(Account)
 	s.server = &http.Server{Handler: http.HandlerFunc(s.admit), ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.server.Serve(listener) }() // it ends with Close
@@ -183,11 +186,12 @@ func (s *Sandbox) Env() []string {
 	}
 }
 
-// Close stops serving at once.
+// Close stops serving at once, and removes the registry's blobs from disk.
 func (s *Sandbox) Close() error {
 	defer s.transport.CloseIdleConnections()
-	if err := s.server.Close(); !errors.Is(err, net.ErrClosed) {
-		return err
+	err := s.server.Close()
+	if errors.Is(err, net.ErrClosed) {
+		err = nil
 	}
-	return nil
+	return errors.Join(err, s.registry.Close())
 }

@@ -92,7 +92,7 @@ func (in *installation) neededInTarget(suffixes ...string) (needs []need) {
 // stackrunsOwn leaves out of a deploy role's needs those that are about an app's resources.
 func stackrunsOwn(needs []need) []need {
 	return slices.DeleteFunc(slices.Clone(needs), func(n need) bool {
-		return !strings.Contains(n.resource, "stackrun-") && n.action != "iam:ListAccountAliases"
+		return !strings.Contains(n.resource, "stackrun-") && n.action != "iam:ListAccountAliases" && n.action != "ecr:GetAuthorizationToken"
 	})
 }
 
@@ -138,8 +138,13 @@ func TestATargetsDeployRoleAllowsStackrunsOwnCallsAndNoMore(t *testing.T) {
 	in.site = there
 	in.carryOut(rig.Workload("serverless"), events.Request{})
 
+	plain := install(t) // the sandbox's registry has no TLS
+	plain.site = plain.admitTarget()
+	tourImages(plain)
+
 	allows, _ := inlineOf("DeployRole")
-	hold(t, "the target's deploy role", allows, stackrunsOwn(in.neededInTarget(asDeployer, asReader)), nil)
+	needs := append(in.neededInTarget(asDeployer, asReader), plain.neededInTarget(asDeployer, asReader)...)
+	hold(t, "the target's deploy role", allows, stackrunsOwn(needs), nil)
 }
 
 func TestAnAccountThatLeavesKeepsItsStacksForDirectRuns(t *testing.T) {

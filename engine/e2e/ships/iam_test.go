@@ -135,8 +135,9 @@ func unused(grants []grant, needs []need) []grant {
 func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []need {
 	action := call.Service + ":" + call.Operation
 	var in struct {
-		TableName, SecretID, StateMachineArn, ExecutionArn, ResourceArn string
-		Key                                                             struct{ PK struct{ S string } }
+		TableName, SecretID, StateMachineArn, ExecutionArn, ResourceArn, RepositoryName string
+		Tags                                                                            []any
+		Key                                                                             struct{ PK struct{ S string } }
 	}
 	_ = json.Unmarshal(call.Body, &in) // not every service speaks JSON
 	switch {
@@ -144,6 +145,12 @@ func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []nee
 		return needsOfS3(call.Account, r, sealed)
 	case call.Service == "dynamodb":
 		return []need{{action, arnIn(call.Account, "dynamodb", "table/"+in.TableName), in.Key.PK.S}}
+	case call.Service == "ecr" && in.RepositoryName != "":
+		needs := []need{{action: action, resource: arnIn(call.Account, "ecr", "repository/"+in.RepositoryName)}}
+		if len(in.Tags) > 0 {
+			needs = append(needs, need{action: "ecr:TagResource", resource: needs[0].resource})
+		}
+		return needs
 	case asksForAccountSettings(call):
 		return []need{{action: "lambda:GetAccountSettings", resource: "*"}}
 	case action == "sts:GetCallerIdentity":

@@ -35,6 +35,9 @@ type block struct {
 }
 
 func (b *blockReader) ReadAt(p []byte, offset int64) (int, error) {
+	if isBulk := len(p) > blockSize && offset >= 0 && offset+int64(len(p)) <= b.size; isBulk {
+		return b.readPast(p, offset)
+	}
 	n := 0
 	for n < len(p) {
 		at := offset + int64(n)
@@ -50,6 +53,18 @@ func (b *blockReader) ReadAt(p []byte, offset int64) (int, error) {
 		n += copy(p[n:], data[at%blockSize:])
 	}
 	return n, nil
+}
+
+// readPast serves a large read, as of an image's layer, with one request, and keeps nothing of it.
+func (b *blockReader) readPast(p []byte, offset int64) (int, error) {
+	n, err := b.r.ReadAt(p, offset)
+	if n == len(p) {
+		return n, nil
+	}
+	if err == nil || errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, &storageError{err}
 }
 
 func (b *blockReader) block(start int64) *block {

@@ -20,13 +20,20 @@ func WithGuard(ctx context.Context, guard func() error) context.Context {
 	return context.WithValue(ctx, guardKey{}, guard)
 }
 
+// Permitted asks the context's guard, for a change that does not go through the SDK.
+func Permitted(ctx context.Context) error {
+	if guard, _ := ctx.Value(guardKey{}).(func() error); guard != nil {
+		return guard()
+	}
+	return nil
+}
+
 var readingVerbs = []string{"Get", "Head", "List", "Describe", "AssumeRole"}
 
 var askGuard = middleware.FinalizeMiddlewareFunc("Guard", func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
-	guard, _ := ctx.Value(guardKey{}).(func() error)
 	operation := middleware.GetOperationName(ctx)
-	if guard != nil && !slices.ContainsFunc(readingVerbs, func(verb string) bool { return strings.HasPrefix(operation, verb) }) {
-		if err := guard(); err != nil {
+	if !slices.ContainsFunc(readingVerbs, func(verb string) bool { return strings.HasPrefix(operation, verb) }) {
+		if err := Permitted(ctx); err != nil {
 			return middleware.FinalizeOutput{}, middleware.Metadata{}, err
 		}
 	}

@@ -14,6 +14,9 @@ func (s *Survey) DeployInput() (in plan.Input, err error) {
 	err = store.All(
 		func() (err error) { in, err = s.Input(ids, s.NestedIDs); return },
 		func() error { return s.findAssetBuckets(ids) })
+	if err == nil {
+		s.App.ChooseRepositories(in)
+	}
 	return in, err
 }
 

@@ -29,6 +29,7 @@
 //	recent.go, writers.go     what was just written; one write at a time for each parent
 //	foreign.go, reserve.go    what someone else has, or is creating
 //	bake.go, rollback.go      holding a lane ahead of its deletes; going back
+//	publish.go, push.go       a file goes to its bucket; an image to its repository
 //	move.go                   records change their place, in several journals as one
 //	forget.go                 records are dropped, and their resources stay
 //	fold.go, settle.go        writing state; closing another run's journal

@@ -109,6 +109,9 @@ func (t *turn) take() error {
 	case plan.Outputs:
 		return t.outputs()
 	case plan.Publish:
+		if t.Image != nil {
+			return t.push()
+		}
 		return t.publish()
 	case plan.Ensure:
 		return t.ensure()

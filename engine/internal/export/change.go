@@ -136,6 +136,14 @@ func (v *survey) assets() []plan.Asset {
 	})
 }
 
+// images is assets for the CDK's repository.
+func (v *survey) images() []plan.Image {
+	if v.app.Request.SkipAssets {
+		return nil
+	}
+	return v.app.ImagesForCDK(v.source, v.tree)
+}
+
 // scratchFolder is the top-level stack's own, so that a later run clears what a killed one left.
 func scratchFolder(root state.ID) string { return "export/" + plan.Token(root.String()) + "/" }
 

@@ -107,6 +107,13 @@ func (it *item) judgeValues() bool {
 		}
 		switch {
 		case !s.namesAssetBucket(written[property]):
+		case s.namesRepository(written[property]) && it.isFixed(property):
+			// It cannot keep our repository's name as a file's reader does: its role's grant moves to the CDK's.
+			it.block("its %s names an image in stackrun's repository, and naming the CDK's would replace it; "+
+				"deploy with --use-cdk-bootstrap-assets, which does that, and then export with the same flag", property)
+			return false
+		case s.namesRepository(written[property]):
+			it.note("its %s is updated in place to name the CDK's repository", property)
 		case it.isFixed(property):
 			it.note("its %s cannot be updated, so AWS keeps the name of stackrun's asset bucket there", property)
 		default:

@@ -49,7 +49,7 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 		lanes = p.Lanes(in.Stacks)
 	}
 	out := plan.Assemble(in, lanes, p.review)
-	out.Refused, out.AssetBuckets = p.blocked, app.AssetBuckets
+	out.Refused, out.AssetBuckets, out.Repositories = p.blocked, app.AssetBuckets, app.Repositories
 	return out, nil
 }
 
@@ -131,6 +131,10 @@ func (p *planner) describeAftermath(v *survey) {
 		p.warn(v.root.id, "Run `cdk bootstrap` first if that bucket does not exist.",
 			"its assets are first published to the CDK's bucket %s", assets[0].Bucket)
 	}
+	if images := v.images(); len(images) > 0 {
+		p.warn(v.root.id, "Run `cdk bootstrap` first if that repository does not exist.",
+			"its images are first copied to the CDK's repository %s", images[0].Repository)
+	}
 	for _, name := range value.Keys(v.root.written("Outputs")) {
 		if unsteady := v.root.unsteadyIn(v.root.written("Outputs", name)); len(unsteady) > 0 {
 			p.warn(v.root.id, "Deploy the stacks that read it afterwards.",
@@ -151,6 +155,9 @@ func (p *planner) addSteps(v *survey, producers []state.ID) {
 	last = p.Add(plan.Step{Action: plan.Gate, Stack: root}, "assets").Follows(begin)
 	for _, asset := range v.assets() {
 		last.Follows(p.Add(plan.Step{Action: plan.Publish, Kind: events.NextImport, Stack: root, Asset: &asset}, asset.Bucket+"/"+asset.Key).Follows(begin))
+	}
+	for _, image := range v.images() {
+		last.Follows(p.Add(plan.Step{Action: plan.Publish, Kind: events.NextImport, Stack: root, Image: &image}, image.Name()).Follows(begin))
 	}
 	then := func(action plan.Action, id state.ID, d detail) {
 		durable := p.Add(plan.Step{Action: plan.Barrier, Stack: id}, string(action)+" "+d.Change).Follows(last)

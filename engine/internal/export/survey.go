@@ -184,17 +184,24 @@ func (s *stack) unsteadyIn(v any) []string {
 	return all
 }
 
-// asDeployed is a written value with stackrun's asset bucket in the place of the CDK's.
+// asDeployed is a written value with stackrun's asset bucket and repository in the place of the CDK's.
 func (s *stack) asDeployed(v any) any {
 	return value.Map(v, func(leaf any) any {
 		if text, ok := leaf.(string); ok {
-			return s.app.Redirected(s.id.Region, text)
+			return s.app.RedirectedImages(s.id, s.app.Redirected(s.id.Region, text))
 		}
 		return leaf
 	})
 }
 
 func (s *stack) namesAssetBucket(v any) bool { return !value.Equal(v, s.asDeployed(v)) }
+
+func (s *stack) namesRepository(v any) bool {
+	return value.Any(v, func(leaf any) bool {
+		text, _ := leaf.(string)
+		return s.app.RedirectedImages(s.id, text) != text
+	})
+}
 
 // having lists the resources that go one way.
 func (s *stack) having(way events.Handover) []*item {

@@ -5,8 +5,8 @@ const resourcesArea = "Applying and rolling back"
 // The codes of this area. Each is defined with what it means, and what to do.
 var (
 	AssetPublishFailed = define(resourcesArea, "ASSET_PUBLISH_FAILED",
-		"A file could not be put in its bucket.",
-		"Check that the bucket exists, and that the deploy role may write to it.")
+		"A file could not be put in its bucket, or an image in its repository.",
+		"Check that the bucket or repository exists, and that the deploy role may write to it.")
 	BucketNotEmpty = define(resourcesArea, "BUCKET_NOT_EMPTY",
 		"A bucket that is to be deleted holds objects.",
 		"Empty it, or deploy it with `autoDeleteObjects` first.")

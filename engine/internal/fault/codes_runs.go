@@ -50,7 +50,7 @@ var (
 		"A value turned out to name a secret, role or handler that the plan did not list.",
 		"Upload with `--no-rollback`, and then again.")
 	AssetConflict = define(runsArea, "ASSET_CONFLICT",
-		"An asset's key holds other content, which another app has published.",
+		"An asset's key or an image's tag holds other content, which another app has published.",
 		"Change the asset, or pass `--skip-assets`.")
 	StacksDropped = define(runsArea, "STACKS_DROPPED",
 		"A run was superseded by one of fewer stacks, so its other stacks are not deployed.",

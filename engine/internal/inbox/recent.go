@@ -16,8 +16,11 @@ type Recent struct {
 	ranges []keptRange // the last one was used last
 }
 
-// keptRanges bounds the memory, as the assembly reads half a megabyte at a time.
-const keptRanges = 8
+// These bound the memory. The assembly reads half a megabyte at a time, and more only of an image, which is read once.
+const (
+	keptRanges  = 8
+	largestKept = 1 << 20
+)
 
 type keptRange struct {
 	upload events.Upload
@@ -58,7 +61,7 @@ func (r recallingReader) ReadAt(p []byte, offset int64) (int, error) {
 		return len(p), nil
 	}
 	n, err := r.ReaderAt.ReadAt(p, offset)
-	if n == len(p) {
+	if n == len(p) && n <= largestKept {
 		r.recent.keep(keptRange{r.upload, offset, slices.Clone(p)})
 	}
 	return n, err

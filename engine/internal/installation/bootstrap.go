@@ -3,6 +3,7 @@ package installation
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -12,9 +13,11 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/registry"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/retry"
 	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 )
 
 // Bootstrapped names what direct runs in one region work with.
@@ -23,10 +26,12 @@ type Bootstrapped struct {
 	LockTable   string
 	AssetBucket string
 	CdkdBucket  string // cdkd's state bucket, if the account has one and it is not StateBucket
+	// ImageRepository is empty if the caller has no right to ECR.
+	ImageRepository string
 }
 
-// Bootstrap creates the state bucket, the lock table and the region's asset bucket, where
-// they are missing. It can be repeated.
+// Bootstrap creates the state bucket, the lock table, and the region's asset bucket and
+// image repository, where they are missing. It can be repeated.
 func Bootstrap(ctx context.Context, config Config) (Bootstrapped, error) {
 	inst, err := Connect(ctx, config)
 	if err != nil {
@@ -45,6 +50,7 @@ func (i *Installation) bootstrap(ctx context.Context) (Bootstrapped, error) {
 		func() error { return configureBucket(ctx, s) },
 		func() error { return createTable(ctx, s.Cloud, b.LockTable) },
 		func() (err error) { b.AssetBucket, err = i.ensureAssetBucket(ctx, s); return },
+		func() (err error) { b.ImageRepository, err = i.ensureRepository(ctx); return },
 		func() error { b.CdkdBucket = i.cdkdBucket(ctx); return nil })
 	return b, err
 }
@@ -77,6 +83,18 @@ func (i *Installation) ensureAssetBucket(ctx context.Context, s *store.Store) (s
 		return bucket, fmt.Errorf("looking at the asset bucket %s: %w", bucket, err)
 	}
 	return bucket, store.RequireTLS(ctx, i.Own, bucket)
+}
+
+// ensureRepository lets a caller who may not use ECR go on: only an app with images needs it, and a deploy can make it too.
+func (i *Installation) ensureRepository(ctx context.Context) (string, error) {
+	repository := registry.Repository{Session: i.Own, Name: trust.ImageRepository(i.Own.Account, i.Own.Region)}
+	switch err := repository.Ensure(ctx); {
+	case cloud.Classify(err) == cloud.Denied, cloud.Status(err) == http.StatusNotImplemented: // the latter from an emulator
+		return "", nil
+	case err != nil:
+		return "", fmt.Errorf("creating the image repository %s: %w", repository.Name, err)
+	}
+	return repository.Name, nil
 }
 
 func (i *Installation) cdkdBucket(ctx context.Context) string {

@@ -30,6 +30,8 @@ type App struct {
 	Rehearsal     bool // a sandbox makes up what lies outside the assembly
 	// AssetBuckets has each region's bucket for files bound for the CDK's. Others keep theirs.
 	AssetBuckets map[string]string
+	// Repositories has stackrun's repository for each top-level stack whose images go there, by the stack's id.
+	Repositories map[string]string
 }
 
 // In is the app as it is deployed to another account.
@@ -127,8 +129,8 @@ func (a *App) bind(
 	id state.ID, identity state.Identity, tree *assembly.Tree, tags map[string]string, params value.Object, env template.Env,
 ) (*Unit, error) {
 	t := tree.Template
-	if a.AssetBuckets[id.Region] != "" {
-		t = t.Rewrite(func(s string) string { return a.redirect(id.Region, s) })
+	if a.AssetBuckets[id.Region] != "" || a.repositoryOf(id) != "" {
+		t = t.Rewrite(func(s string) string { return a.RedirectedImages(id, a.redirect(id.Region, s)) })
 	}
 	where := Where(id, identity, a.Account)
 	where.Rehearsal = a.Rehearsal

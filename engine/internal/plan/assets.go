@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
-	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
@@ -38,7 +37,7 @@ func (d *deployment) assets(r *root, contents *assembly.Contents) []fileAsset {
 	return all
 }
 
-func (d *deployment) publish(r *root, files []fileAsset, images []assembly.ImageAsset) {
+func (d *deployment) publish(r *root, files []fileAsset) {
 	for _, f := range files {
 		d.ask(r.id, "", func() error { return d.app.Assembly.CheckAsset(f.source) })
 		if f.custom {
@@ -48,18 +47,6 @@ func (d *deployment) publish(r *root, files []fileAsset, images []assembly.Image
 		r.assets.Follows(d.Add(Step{Action: Publish, Stack: r.id, Asset: &f.Asset}, f.Bucket+"/"+f.Key).Follows(r.start))
 	}
 	r.last.Follows(r.assets)
-	for _, image := range images {
-		region := cmp.Or(d.app.fill(r.id.Region, image.Region), r.id.Region)
-		repository, tag := d.app.fill(region, image.Repository), d.app.fill(region, image.Tag)
-		d.ask(r.id, "", func() error {
-			if has, err := d.Facts.HasImage(region, repository, tag); has || err != nil {
-				return err
-			}
-			return fault.New(fault.ImageNotPublished,
-				"Publish it with `npx cdk-assets publish --path cdk.out/<stack>.assets.json`, or pass --skip-assets.",
-				"the image %s:%s is not in ECR in %s, and stackrun builds no images", repository, tag, region)
-		})
-	}
 }
 
 // needsAssets reports whether properties name an asset bucket, or could once they are known.

@@ -33,6 +33,7 @@ type root struct {
 	start, assets, end *Node
 	baked              *Node // follows the bake of its lane, if there is one
 	buckets            []string
+	images             []imageAsset
 	producers          []state.ID
 	place              int // in the order of planning
 	hasWork, empty     bool
@@ -69,7 +70,7 @@ func planChanges(in Input, app *App) (*deployment, error) {
 func (d *deployment) conclude() (*Plan, error) {
 	out, err := d.finish(d.Stacks)
 	if err == nil {
-		out.Frozen, out.AssetBuckets = d.outside.Frozen, d.app.AssetBuckets
+		out.Frozen, out.AssetBuckets, out.Repositories = d.outside.Frozen, d.app.AssetBuckets, d.app.Repositories
 		out.Outputs = d.plannedOutputs()
 	}
 	return out, err
@@ -125,6 +126,7 @@ func (d *deployment) planRoot(r *root, contents *assembly.Contents) {
 	r.start = r.begin
 	r.assets = d.gate(id, "assets", r.start)
 	assets := d.assets(r, contents)
+	r.placeImages()
 	d.roots = append(d.roots, r)
 	unit, err := d.app.Bind(r.source, TopIdentity(d.Seed(), id, d.old(id)), r.stack)
 	r.plan(unit, err)
@@ -135,7 +137,8 @@ func (d *deployment) planRoot(r *root, contents *assembly.Contents) {
 	}
 	r.empty = err == nil && d.old(id) == nil && len(unit.Resources()) == 0
 	if r.hasWork && !r.empty && !d.Request.SkipAssets {
-		d.publish(r, assets, contents.Images)
+		d.publish(r, assets)
+		r.pushImages()
 	}
 }
 
@@ -211,6 +214,7 @@ func (d *deployment) planDeletes() {
 		}
 		r.addStateWrites()
 		r.recordIdentities()
+		r.recordRepository()
 		r.recordProtection()
 		if r.hasWork {
 			r.tieReads()

@@ -28,6 +28,8 @@ type Plan struct {
 	Frozen  Frozen         `json:"frozen,omitempty"`
 	// AssetBuckets has each region's bucket for files that were bound for the CDK's.
 	AssetBuckets map[string]string `json:"assetBuckets,omitempty"`
+	// Repositories is the app's.
+	Repositories map[string]string `json:"repositories,omitempty"`
 	Review       events.Plan       `json:"review"`
 	// Idle sums up the stacks that are in no lane, since nothing about them changes.
 	Idle []events.StackResult `json:"idle,omitempty"`
@@ -95,7 +97,7 @@ const (
 	Gate     Action = "gate"    // only joins other steps
 	Barrier  Action = "barrier" // a gate that also waits until all earlier results are durable
 	Edit     Action = "edit"    // applies Edits to state
-	Publish  Action = "publish" // uploads Asset
+	Publish  Action = "publish" // uploads Asset, or pushes Image
 	Ensure   Action = "ensure"  // makes a resource match the template
 	Enter    Action = "enter"   // records a nested stack's row, ahead of its resources
 	Outputs  Action = "outputs" // records a stack's outputs
@@ -161,6 +163,7 @@ type Step struct {
 	// Keep names exports that the template has dropped and a consumer still needs.
 	Keep       []string    `json:"keep,omitempty"`
 	Asset      *Asset      `json:"asset,omitempty"`
+	Image      *Image      `json:"image,omitempty"`
 	Relocation *Relocation `json:"relocation,omitempty"`
 	// Detail belongs to the package that carries out an action which is not listed here.
 	Detail json.RawMessage `json:"detail,omitempty"`

@@ -18,6 +18,7 @@ type Share struct {
 	Request      events.Request       `json:"request"`
 	Frozen       Frozen               `json:"frozen,omitempty"`
 	AssetBuckets map[string]string    `json:"assetBuckets,omitempty"`
+	Repositories map[string]string    `json:"repositories,omitempty"`
 	Idle         []events.StackResult `json:"idle,omitempty"`
 	Inputs       []Seen               `json:"inputs,omitempty"`
 	Ties         Ties                 `json:"ties,omitzero"`
@@ -34,7 +35,9 @@ func Join(request events.Request, plans []*Plan, first map[Placed][]Placed) *Pla
 	limit := lanesForEach(plans)
 	for _, p := range plans {
 		p.label(p.Site.ID)
-		joined.Shares = append(joined.Shares, Share{p.Site, p.Producers, p.Request, p.Frozen, p.AssetBuckets, p.Idle, p.Inputs, p.Ties})
+		joined.Shares = append(joined.Shares, Share{
+			p.Site, p.Producers, p.Request, p.Frozen, p.AssetBuckets, p.Repositories, p.Idle, p.Inputs, p.Ties,
+		})
 		joined.Lanes = append(joined.Lanes, atMost(limit, p.Lanes)...)
 		joined.Refused = append(joined.Refused, p.Refused...)
 		joined.Incidental = append(joined.Incidental, p.Incidental...)
@@ -155,6 +158,7 @@ func (p *Plan) view(share Share) *Plan {
 	view, account := *p, share.Site.ID
 	view.Shares, view.Site, view.Producers, view.Request = nil, share.Site, share.Producers, share.Request
 	view.Frozen, view.AssetBuckets, view.Idle, view.Inputs, view.Ties = share.Frozen, share.AssetBuckets, share.Idle, share.Inputs, share.Ties
+	view.Repositories = share.Repositories
 	view.Lanes = make([]Lane, len(p.Lanes))
 	for i, lane := range p.Lanes {
 		if lane.Account == account {

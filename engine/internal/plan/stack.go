@@ -158,6 +158,7 @@ func (s *stack) plan(unit *Unit, err error) {
 		}
 		s.masked, s.reading = nil, ready
 		props, err := unit.Properties(logicalID)
+		ready.Follows(s.imagesFor(logicalID, props)...)
 		out := &outcome{node: ready, unknown: &value.Unknown{}}
 		switch {
 		case err != nil:

@@ -148,6 +148,8 @@ func (r *Rig) Own(c sandbox.Call) bool {
 	switch c.Service {
 	case "s3":
 		return strings.HasPrefix(c.Path, "/"+r.home.Store.Bucket) || strings.HasPrefix(c.Path, "/stackrun-")
+	case "ecr":
+		return bytes.Contains(c.Body, []byte(`"stackrun-assets-`))
 	case "dynamodb":
 		return bytes.Contains(c.Body, []byte(store.Table(r.stateBucket(c.Account))))
 	case "states":

@@ -108,7 +108,7 @@ func (g ground) env(ctx context.Context, h host, work sliceWork) execute.Env {
 			return nil, err
 		}
 		app = app.In(inst.Account)
-		app.AssetBuckets = view.AssetBuckets
+		app.AssetBuckets, app.Repositories = view.AssetBuckets, view.Repositories
 		return app, nil
 	})
 	work.cancelled = g.said.cancelled || g.run.Status.Ended() // a stopped execution can be redriven

@@ -107,7 +107,12 @@ func (g Grant) deployPolicy() Document {
 	anyAccount := strings.Repeat("?", 12)
 	return document(
 		allow(Values{"s3:CreateBucket", "s3:GetBucketPolicy", "s3:PutBucketPolicy", "s3:ListBucket", "s3:GetObject", "s3:PutObject"}, assets),
-		allow(Values{"iam:ListAccountAliases"}, "*"),
+		allow(Values{
+			"ecr:CreateRepository", "ecr:TagResource", "ecr:GetRepositoryPolicy", "ecr:SetRepositoryPolicy", "ecr:DescribeImages",
+			"ecr:BatchCheckLayerAvailability", "ecr:InitiateLayerUpload", "ecr:UploadLayerPart", "ecr:CompleteLayerUpload", "ecr:PutImage",
+			"ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer",
+		}, g.arn("ecr", "*", g.Target, "repository/"+ImageRepository(g.Target, "*"))),
+		allow(Values{"iam:ListAccountAliases", "ecr:GetAuthorizationToken"}, "*"),
 		deny(Values{"*"}, bucket, g.tableARN(),
 			RoleARN(g.Partition, "*", StateRole(anyAccount)), RoleARN(g.Partition, "*", DeployRole(anyAccount))),
 		// A migration has CloudFormation read a template from the scratch folder, so reads are denied by name.

@@ -44,3 +44,6 @@ func Command(trusted string) string {
 func ImageRepository(account, region string) string {
 	return "stackrun-assets-" + account + "-" + region
 }
+
+// ClaimPrefix starts the image tags that say which app has pushed an image. No assembly may use such a tag.
+const ClaimPrefix = "stackrun-claim-"

@@ -38,6 +38,9 @@ func Find(s *command.Survey, selected plan.Input) (plan.Input, plan.Refactoring,
 	if err != nil {
 		return in, plan.Refactoring{}, err
 	}
+	if len(in.Stacks) > len(selected.Stacks) {
+		s.App.ChooseRepositories(in)
+	}
 	moves, err := refactor.Match(in, s.App)
 	if err != nil {
 		return in, plan.Refactoring{}, err

@@ -83,8 +83,6 @@ func (c *Cloud) Serve(r *wire.Request) *wire.Response {
 		return c.s3(r)
 	case r.Service == "ec2" && r.Operation == "DescribeAvailabilityZones":
 		return zones(r)
-	case r.Service == "ecr" && r.Operation == "DescribeImages":
-		return c.images(r)
 	case r.Service == "dynamodb" && carriesData(r) && r.Mutating():
 		return c.write(r)
 	case r.Service == "monitoring" && speaksJSON(r):

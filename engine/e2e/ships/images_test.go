@@ -1,0 +1,63 @@
+package ships
+
+import (
+	"crypto/rand"
+	"fmt"
+	"testing"
+	"testing/fstest"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+
+	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/trust"
+	"github.com/stackrun/stackrun/events"
+)
+
+func withImage(layout rig.Layout) fstest.MapFS {
+	user := `"User": {"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Value": ` + rig.ImageURI("v1") + `}}`
+	return rig.WithImage(rig.Resources(user), "App", rig.CDKRepository, "v1", layout)
+}
+
+// tourImages pushes an image to a region that has no repository yet, and then copies it to the CDK's.
+func tourImages(in *installation) {
+	ctx, account := in.T.Context(), in.site.Account
+	rig.Must(in.site.ECR().DeleteRepository(ctx, &ecr.DeleteRepositoryInput{RepositoryName: new(trust.ImageRepository(account, rig.Region))}))
+	rig.Must(in.site.ECR().CreateRepository(ctx, &ecr.CreateRepositoryInput{
+		RepositoryName: new("cdk-hnb659fds-container-assets-" + account + "-" + rig.Region),
+	}))
+	in.carryOut(withImage(rig.Image("layer")), events.Request{})
+	in.carryOut(withImage(nil), events.Request{UseCdkBootstrapAssets: true})
+}
+
+func TestTheDeployRoleMayPushImagesAndTheUploaderNeedsNoRightToECR(t *testing.T) {
+	t.Parallel()
+	in := install(t)
+	tourImages(in)
+	const id = "PushImagesPolicy"
+	needs := stackrunsOwn(append(in.needed("apply"+asDeployer), in.needed("plan"+asReader)...))
+	hold(t, "the deploy role", all[policy](in.template, "AWS::IAM::Policy")[id].grants(id), needs, nil)
+	for _, n := range missing(all[policy](in.template, "AWS::IAM::ManagedPolicy")["UploaderPolicy"].grants("UploaderPolicy"), in.needed("uploader")) {
+		t.Errorf("the uploader may not %s", n)
+	}
+}
+
+// BenchmarkImageOnLambda uploads an image whose one layer is 1 GiB of random bytes. Each handler is the binary that ships,
+// in a process of its own, whose peak resident memory is reported. The sandbox keeps the upload in this process's.
+func BenchmarkImageOnLambda(b *testing.B) {
+	const size = 1 << 30
+	layer := make([]byte, size)
+	_, _ = rand.Read(layer) // it never fails
+	app := withImage(rig.Image(string(layer)))
+	b.SetBytes(size)
+	for b.Loop() {
+		in := installOnLambda(b)
+		in.carryOut(app, events.Request{})
+		pushed := rig.Must(in.ECR().DescribeImages(b.Context(), &ecr.DescribeImagesInput{
+			RepositoryName: new(trust.ImageRepository(in.Account, rig.Region)),
+		}))
+		equal(b, "the image's size", *pushed.ImageDetails[0].ImageSizeInBytes, int64(size))
+		for handler, process := range in.running.Range {
+			b.ReportMetric(float64(process.(*emulated).peak()), fmt.Sprint(handler, "-peak-MiB"))
+		}
+	}
+}

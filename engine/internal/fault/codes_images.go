@@ -1,0 +1,8 @@
+package fault
+
+// The codes of pushing images.
+var (
+	ImageInvalid = define(resourcesArea, "IMAGE_INVALID",
+		"A built image is incomplete, differs from its digests, or has a foreign layer.",
+		"Build it again, on a base image that holds all its layers.")
+)
