@@ -36,9 +36,10 @@ linters:
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/command", desc: imports point down}
         services:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/alarm", desc: imports point down}
+            - {pkg: "github.com/stackrun/stackrun/engine/internal/appcontext", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/approval", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/inbox", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/job", desc: imports point down}
@@ -49,7 +50,7 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/installation", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/retry", desc: imports point down}
         work:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,drift,report,slack}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,drift,report,slack}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/execute", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/adopt", desc: imports point down}
@@ -59,7 +60,7 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/report", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/slack", desc: imports point down}
         aws:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/lookup", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/simulation", desc: imports point down}
@@ -69,14 +70,14 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/store", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/liveaccount", desc: imports point down}
         planning:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,permission,refactor}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,permission,refactor}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/plan", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/policy", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/permission", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/refactor", desc: imports point down}
         formats:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,permission,refactor,assembly,template,catalog,state,wave}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,permission,refactor,assembly,template,catalog,state,wave}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/assembly", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/template", desc: imports point down}

@@ -28,10 +28,6 @@ func acceptCdkdFlags(root *cobra.Command) {
 			f.BoolP(name, map[string]string{"exclusively": "e"}[name], false, "")
 			f.Lookup(name).Hidden = true
 		}
-		if f.Lookup("app") != nil {
-			f.Bool("no-lookups", false, "")
-			f.Lookup("no-lookups").Hidden = true
-		}
 		if slices.Contains([]string{"deploy", "diff", "destroy"}, cmd.Name()) {
 			addStackFlag(cmd)
 		}

@@ -45,6 +45,7 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 		}
 		failsOnLoss := approvalLevel(f.Lookup("fail-on").Value.String()) == destructive
 		fails := *fail && differs(plan.All()) || failsOnLoss && slices.ContainsFunc(plan.All(), destroysSomething)
+		fails = fails || j.app.command && slices.ContainsFunc(plan.Warnings, isFailedLookup)
 		if !*recursive {
 			foldNested(plan)
 		}
@@ -69,6 +70,9 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 	}
 	return cmd
 }
+
+// isFailedLookup reports whether a warning says that the diff is one of dummy values.
+func isFailedLookup(p events.Problem) bool { return p.Code == "CONTEXT_MISSING" }
 
 func differs(stacks []events.StackPlan) bool {
 	return slices.ContainsFunc(stacks, func(s events.StackPlan) bool { return len(s.Changes)+len(s.OutputChanges) > 0 })

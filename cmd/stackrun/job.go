@@ -102,6 +102,11 @@ func (c *cli) run(cmd *cobra.Command, j *job, stacks []string) (*events.Run, err
 		return c.submit(cmd.Context(), s.pipeline, j)
 	}
 	run, err := c.direct(cmd.Context(), s.Engine, j)
+	if err == nil && j.app != nil {
+		for _, key := range j.app.standIns {
+			run.Simulated = append(run.Simulated, "the lookup "+key+" got a stand-in")
+		}
+	}
 	if err == nil && s.sandbox != nil {
 		for _, name := range s.sandbox.Placeholders() {
 			if !slices.ContainsFunc(run.Simulated, func(text string) bool { return strings.Contains(text, name) }) {

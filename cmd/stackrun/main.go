@@ -137,7 +137,7 @@ A command runs in one of three ways:
 		}
 	}
 	group("Start:", c.demoCommand(), c.localCommand(), c.bootstrapCommand())
-	group("Deploy:", c.listCommand(), c.diffCommand(), c.deployCommand(), c.destroyCommand(), c.rollbackCommand(), c.packCommand())
+	group("Deploy:", c.listCommand(), c.synthCommand(), c.diffCommand(), c.deployCommand(), c.destroyCommand(), c.rollbackCommand(), c.packCommand())
 	group("Runs:", c.runsCommand(), c.decideCommand(true), c.decideCommand(false), c.cancelCommand())
 	group("Rules:", c.policyCommand(), c.freezeCommand(), c.unfreezeCommand())
 	group("State:", c.stateCommand(), c.driftCommand(), c.scrubCommand(), c.forceUnlockCommand())

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/stackrun/stackrun/engine"
+	"github.com/stackrun/stackrun/engine/synthesis"
 )
 
 // settings are the keys of cdk.json that bear on stackrun.
@@ -24,6 +25,7 @@ type settings struct {
 	VersionReporting bool   `json:"versionReporting"`
 	Staging          bool   `json:"staging"`
 	Rollback         bool   `json:"rollback"`
+	Lookups          bool   `json:"lookups"`
 
 	// RequireApproval is raw, as a wrong value must not stop a script.
 	RequireApproval json.RawMessage            `json:"requireApproval"`
@@ -32,16 +34,16 @@ type settings struct {
 
 // readSettings layers the CDK CLI's files as it does: cdk.json over cdk.context.json over ~/.cdk.json.
 var readSettings = sync.OnceValues(func() (settings, error) {
-	s := settings{Output: "cdk.out", PathMetadata: true, AssetMetadata: true, VersionReporting: true, Staging: true, Rollback: true}
+	s := settings{Output: "cdk.out", PathMetadata: true, AssetMetadata: true, VersionReporting: true, Staging: true, Rollback: true, Lookups: true}
 	var errs []error
 	if home, err := os.UserHomeDir(); err == nil {
 		errs = append(errs, readObject(filepath.Join(home, ".cdk.json"), &s))
 	}
 	context := map[string]json.RawMessage{}
 	maps.Copy(context, s.Context)
-	var cached map[string]json.RawMessage
+	cached, err := synthesis.SavedContext()
 	s.Context = nil
-	errs = append(errs, readObject("cdk.context.json", &cached), readObject("cdk.json", &s))
+	errs = append(errs, err, readObject("cdk.json", &s))
 	maps.Copy(context, cached)
 	maps.Copy(context, s.Context)
 	s.Context = context

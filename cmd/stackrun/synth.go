@@ -14,14 +14,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stackrun/stackrun/engine/synthesis"
 	"github.com/stackrun/stackrun/events"
 )
 
 // app is the flags that say where a cloud assembly comes from.
 type app struct {
-	source  string
-	output  string
-	context []string
+	source    string
+	output    string
+	context   []string
+	noLookups bool
 	// skipBundling spares the app building assets that the command does not use.
 	skipBundling bool
 	// ignoreValidation has the app only write its validation report, and not fail for it.
@@ -29,13 +31,16 @@ type app struct {
 
 	command bool // source is a command; known after resolve
 	values  events.Pairs
+	// standIns are the keys of the lookups whose answers were made up; known after synthesis.
+	standIns []string
 }
 
 func (a *app) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVarP(&a.source, "app", "a", "", "the `app`: a command that synthesizes it, or an assembly's folder or zip (default from cdk.json)")
-	f.StringVar(&a.output, "output", "", "`folder` to synthesize into (default cdk.out)")
+	f.StringVarP(&a.output, "output", "o", "", "`folder` to synthesize into (default cdk.out)")
 	f.StringArrayVarP(&a.context, "context", "c", nil, "a context value for the app, as `key=value`; repeatable")
+	f.BoolVar(&a.noLookups, "no-lookups", false, "ask AWS for no context; refuse a stack that needs what cdk.context.json lacks")
 	_ = cmd.MarkFlagDirname("output") // the flag exists
 }
 
@@ -103,9 +108,26 @@ func (c *cli) assembly(ctx context.Context, a *app, account, region string) (str
 			env = append(env, name+"="+text)
 		}
 	}
-	values, err := json.Marshal(a.contextOver(settings))
+	build := settings.Build
+	run := func(ctx context.Context, answers map[string]json.RawMessage) error {
+		values := a.contextOver(settings)
+		maps.Copy(values, answers)
+		c.log.Linef("Synthesizing into %s", output)
+		err := a.run(ctx, build, env, values)
+		build = "" // an answer changes no source
+		return err
+	}
+	a.standIns, err = synthesis.Run(ctx, synthesis.Options{
+		App: run, Dir: output, AWS: c.target.aws, NoLookups: a.noLookups || !settings.Lookups, StandIns: c.target.local, Say: c.log.Linef,
+	})
+	return output, err
+}
+
+// run synthesizes once, after the build command if there is one.
+func (a *app) run(ctx context.Context, build string, env []string, appContext map[string]json.RawMessage) error {
+	values, err := json.Marshal(appContext)
 	if err != nil {
-		return "", err
+		return err
 	}
 	const longestVariable = 30_000 // Windows allows 32,767 characters, Linux 128 KiB
 	if len(values) > longestVariable {
@@ -116,21 +138,20 @@ func (c *cli) assembly(ctx context.Context, a *app, account, region string) (str
 			err = errors.Join(err, file.Close())
 		}
 		if err != nil {
-			return "", problem("UNWRITABLE_FILE", "Set TMPDIR to a folder that you may write to.", "%v", err)
+			return problem("UNWRITABLE_FILE", "Set TMPDIR to a folder that you may write to.", "%v", err)
 		}
 		env, values = append(env, "CONTEXT_OVERFLOW_LOCATION_ENV="+file.Name()), []byte("{}")
 	}
 	env = append(env, "CDK_CONTEXT_JSON="+string(values))
-	c.log.Linef("Synthesizing into %s", output)
-	if settings.Build != "" {
-		if err := shell(ctx, settings.Build, env); err != nil {
-			return "", problem("SYNTH_FAILED", "Its own output is above.", "the \"build\" command of cdk.json failed: %v", err)
+	if build != "" {
+		if err := shell(ctx, build, env); err != nil {
+			return problem("SYNTH_FAILED", "Its own output is above.", "the \"build\" command of cdk.json failed: %v", err)
 		}
 	}
 	if err := shell(ctx, a.source, env); err != nil {
-		return "", problem("SYNTH_FAILED", "Its own output is above.", "the app's command failed: %v", err)
+		return problem("SYNTH_FAILED", "Its own output is above.", "the app's command failed: %v", err)
 	}
-	return output, nil
+	return nil
 }
 
 // contextOver adds the command line's context, and the keys that the CDK CLI sets itself.

@@ -36,6 +36,7 @@ const (
 type Assembly struct {
 	Stacks  []*Stack // of all stages, sorted by display path
 	Request []byte   // stackrun.json as UTF-8, nil if absent
+	Missing []Lookup // of all stages
 	// Builder makes the assets that the assembly does not carry. An upload has none. Set it before any other use.
 	Builder Builder
 

@@ -22,6 +22,8 @@ type Contents struct {
 	Images           []ImageAsset
 	Errors, Warnings []string // annotations, each as "construct path: text"
 	Hash             string   // of the stack's manifest entry and files, however they were saved
+
+	dummies map[string]bool // the CDK's dummy values in those files, if the assembly misses context
 }
 
 // Tree is a template and those of its nested stacks.
@@ -104,6 +106,7 @@ func (l *loader) load() error {
 func (l *loader) note(name string, data []byte) {
 	_, _ = fmt.Fprintf(l.hash, "%q %d\n", name, len(data))
 	l.hash.Write(data)
+	l.noteDummies(data)
 }
 
 // readInto decodes a file named relative to the stack's folder, and gives its path.
@@ -205,9 +208,6 @@ func (l *loader) annotations() error {
 	// This stops a deploy, but not a command that publishes nothing.
 	if legacy != "" {
 		l.Errors = append(l.Errors, legacy+": assets of the legacy synthesizer are not published; synthesize with CDK v2's DefaultStackSynthesizer")
-	}
-	for _, key := range l.stack.missingContext {
-		l.Errors = append(l.Errors, fmt.Sprintf("/: the app holds dummy values for the lookup %q; run cdk synth with credentials, so that cdk.context.json has it", key))
 	}
 	return nil
 }

@@ -40,8 +40,8 @@ type Stack struct {
 	assembly       *Assembly
 	dir            string
 	artifact       *artifact
-	assetManifests []string // relative to dir
-	missingContext []string
+	assetManifests []string        // relative to dir
+	missingContext map[string]bool // the keys that its stage lacks
 
 	mu       sync.Mutex
 	contents *Contents
@@ -51,7 +51,7 @@ type Stack struct {
 type manifest struct {
 	Version   string
 	Artifacts map[string]json.RawMessage
-	Missing   []struct{ Key string }
+	Missing   []Lookup
 }
 
 type artifact struct {
@@ -88,7 +88,7 @@ func decode(where string, data []byte, out any) error {
 }
 
 func (a *Assembly) readStacks() error {
-	if err := a.readStage(".", nil, map[string]bool{}); err != nil {
+	if err := a.readStage(".", map[string]bool{}); err != nil {
 		return err
 	}
 	slices.SortStableFunc(a.Stacks, func(x, y *Stack) int { return cmp.Compare(x.DisplayPath, y.DisplayPath) })
@@ -101,7 +101,7 @@ func (a *Assembly) readStacks() error {
 	return nil
 }
 
-func (a *Assembly) readStage(dir string, missingContext []string, seen map[string]bool) error {
+func (a *Assembly) readStage(dir string, seen map[string]bool) error {
 	name := path.Join(dir, manifestFile)
 	found, err := a.locate(".", name)
 	if err != nil {
@@ -115,11 +115,9 @@ func (a *Assembly) readStage(dir string, missingContext []string, seen map[strin
 	if err != nil {
 		return err
 	}
-	for _, lookup := range m.Missing {
-		missingContext = append(slices.Clip(missingContext), lookup.Key)
-		if len(missingContext) >= maxListed {
-			break
-		}
+	missingContext, err := a.noteMissing(m.Missing)
+	if err != nil {
+		return err
 	}
 	stacks := map[string]*Stack{}
 	for _, id := range value.Keys(artifacts) {
@@ -131,7 +129,7 @@ func (a *Assembly) readStage(dir string, missingContext []string, seen map[strin
 		case stageArtifact:
 			var stage string
 			if stage, err = inside(dir, art.Properties.DirectoryName); err == nil {
-				err = a.readStage(stage, missingContext, seen)
+				err = a.readStage(stage, seen)
 			}
 		}
 		if err != nil {

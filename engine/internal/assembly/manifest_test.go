@@ -71,12 +71,11 @@ func TestStacksAreSelectedByNamePathOrWildcard(t *testing.T) {
 
 func TestAnnotationsComeFromTheManifestAndTheMetadataFile(t *testing.T) {
 	// D5
-	contents := shop().replacing(manifestFile, `"artifacts"`, `"missing": [{"key": "vpc-provider:x"}], "artifacts"`).with(files{
+	contents := shop().with(files{
 		"Api.metadata.json": `{"/Api/Db": [{"type": "aws:cdk:error", "data": "no subnet"}, {"type": "aws:cdk:error", "data": {"Ref": "X"}}]}`,
 	}).load(t)
-	if !slices.Equal(contents.Warnings, []string{"/Api/Fn: old runtime"}) || len(contents.Errors) != 3 ||
-		!slices.Equal(contents.Errors[:2], []string{"/Api/Db: no subnet", `/Api/Db: {"Ref":"X"}`}) ||
-		!strings.Contains(contents.Errors[2], `"vpc-provider:x"`) {
+	if !slices.Equal(contents.Warnings, []string{"/Api/Fn: old runtime"}) ||
+		!slices.Equal(contents.Errors, []string{"/Api/Db: no subnet", `/Api/Db: {"Ref":"X"}`}) {
 		t.Errorf("errors %q, warnings %q", contents.Errors, contents.Warnings)
 	}
 }

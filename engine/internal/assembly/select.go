@@ -22,8 +22,46 @@ func Matcher(pattern string) func(*Stack) bool {
 	return func(s *Stack) bool { return err == nil && (re.MatchString(s.Name) || re.MatchString(s.DisplayPath)) }
 }
 
-// Select picks stacks by name, display path or wildcard, in the order of Stacks. Patterns
-// narrow all. Dependencies are not added.
+// SplitPatterns parts those that select stacks from those that exclude them, which lose their "!".
+func SplitPatterns(patterns []string) (included, excluded []string) {
+	for _, pattern := range patterns {
+		if rest, excludes := strings.CutPrefix(pattern, "!"); excludes {
+			excluded = append(excluded, rest)
+		} else {
+			included = append(included, pattern)
+		}
+	}
+	return included, excluded
+}
+
+// Excluder gives the test of whether one of the patterns excludes a stack.
+func Excluder(patterns []string) func(*Stack) bool {
+	_, excluded := SplitPatterns(patterns)
+	tests := make([]func(*Stack) bool, len(excluded))
+	for i, pattern := range excluded {
+		tests[i] = Matcher(pattern)
+	}
+	return func(s *Stack) bool {
+		return slices.ContainsFunc(tests, func(fits func(*Stack) bool) bool { return fits(s) })
+	}
+}
+
+// WithDependencies adds the stacks that the chosen ones need, but for those that the patterns exclude.
+func WithDependencies(chosen []*Stack, patterns []string) []*Stack {
+	isExcluded := Excluder(patterns)
+	for i := 0; i < len(chosen); i++ {
+		for _, d := range chosen[i].Dependencies {
+			if !slices.Contains(chosen, d) && !isExcluded(d) {
+				chosen = append(chosen, d)
+			}
+		}
+	}
+	return chosen
+}
+
+// Select picks stacks by name, display path or wildcard, in the order of Stacks. Patterns narrow all, and
+// exclusions alone mean all the others. Each must match, since a misspelt exclusion would spare nothing.
+// Dependencies are not added.
 func (a *Assembly) Select(patterns []string, all bool) ([]*Stack, error) {
 	switch {
 	case len(a.Stacks) == 0:
@@ -34,7 +72,7 @@ func (a *Assembly) Select(patterns []string, all bool) ([]*Stack, error) {
 	picked := map[*Stack]bool{}
 	var errs []error
 	for _, pattern := range patterns {
-		fits, matched := Matcher(pattern), false
+		fits, matched := Matcher(strings.TrimPrefix(pattern, "!")), false
 		for _, s := range a.Stacks {
 			if fits(s) {
 				picked[s], matched = true, true
@@ -47,7 +85,12 @@ func (a *Assembly) Select(patterns []string, all bool) ([]*Stack, error) {
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	stacks := slices.DeleteFunc(slices.Clone(a.Stacks), func(s *Stack) bool { return len(patterns) > 0 && !picked[s] })
+	included, _ := SplitPatterns(patterns)
+	isExcluded := Excluder(patterns)
+	stacks := slices.DeleteFunc(slices.Clone(a.Stacks), func(s *Stack) bool { return len(included) > 0 && !picked[s] || isExcluded(s) })
+	if len(stacks) == 0 {
+		return nil, fault.New(fault.StackNotSelected, "Exclude fewer.", "the exclusions leave no stack")
+	}
 	if err := checkDistinct(stacks); err != nil {
 		return nil, err
 	}

@@ -9,11 +9,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/policy"
 	"github.com/stackrun/stackrun/engine/internal/retry"
+	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -130,8 +132,9 @@ func (c *Scope) dealNames() error {
 		return err
 	}
 	holders := map[string][]string{}
+	included, _ := assembly.SplitPatterns(c.App.Request.Stacks)
 	for i, s := range c.Surveys {
-		s.App.Request.Stacks = held[i]
+		s.App.Request.Stacks, s.App.Request.All = held[i], s.App.Request.All || len(included) == 0
 		for _, name := range held[i] {
 			holders[name] = append(holders[name], s.App.Account)
 		}
@@ -148,7 +151,10 @@ func (c *Scope) dealNames() error {
 				"%s has state in the accounts %s", name, strings.Join(accounts, ", ")))
 		}
 	}
-	c.Surveys = slices.DeleteFunc(c.Surveys, func(s *Survey) bool { return len(s.App.Request.Stacks) == 0 })
+	c.Surveys = slices.DeleteFunc(c.Surveys, func(s *Survey) bool {
+		includedHere, _ := assembly.SplitPatterns(s.App.Request.Stacks)
+		return len(included) > 0 && len(includedHere) == 0
+	})
 	return errors.Join(refusals...)
 }
 
@@ -160,12 +166,21 @@ func (s *Survey) heldNames() (events.List, error) {
 	}
 	var held events.List
 	for _, name := range s.App.Request.Stacks {
-		matches, err := s.match(name, all)
-		if len(matches) > 0 {
+		holds, err := s.holds(name, all)
+		if holds {
 			held = append(held, name)
 		} else if !fault.Is(err, fault.StackNotFound) {
 			return nil, err
 		}
 	}
 	return held, nil
+}
+
+func (s *Survey) holds(name string, all []state.ID) (bool, error) {
+	if pattern, isExclusion := strings.CutPrefix(name, "!"); isExclusion {
+		err := checkExclusion(pattern, all)
+		return err == nil, err
+	}
+	matches, err := s.match(name, all)
+	return len(matches) > 0, err
 }

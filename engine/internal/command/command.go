@@ -43,6 +43,8 @@ type Command struct {
 	// Deploys says that it puts the selected stacks' templates into effect, also where that takes no step. Its
 	// app claims a new stack at once and keeps one that was rolled back, and --allow-unaddressed applies.
 	Deploys bool
+	// TakesDummies says that it puts no template into effect, so that a missing context value does not stop it.
+	TakesDummies bool
 	// ConsumersFirst says that a stack is done before those in other accounts that it depends on, and not after.
 	ConsumersFirst bool
 	// SelectsUnsettled says that --all and patterns also select a stack that has only an open journal.

@@ -59,9 +59,21 @@ func (c *Scope) Divide() error {
 		return fault.New(fault.UsageError, "Pass --app, or run it in a folder with a cdk.json.",
 			"%s needs a cloud assembly", c.App.Request.Command)
 	}
+	if !c.App.Rehearsal {
+		if err := c.App.Assembly.RefuseStandIns(); err != nil {
+			return err
+		}
+	}
 	selected, err := c.Command.Select(c.App)
 	if err != nil {
 		return err
+	}
+	dummies, err := c.missingContext(selected)
+	if err != nil {
+		return err
+	}
+	if len(dummies) > 0 && !c.Preview {
+		return fault.Join(dummies)
 	}
 	due, err := c.dueStacks(selected)
 	if err != nil {
@@ -77,7 +89,11 @@ func (c *Scope) Divide() error {
 	if err != nil {
 		return err
 	}
-	return c.divideSelected(selected, due, unreached)
+	if err := c.divideSelected(selected, due, unreached); err != nil {
+		return err
+	}
+	c.warnOfRefusals(dummies)
+	return nil
 }
 
 func (c *Scope) accountsOf(stacks []*assembly.Stack) []string {

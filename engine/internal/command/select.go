@@ -53,15 +53,47 @@ func (s *Survey) selectStored() ([]state.ID, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := s.App.Request
-	if len(request.Stacks) > 0 {
-		return s.selectNamed(all)
+	included, excluded := assembly.SplitPatterns(s.App.Request.Stacks)
+	for _, pattern := range excluded {
+		if err := checkExclusion(pattern, all); err != nil {
+			return nil, err
+		}
 	}
+	ids, err := s.selectIncluded(included, all)
+	isExcluded := func(id state.ID) bool {
+		return slices.ContainsFunc(excluded, func(pattern string) bool { return excludes(pattern, id) })
+	}
+	return slices.DeleteFunc(ids, isExcluded), err
+}
+
+// excludes reports whether a pattern fits a stack, or the one that it is nested in.
+func excludes(pattern string, id state.ID) bool {
+	fits, _ := path.Match(pattern, id.Root().Name) // a malformed pattern fits nothing
+	return fits
+}
+
+// checkExclusion refuses one that would spare nothing.
+func checkExclusion(pattern string, all []state.ID) error {
+	if top, _, nested := strings.Cut(pattern, "~"); nested {
+		return fault.New(fault.NestedStackSelected, "Exclude "+top+" instead.", "%s is a nested stack, which goes with its parent", pattern)
+	}
+	if !slices.ContainsFunc(all, func(id state.ID) bool { return excludes(pattern, id) }) {
+		return fault.New(fault.StackNotFound, "See `stackrun state list`.", "%q excludes no stack that has state", "!"+pattern)
+	}
+	return nil
+}
+
+// selectIncluded gives the stacks that the request means before its exclusions. Those alone mean all the others.
+func (s *Survey) selectIncluded(names []string, all []state.ID) ([]state.ID, error) {
+	if len(names) > 0 {
+		return s.selectNamed(names, all)
+	}
+	request := s.App.Request
 	roots := slices.DeleteFunc(all, func(id state.ID) bool { return id != id.Root() })
 	switch {
 	case s.fromUpload():
 		return s.ownedByApp(roots)
-	case request.All || len(roots) == 1:
+	case request.All || len(request.Stacks) > 0 || len(roots) == 1:
 		return roots, nil
 	}
 	return nil, fault.New(fault.StackNotSelected, "Name a stack; `stackrun state list` shows them.",
@@ -109,12 +141,12 @@ func (s *Survey) unsettled(withState int) ([]state.ID, error) {
 	return slices.Collect(maps.Keys(open)), err
 }
 
-func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
+func isPattern(name string) bool { return strings.ContainsAny(name, "*?[!") }
 
-func (s *Survey) selectNamed(all []state.ID) ([]state.ID, error) {
+func (s *Survey) selectNamed(names []string, all []state.ID) ([]state.ID, error) {
 	var ids []state.ID
 	var errs []error
-	for _, name := range s.App.Request.Stacks {
+	for _, name := range names {
 		matches, err := s.match(name, all)
 		ids, errs = append(ids, matches...), append(errs, err)
 	}

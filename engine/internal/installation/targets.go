@@ -61,6 +61,22 @@ func (i *Installation) At(site plan.Site) *Installation {
 	return known.(*Installation)
 }
 
+// ReadOnlyIn is a planner's session in the own account, or in one that trusts it. It needs no store.
+func (i *Installation) ReadOnlyIn(ctx context.Context, id string) (*cloud.Session, error) {
+	home := i.Home()
+	if id == "" || id == home.Account {
+		return home.planning, nil
+	}
+	if !trust.IsAccountID(id) {
+		return nil, fault.New(fault.AccountMismatch, "Correct it.", "an account's id is 12 digits, not %q", id)
+	}
+	session := home.newTarget(plan.Site{Account: events.Account{ID: id}}).planning
+	if _, err := session.Config.Credentials.Retrieve(ctx); err != nil {
+		return nil, home.unreachable(id, err)
+	}
+	return session, nil
+}
+
 // stateSessionLeft is the least that remains of a session of the state role. It signs the URL to which a custom
 // resource's handler answers, which ends with the session, and a chained role gets no more than an hour.
 const stateSessionLeft = 55 * time.Minute

@@ -29,7 +29,7 @@ func (a *App) Named(patterns []string) ([]*assembly.Stack, error) {
 }
 
 // Select loads the stacks, of any account, that the request names, and gives them producers first.
-// With dependencies, it adds the stacks that they need.
+// With dependencies, it adds the stacks that they need, unless the request excludes them.
 func (a *App) Select(dependencies bool) ([]*assembly.Stack, error) {
 	for _, name := range a.Request.Stacks {
 		if top, _, nested := strings.Cut(name, "~"); nested {
@@ -41,12 +41,8 @@ func (a *App) Select(dependencies bool) ([]*assembly.Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := 0; dependencies && i < len(chosen); i++ {
-		for _, d := range chosen[i].Dependencies {
-			if !slices.Contains(chosen, d) {
-				chosen = append(chosen, d)
-			}
-		}
+	if dependencies {
+		chosen = assembly.WithDependencies(chosen, a.Request.Stacks)
 	}
 	if err := a.load(chosen); err != nil {
 		return nil, err

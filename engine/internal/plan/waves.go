@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/fault"
@@ -61,20 +62,22 @@ func AssignWaves(waves []events.Wave, members []WaveMember) ([][]*assembly.Stack
 func matchWave(w events.Wave, members []WaveMember) (stacks []*assembly.Stack, unused []string) {
 	tests := make([]func(*assembly.Stack) bool, len(w.Stacks))
 	for i, pattern := range w.Stacks {
-		tests[i] = assembly.Matcher(pattern)
+		tests[i] = assembly.Matcher(strings.TrimPrefix(pattern, "!"))
 	}
+	included, _ := assembly.SplitPatterns(w.Stacks)
+	isExcluded := assembly.Excluder(w.Stacks)
 	used := map[string]bool{}
 	for _, m := range members {
 		if len(w.Accounts) > 0 && !slices.Contains(w.Accounts, m.In) {
 			continue
 		}
-		belongs := len(tests) == 0
+		belongs := len(included) == 0
 		for i, fits := range tests {
 			if fits(m.Stack) {
 				belongs, used[w.Stacks[i]] = true, true
 			}
 		}
-		if belongs {
+		if belongs && !isExcluded(m.Stack) {
 			stacks, used[m.In] = append(stacks, m.Stack), true
 		}
 	}

@@ -84,7 +84,7 @@ type Selection struct {
 // Named gives the stacks, of any account, that the request names. A nested stack is only scrubbed with its tree.
 func Named(app *plan.App) ([]*assembly.Stack, error) {
 	patterns, warnings := topLevel(app.Request.Stacks)
-	if len(patterns) == 0 && len(warnings) > 0 {
+	if included, _ := assembly.SplitPatterns(patterns); len(included) == 0 && len(warnings) > 0 {
 		return nil, fault.Join(warnings)
 	}
 	return app.Named(patterns)

@@ -10,7 +10,7 @@ import (
 
 // Command is `destroy`, which selects stacks of an assembly.
 var Command = command.Command{
-	Select: selectStacks, Plan: planFromAssembly, Confirms: command.UnlessForced, Ordered: true, ConsumersFirst: true,
+	Select: selectStacks, Plan: planFromAssembly, Confirms: command.UnlessForced, Ordered: true, ConsumersFirst: true, TakesDummies: true,
 }
 
 // FromState is `state destroy`, which needs no assembly.

@@ -18,6 +18,7 @@ import (
 // Command is `scrub`.
 var Command = command.Command{
 	Select:             scrub.Named,
+	TakesDummies:       true,
 	Unreached:          unreached,
 	Plan:               planScrub,
 	ConfirmsAtTerminal: func(p *plan.Plan) bool { return p.Request.PurgeHistory },
