@@ -241,6 +241,21 @@ func TestEveryHintOfARecreateLeadsOn(t *testing.T) {
 			other(policy)
 			Is(s, "the role's policies", policiesOf(s, "Role"), "theirs")
 		},
+		"--recreate-via-cloudformation": func(t *testing.T, meet hints.Meet) {
+			s := New(t)
+			s.With(events.Request{NoCloudFormationRoute: true}, canaryFamily("V1")...)
+			target := hints.Argument(meet(s.Up(canaryFamily("V2")...)), "--recreate-via-cloudformation")
+			s.Ran(s.With(events.Request{RecreateViaCloudFormation: events.List{target}}, canaryFamily("V2")...), "Alias", "delete sdk, create cloudformation")
+		},
+		"Deploy once without": func(t *testing.T, meet hints.Meet) {
+			s, all := New(t), canaryFamily("V1")
+			withoutAlias := all[:len(all)-1]
+			s.Up(all...)
+			meet(s.Try(ToCC("Fn"), all...))
+			s.Up(withoutAlias...)
+			s.Ran(s.With(ToCC("Fn"), withoutAlias...), "Fn", toCC)
+			s.Ran(s.Up(all...), "Alias", "create cloudformation")
+		},
 		"Have whoever made them": func(t *testing.T, meet hints.Meet) {
 			s := New(t)
 			s.Up(Role("Role"))

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/report"
 	"github.com/stackrun/stackrun/engine/internal/rig"
-	. "github.com/stackrun/stackrun/engine/internal/rig/scene"
+	. "github.com/stackrun/stackrun/engine/internal/rig/scene" //nolint:revive,staticcheck // its shorthands spell the templates
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"

@@ -111,8 +111,6 @@ func (s subject) reasonOn(route events.Route) string {
 // wayToWrapper says how a resource that needs a wrapper, and is not to have one, can get it.
 func (s subject) wayToWrapper() string {
 	switch {
-	case s.old != nil && s.isRecreateTarget():
-		return "Deploy without the recreate flag."
 	case !s.isDeployed():
 		return "Deploy without --no-cloudformation-route."
 	case s.stack != s.stack.Root() || s.t.RecreateRefusal() != "":
