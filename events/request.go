@@ -59,6 +59,13 @@ type Request struct {
 	AllowUnaddressed        bool  `json:"allowUnaddressed,omitempty"`
 	AllowOutdatedOutputs    bool  `json:"allowOutdatedOutputs,omitempty"`
 
+	// PreviousParameters keeps the last deploy's value of each parameter that is not given.
+	PreviousParameters bool `json:"previousParameters,omitempty"`
+	// RefreshTags sends the stack's tags to the resources that an earlier release left without them.
+	RefreshTags bool `json:"refreshTags,omitempty"`
+	// RefreshSecrets sends each secret again that has rotated, or whose sent version is not known.
+	RefreshSecrets bool `json:"refreshSecrets,omitempty"`
+
 	// TakeOver lets a resource overwrite a policy, or adopt a subscription or membership, that someone else made.
 	TakeOver bool `json:"takeOver,omitempty"`
 	// IgnoreCloudformationStack allows the first deploy of a stack that CloudFormation runs under the same name.

@@ -92,6 +92,11 @@ func (j *job) addTagFlag(f *pflag.FlagSet) {
 	})
 }
 
+// addPreviousParametersFlag adds the CDK CLI's flag, which is on by default there.
+func (j *job) addPreviousParametersFlag(f *pflag.FlagSet) {
+	f.BoolVar(&j.Request.PreviousParameters, "previous-parameters", false, "keep the last deploy's value of each parameter that is not given")
+}
+
 // destroysSomething reports whether a stack's plan deletes, retains or may replace a resource that exists.
 func destroysSomething(s events.StackPlan) bool {
 	return slices.ContainsFunc(s.Changes, func(c events.Change) bool {

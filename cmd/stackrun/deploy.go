@@ -110,7 +110,10 @@ func (j *job) addPlanFlags(f *pflag.FlagSet) {
 	f.BoolVar(&r.All, "all", false, "select every stack of the app")
 	f.BoolVarP(&r.Exclusively, "exclusively", "e", false, "leave out the stacks that the selected ones depend on")
 	f.StringArrayVar(&j.parameters, "parameters", nil, "a template parameter, as `[Stack:]Key=Value`; repeatable")
+	j.addPreviousParametersFlag(f)
 	j.addTagFlag(f)
+	f.BoolVar(&r.RefreshTags, "refresh-tags", false, "send the stack's tags to resources that an earlier release left without them")
+	f.BoolVar(&r.RefreshSecrets, "refresh-secrets", false, "send the secrets again that have rotated since they were sent")
 	f.StringArrayVar((*[]string)(&r.PreferSdkRoute), "prefer-sdk-route", nil, "stay on the SDK and leave out this `Type:Property`; repeatable")
 	f.Var(f.Lookup("prefer-sdk-route").Value, "allow-unsupported-properties", "")
 	f.Lookup("allow-unsupported-properties").Hidden = true

@@ -26,6 +26,7 @@ Exit status: 2 if something blocks the export, 1 on any other failure, and other
 	f.BoolVar(&r.DryRun, "dry-run", false, "print what would become of each resource, and change nothing")
 	f.BoolVar(&r.Abandon, "abandon", false, "call off an export that has begun, if CloudFormation holds nothing yet")
 	f.StringArrayVar(&j.parameters, "parameters", nil, "a parameter's deployed value, as `[Stack:]Key=Value`; repeatable")
+	j.addPreviousParametersFlag(f)
 	f.BoolVar(&r.UseCdkBootstrapAssets, "use-cdk-bootstrap-assets", false, "the stacks were deployed with this flag")
 	f.BoolVar(&r.SkipAssets, "skip-assets", false, "publish nothing to the CDK's asset bucket, which must have the files already")
 	j.addRunFlags(cmd)

@@ -30,6 +30,7 @@ Name a stack that is no longer in the app with --additional-stack-name.`,
 	f.BoolVar(&r.All, "all", false, "select every stack of the app")
 	f.BoolVarP(&r.Exclusively, "exclusively", "e", false, "leave out the stacks that the selected ones depend on")
 	f.StringArrayVar(&j.parameters, "parameters", nil, "a parameter's deployed value, as `[Stack:]Key=Value`; repeatable")
+	j.addPreviousParametersFlag(f)
 	f.BoolVar(&r.DryRun, "dry-run", false, "print what would move, and change nothing")
 	f.BoolVar(&r.Force, "force", false, "do not ask, as with --yes")
 	f.BoolVar(&r.NoCfnFallback, "no-cfn-fallback", false, "do not look in CloudFormation for exports and outputs")

@@ -25,6 +25,7 @@ func (f *finding) newRecord(live sighting) *state.Record {
 	r.PhysicalID, r.ProvisionedBy, r.Attributes = live.ID, live.route, f.attributes(live, r.Attributes)
 	r.Observed, r.BaselineRefused, r.BaselineRefusalReason = nil, false, ""
 	r.Own.Incomplete, r.Own.Attempted, r.Own.Withheld = false, nil, nil
+	r.Own.StackTags, r.Own.Differing = s.unit.Tags, nil
 	// The name that it has stands in for a generated one, so that a template may spell it out later.
 	name, hasName := value.Get(live.Properties, f.t.NamePath()...).(string)
 	if hasName && f.t.UniqueName() && f.t.GenerateName(s.id.Name, f.LogicalID, "", props) != "" {
@@ -37,16 +38,9 @@ func (f *finding) newRecord(live sighting) *state.Record {
 		f.warn(fault.ImportUnresolved, "Read the next deploy's plan: it may change or replace this resource.",
 			"%s could not be worked out, for lack of %s", strings.Join(unresolved, ", "), f.needs())
 	case live.Properties != nil:
-		tagged := r.Copy()
-		tagged.Own.StackTags = s.unit.Tags
-		var differing []string
-		r.Observed, differing = drift.Observe(s.world, tagged, live.Properties)
-		if len(differing) > 0 {
-			f.warn(fault.ImportDiffers,
-				"A deploy sends only what changes in the template. Write what AWS holds there, import it again with --force "+
-					f.again(r.Instance())+", then change it.",
-				"AWS differs from the template in %s", strings.Join(differing, ", "))
-		}
+		observed := drift.Observe(s.world, r, live.Properties)
+		r = f.withDifferences(r, live.Properties)
+		r.Observed = observed
 	}
 	if provider.Readers[f.Type] != nil {
 		f.warn(fault.ImportUnmanagedType, "Give it a Retain policy.",

@@ -73,7 +73,7 @@ func newSurvey(
 	}
 	top := s.newStack(root, s.source)
 	identity := top.identity(plan.TopIdentity(run, root, tree[root]))
-	if err := top.bind(s.app.Bind(s.app.Stack(root), identity, top.env())); err != nil {
+	if err := top.bind(s.app.Bind(s.app.Stack(root), identity, tree[root].Inputs(), top.env())); err != nil {
 		return nil, err
 	}
 	if err := top.examine(); err != nil {

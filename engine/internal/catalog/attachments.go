@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 	"sync"
 )
@@ -194,3 +195,10 @@ var attachmentsOf = sync.OnceValue(func() map[string][]attachment {
 	}
 	return rows
 })
+
+// SharesList reports whether other resources may add items to one of the type's lists, as a policy does to a role's.
+func (t *Type) SharesList(property string) bool {
+	return slices.ContainsFunc(thingKinds, func(kind thingKind) bool {
+		return slices.ContainsFunc(kind.writtenAs, func(a attachment) bool { return a.typ == t.key && a.form == Inline && a.list == property })
+	})
+}

@@ -99,7 +99,10 @@ func (t *Type) load(document []byte) error {
 		ConditionalCreateOnlyProperties []string
 		ReplacementStrategy             string
 		PropertyTransform               map[string]string
-		Tagging                         struct{ TagProperty string }
+		Tagging                         struct {
+			TagProperty  string
+			TagUpdatable *bool
+		}
 	}
 	if err := json.Unmarshal(document, &s); err != nil {
 		return err

@@ -42,6 +42,7 @@ type Type struct {
 	shapes      func() *shapes
 	conditional [][]string // create-only under conditions that the schema does not state
 	immutable   bool       // the registry has no update handler for it
+	tagsFixed   bool
 	naming      naming
 	transforms  map[string]*transform // by path, joined with "/"
 }

@@ -85,3 +85,50 @@ func tagMap(own value.Object, tags map[string]string, s shape) any {
 	}
 	return out
 }
+
+// tagOf reads one item of a list of tags. A value that is secret or absent reads as empty.
+func tagOf(item any) (key, text string, ok bool) {
+	for _, fields := range tagFields {
+		if key, ok = value.Text(value.Unhide(value.Get(item, fields[0]))); ok {
+			text, _ = value.Text(value.Get(item, fields[1]))
+			return key, text, true
+		}
+	}
+	return "", "", false
+}
+
+// TagsIn reads a tag property in either of its forms.
+func TagsIn(property any) map[string]string {
+	tags := map[string]string{}
+	switch property := property.(type) {
+	case value.Object:
+		for key, v := range property {
+			tags[key], _ = value.Text(v)
+		}
+	case []any:
+		for _, item := range property {
+			if key, text, ok := tagOf(item); ok {
+				tags[key] = text
+			}
+		}
+	}
+	return tags
+}
+
+// OnlyTags is a tag property with just the tags whose keys are among the wanted, in the form that it has.
+func OnlyTags(property any, wanted map[string]string) any {
+	isOther := func(key string) bool { _, ok := wanted[key]; return !ok }
+	switch property := property.(type) {
+	case value.Object:
+		return value.Without(property, slices.DeleteFunc(value.Keys(property), func(key string) bool { return !isOther(key) })...)
+	case []any:
+		return slices.DeleteFunc(slices.Clone(property), func(item any) bool {
+			key, _, ok := tagOf(item)
+			return ok && isOther(key)
+		})
+	}
+	return property
+}
+
+// TagsFixed reports whether the registry says that the type's tags cannot be updated. The bundle does not know.
+func (t *Type) TagsFixed() bool { return t.tagsFixed }

@@ -75,3 +75,8 @@ func omit(v any, path []string) any {
 	}
 	return v
 }
+
+// Regenerates reports whether sending a property again makes AWS generate a new value, such as a password.
+func (t *Type) Regenerates(property string) bool {
+	return t.key == "SecretsManager::Secret" && property == "GenerateSecretString"
+}

@@ -91,7 +91,7 @@ func (s *Survey) plan() (*plan.Plan, error) {
 
 	s.warnOfOwners(&p.Review)
 	noted, _ := s.World.Notes()
-	p.Incidental = lookup.Incidental(noted)
+	p.Incidental = lookup.Incidental(slices.Concat(noted, p.Review.Warnings))
 	warnings := slices.Concat(s.warnings, noted)
 	slices.SortFunc(warnings, func(a, b events.Problem) int { return strings.Compare(a.Error(), b.Error()) }) // for a stable digest
 	p.Review.Warnings = append(p.Review.Warnings, warnings...)

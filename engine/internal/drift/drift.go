@@ -77,11 +77,11 @@ func (f *finding) read(world *lookup.World, id state.ID) {
 	f.compare(world, result.Properties)
 }
 
-// Observe gives what AWS answered as a record's baseline, and the properties in which the record differs from it.
-func Observe(world *lookup.World, r *state.Record, answered value.Object) (baseline value.Object, differing []string) {
+// Observe gives what AWS answered as a record's baseline.
+func Observe(world *lookup.World, r *state.Record, answered value.Object) value.Object {
 	f := finding{record: r}
 	f.compare(world, answered)
-	return f.live, f.keys
+	return f.live
 }
 
 func (f *finding) compare(world *lookup.World, answered value.Object) {

@@ -16,7 +16,7 @@ func (t *turn) begin(intent Intent, progress *Progress) {
 	intent.Started, intent.Token = cmp.Or(intent.Started, t.Clock.Now()), cmp.Or(intent.Token, t.nextToken())
 	t.pause = t.accessWait(intent)
 	if t.pause == 0 {
-		t.observe(t.describe(t.open(intent, progress), events.Begun))
+		t.observe(t.describe(t.open(t.withSecretVersions(intent), progress), events.Begun))
 	}
 }
 

@@ -151,6 +151,7 @@ func (c *call) newRequest() resource.Request {
 		}
 		c.adjustForHandOver(&r)
 	}
+	c.pinSecrets(&r)
 	return r
 }
 

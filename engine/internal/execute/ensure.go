@@ -253,5 +253,5 @@ func (t *turn) update(next *state.Record, route events.Route) {
 		next.BaselineRefused, next.BaselineRefusalReason = false, ""
 	}
 	handOver := t.planHandOver(next)
-	t.begin(Intent{Action: update, Record: next, Waived: t.Waived, Slot: t.Slot, HandOver: handOver}, nil)
+	t.begin(Intent{Action: update, Record: next, Waived: t.Waived, Resends: t.Resends, Slot: t.Slot, HandOver: handOver}, nil)
 }

@@ -61,6 +61,8 @@ type Intent struct {
 	// Record is what a create or update is to leave in state.
 	Record *state.Record `json:"record,omitempty"`
 	Waived []string      `json:"waived,omitempty"`
+	// Resends are the properties that an update sends for the sake of their secrets.
+	Resends []string `json:"resends,omitempty"`
 	// Part and Slot say what a delete removes. For a create or update, Slot is where the
 	// resource that it replaces goes.
 	Part state.Part `json:"part,omitempty"`
@@ -142,7 +144,7 @@ func (e Entry) sound(root state.ID) bool {
 		edits = append(edits, e.Prepared.Edits...)
 	}
 	for _, edit := range edits {
-		needsHeader := edit.Part == state.Outputs || edit.Part == state.Reads
+		needsHeader := edit.Part == state.Outputs || edit.Part == state.Reads || edit.Part == state.Given
 		if edit.Stack.Root() != root || needsHeader != (edit.Header != nil) || (edit.Part == state.Shell) != (edit.Shell != nil) {
 			return false
 		}

@@ -54,7 +54,7 @@ func (l *lane) bind(id state.ID) (*plan.Unit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return app.Bind(app.Stack(id), identity, env)
+	return app.Bind(app.Stack(id), identity, l.storedInputs(id), env)
 }
 
 func (l *lane) storedIdentity(id state.ID) state.Identity {

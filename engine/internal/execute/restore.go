@@ -72,7 +72,7 @@ func (t *turn) missingParent() (name string) {
 // remake creates a resource that was deleted, on the route that it had.
 func (t *turn) remake(want *state.Record) error {
 	want.PhysicalID, want.Attributes, want.Observed = "", nil, nil
-	want.Own.Incomplete, want.Own.Attempted = false, nil
+	want.Own.Incomplete, want.Own.Attempted, want.Own.Differing = false, nil, nil
 	// A record that was imported, or written by another tool, may hold more than its route can send.
 	if gaps, provided := t.World.Gaps(want.Type, catalog.Omit(want.Properties, want.Facts().ReadOnly)); !provided && !want.Wrapped() {
 		want.ProvisionedBy = events.CloudControl
@@ -118,8 +118,9 @@ func (t *turn) revert(now, was, want *state.Record) {
 		t.caution(fault.New(fault.NotRestored, "Deploy the version that you want.",
 			"its %s cannot be changed in place, and stays as it is", strings.Join(fixed, ", ")))
 	}
+	retags := now.Same(was) && plan.Retagging(t.World, now, next.Properties, was.Own.StackTags) != nil
 	switch {
-	case !value.Equal(now.Properties, next.Properties) || now.Own.Incomplete && !sameRecord(now, was):
+	case retags || !value.Equal(now.Properties, next.Properties) || now.Own.Incomplete && !sameRecord(now, was):
 		next.Own.StackTags = was.Own.StackTags
 		t.update(next, now.ProvisionedBy)
 	case sameRecord(now, next):

@@ -92,8 +92,11 @@ func (l *lane) interrupted(ctx context.Context) error {
 func (t *turn) take() error {
 	switch t.Action {
 	case plan.Edit:
-		t.enter(t.edits()...)
-		return nil
+		edits, err := t.withParameters(t.edits())
+		if err == nil {
+			t.enter(edits...)
+		}
+		return err
 	case plan.Forget:
 		t.forget()
 		return nil

@@ -2,6 +2,7 @@ package execute
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
@@ -35,6 +36,7 @@ func (c *call) endUpdate(how operation.Ending, result resource.Result, err error
 	}
 	r := c.op.Record.Copy()
 	r.PhysicalID, r.Attributes = cmp.Or(result.ID, c.request.ID), c.attributesAfter(result)
+	r.Own.SecretVersions = c.sentVersions()
 	put := state.Put(c.op.Stack, state.Resources, c.op.LogicalID, r)
 	if handlerReplacedIt := c.facts.RunsUserCode && r.PhysicalID != c.was.PhysicalID; handlerReplacedIt {
 		c.end(events.Done, nil, put, c.retired(r))
@@ -125,6 +127,11 @@ func unknownToCloudControl(cause error) bool {
 func (c *call) partlyUpdated() *state.Record {
 	r := c.was.HiddenLike(c.op.Record).AsIncomplete()
 	r.Own.Displaced = c.op.Record.Own.Displaced
+	if !maps.Equal(r.Own.StackTags, c.op.Record.Own.StackTags) { // the next update removes those that it does not want
+		r.Own.StackTags = map[string]string{}
+		maps.Copy(r.Own.StackTags, c.op.Record.Own.StackTags)
+		maps.Copy(r.Own.StackTags, c.was.Own.StackTags)
+	}
 	if r.Own.Attempted == nil || !value.Equal(c.op.Record.Properties, r.Properties) {
 		r.Own.Attempted = merged(r.Own.Attempted, c.op.Record.Properties)
 	}

@@ -55,8 +55,8 @@ func newSurvey(world *lookup.World, app *plan.App, id state.ID, tree state.Tree)
 		return nil, err
 	}
 	s := v.newStack(id, v.contents.Tree)
-	v.root, s.name, s.given = s, id.Name, app.Parameters(v.source, s.files.Template)
-	if s.unit, err = app.Bind(v.source, plan.TopIdentity("", id, tree[id]), s.env); err == nil {
+	v.root, s.name, s.given = s, id.Name, app.Parameters(v.source, s.files.Template, tree[id].Inputs())
+	if s.unit, err = app.Bind(v.source, plan.TopIdentity("", id, tree[id]), tree[id].Inputs(), s.env); err == nil {
 		err = s.sortResources()
 	}
 	return v, fault.Join(fault.At(err, fault.PlanFailed, id.Name, ""))

@@ -24,7 +24,7 @@ var (
 		"Nothing: the next deploy sends it an `Update`.")
 	ImportDiffers = define(adoptionArea, "IMPORT_DIFFERS",
 		"AWS holds other values than the template.",
-		"Import with what AWS holds, then change it.")
+		"See `stackrun diff`. What no update can change, write in the template and import again.")
 	ImportMasked = define(adoptionArea, "IMPORT_MASKED",
 		"A type's schema could not be read, so its attributes are masked.",
 		"Allow `cloudformation:DescribeType`, and import with `--force`.")

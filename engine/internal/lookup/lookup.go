@@ -106,9 +106,11 @@ func (w *World) Notes() (warnings []events.Problem, simulated []string) {
 // Incidental picks the warnings that the same questions may not raise a second time.
 func Incidental(warnings []events.Problem) []events.Problem {
 	return slices.DeleteFunc(slices.Clone(warnings), func(p events.Problem) bool {
-		return fault.Of(p) != fault.SchemaBundled && fault.Of(p) != fault.CloudFormationUnchecked
+		return !slices.Contains(incidental, fault.Of(p))
 	})
 }
+
+var incidental = []fault.Code{fault.SchemaBundled, fault.CloudFormationUnchecked, fault.SecretUnchecked, fault.SecretRotated}
 
 // Simulated implements plan.Facts.
 func (w *World) Simulated() bool { return w.Leniency().AnyType }

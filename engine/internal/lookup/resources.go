@@ -35,7 +35,7 @@ func (w *World) Call(ctx context.Context, method Method, request resource.Reques
 	if err := refuseMasks(request); err != nil && sending {
 		return resource.Result{}, err
 	}
-	secrets := &value.Revealer{Fetch: func(ref value.Reference) (string, error) { return w.Secret(request.Cloud.Region, ref) }}
+	secrets := w.revealer(request.Cloud.Region, request.SecretVersions)
 	properties, unfetched := secrets.Reveal(request.Properties)
 	if unfetched != nil && sending {
 		return resource.Result{}, unfetched
@@ -65,7 +65,7 @@ func (w *World) Call(ctx context.Context, method Method, request resource.Reques
 // Recover asks what became of a create whose answer was lost. Some providers ask by sending the create again. So if
 // a secret of the request cannot be fetched, they may only read, and cannot say that a resource named from it is absent.
 func (w *World) Recover(ctx context.Context, p resource.Provider, request resource.Request) (resource.Result, error) {
-	secrets := &value.Revealer{Fetch: func(ref value.Reference) (string, error) { return w.Secret(request.Cloud.Region, ref) }}
+	secrets := w.revealer(request.Cloud.Region, request.SecretVersions)
 	revealed, unfetched := secrets.Reveal(request.Properties)
 	if unfetched == nil {
 		return w.Call(ctx, resource.Recovery(p), request, false)

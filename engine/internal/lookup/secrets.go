@@ -21,12 +21,23 @@ func unresolved(ref value.Reference, format string, args ...any) error {
 }
 
 func (a onAWS) Secret(region string, ref value.Reference) (string, error) {
-	session := a.world.Cloud.In(cmp.Or(ref.Region, region))
-	key := strings.Join([]string{"secret", a.world.epoch(), session.Region, ref.Service, ref.ID, ref.Stage, ref.Version}, " ")
-	text, err := once(a.world, key, func() (string, error) {
+	secret, err := a.world.fetch(region, ref)
+	if err != nil {
+		return "", unresolved(ref, "cannot be fetched: %s", fault.List(err, "")[0].Message)
+	}
+	return field(ref, secret.text)
+}
+
+// fetched is one version of a whole secret.
+type fetched struct{ text, version string }
+
+func (w *World) fetch(region string, ref value.Reference) (fetched, error) {
+	session := w.Cloud.In(cmp.Or(ref.Region, region))
+	key := strings.Join([]string{"secret", w.epoch(), session.Region, ref.Service, ref.ID, ref.Stage, ref.Version}, " ")
+	return once(w, key, func() (fetched, error) {
 		if ref.Service != value.SecretsManager {
-			p, err := a.world.parameter(session, strings.TrimSuffix(ref.ID+":"+ref.Version, ":"), true)
-			return aws.ToString(p.Value), err
+			p, err := w.parameter(session, parameterSelector(ref), true)
+			return fetched{aws.ToString(p.Value), parameterVersion(p)}, err
 		}
 		in := &secretsmanager.GetSecretValueInput{SecretId: &ref.ID}
 		if ref.Stage != "" {
@@ -35,30 +46,35 @@ func (a onAWS) Secret(region string, ref value.Reference) (string, error) {
 		if ref.Version != "" {
 			in.VersionId = &ref.Version
 		}
-		out, err := cloud.Client(session, secretsmanager.NewFromConfig).GetSecretValue(a.world.ctx, in)
+		out, err := cloud.Client(session, secretsmanager.NewFromConfig).GetSecretValue(w.ctx, in)
 		if err != nil {
-			return "", err
+			return fetched{}, err
 		} else if out.SecretString == nil {
-			return "", fault.New("", "", "it is binary")
+			return fetched{}, fault.New("", "", "it is binary")
 		}
-		return *out.SecretString, nil
+		return fetched{*out.SecretString, aws.ToString(out.VersionId)}, nil
 	})
-	if err == nil && ref.JSONKey == "" {
-		return text, nil
+}
+
+func parameterSelector(ref value.Reference) string {
+	return strings.TrimSuffix(ref.ID+":"+ref.Version, ":")
+}
+
+// field is the part of a secret that a reference names.
+func field(ref value.Reference, secret string) (string, error) {
+	if ref.JSONKey == "" {
+		return secret, nil
 	}
 	var fields value.Object
-	_ = value.Decode([]byte(text), &fields) // the parser's message could quote the secret
-	field, has := fields[ref.JSONKey]
-	switch {
-	case err == nil && has:
-		if text, ok := value.Text(field); ok {
-			return text, nil
-		}
-		return value.JSON(field), nil
-	case err != nil:
-		return "", unresolved(ref, "cannot be fetched: %s", fault.List(err, "")[0].Message)
+	_ = value.Decode([]byte(secret), &fields) // the parser's message could quote the secret
+	v, has := fields[ref.JSONKey]
+	if !has {
+		return "", unresolved(ref, "names a key that the secret's JSON does not have")
 	}
-	return "", unresolved(ref, "names a key that the secret's JSON does not have")
+	if text, ok := value.Text(v); ok {
+		return text, nil
+	}
+	return value.JSON(v), nil
 }
 
 // Resolves implements plan.Facts.

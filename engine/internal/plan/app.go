@@ -90,8 +90,8 @@ type Unit struct {
 	tree *assembly.Tree
 }
 
-// Bind binds a top-level stack.
-func (a *App) Bind(s *assembly.Stack, identity state.Identity, env template.Env) (*Unit, error) {
+// Bind binds a top-level stack. last is what its last deploy gave it, if that is known.
+func (a *App) Bind(s *assembly.Stack, identity state.Identity, last *state.Inputs, env template.Env) (*Unit, error) {
 	contents, err := s.Load()
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (a *App) Bind(s *assembly.Stack, identity state.Identity, env template.Env)
 	if len(a.Request.Tags) > 0 {
 		tags = a.Request.Tags
 	}
-	return a.bind(a.ID(s), identity, contents.Tree, tags, a.Parameters(s, contents.Tree.Template), env)
+	return a.bind(a.ID(s), identity, contents.Tree, tags, a.Parameters(s, contents.Tree.Template, last), env)
 }
 
 // Nested binds the nested stack of a row whose properties are props.

@@ -25,6 +25,13 @@ type Comparison struct {
 	Masked []string
 	// Assumed are those that the planner has taken out of Changed. The record gets their values, and AWS does not.
 	Assumed []string
+
+	// Retag and Refresh are what the planner sends besides: the stack's tags, and the properties whose secrets have rotated.
+	Retag   *Retag
+	Refresh []string
+	// staleTags and unrefreshed are what it leaves of those, the latter with the reasons.
+	staleTags   bool
+	unrefreshed map[string]string
 }
 
 // Compare compares a record with desired properties. facts is only asked if they differ.

@@ -27,6 +27,7 @@ type desired struct {
 	stackTags map[string]string
 	declared  declaration
 	ignored   []string // see template.Resource
+	tagsHeld  bool // see root.holdsTags
 	// masked is set if a property reads a value that state has only as a mask.
 	masked error
 	// readsReplaced reports whether a property reads a resource that is certain to get a new id.
@@ -158,7 +159,7 @@ func decide(have recorded, want desired, facts Facts, opts options) decision {
 		d.action = impossible{typeChange(s.old.Type, s.want.Type)}
 	default:
 		route := s.updateRoute(s.old)
-		d.diff = s.compare(route.via)
+		d.diff = s.withResends(s.compare(route.via), route)
 		d.action = decideChange(s, d.diff, route, recovered)
 	}
 	return d
@@ -210,8 +211,8 @@ func decideChange(s subject, diff Comparison, route routeChoice, recovered recov
 		return r
 	}
 
-	differs := len(diff.Changed) > 0 || s.old.Own.Incomplete
-	inPlace := update{route: route, onlyForParent: !differs, replaceIfRejected: s.request.Replace && !s.t.Custom}
+	differs := len(diff.Changed) > 0 || s.old.Own.Incomplete || diff.resends()
+	inPlace := update{route: route, onlyForParent: !differs, replaceIfRejected: s.request.Replace && !s.t.Custom && !diff.onlyResends()}
 	switch {
 	case need != "":
 		old := disposalOf(s)

@@ -35,7 +35,8 @@ type root struct {
 	buckets            []string
 	images             []imageAsset
 	producers          []state.ID
-	place              int // in the order of planning
+	place              int          // in the order of planning
+	inputs             []state.Edit // records them, if they change
 	hasWork, empty     bool
 	familiar           Familiar // built on first use
 }
@@ -128,8 +129,13 @@ func (d *deployment) planRoot(r *root, contents *assembly.Contents) {
 	assets := d.assets(r, contents)
 	r.placeImages()
 	d.roots = append(d.roots, r)
-	unit, err := d.app.Bind(r.source, TopIdentity(d.Seed(), id, d.old(id)), r.stack)
+	unit, err := d.app.Bind(r.source, TopIdentity(d.Seed(), id, d.old(id)), r.was.Inputs(), r.stack)
+	r.checkParameters()
+	r.tagsHeld = err == nil && r.holdsTags(unit.Tags)
 	r.plan(unit, err)
+	if err == nil {
+		r.planInputs()
+	}
 	r.end = d.Add(Step{Action: Barrier, Stack: id}, "end").Follows(r.last)
 
 	for _, producer := range r.sources(r.producers) {
@@ -229,18 +235,4 @@ func (d *deployment) planDeletes() {
 			state.ID{}, "")
 		d.found(events.MayReplaceResource, "", "")
 	}
-}
-
-// references lists the secrets that a value reads.
-func references(v any) []value.Reference {
-	var all []value.Reference
-	value.Any(value.Unhide(v), func(leaf any) bool {
-		text, _ := leaf.(string)
-		_, _ = value.ReplaceReferences(text, func(ref value.Reference) (string, error) { // the evaluator has checked them
-			all = append(all, ref)
-			return "", nil
-		})
-		return false
-	})
-	return all
 }

@@ -21,6 +21,7 @@ func (d decision) step() (Step, bool) {
 		Action: Ensure, Kind: events.NextApply, Stack: s.stack, LogicalID: s.logicalID, Token: s.token, Name: s.name,
 		Dependencies: s.want.Dependencies, Waived: s.routing.waived, Edits: d.recovery.edits, TakesOver: d.recovery.predecessor,
 	}
+	step.Retags, step.Resends = d.diff.Retag != nil, d.diff.Refresh
 	if d.retiresOld() {
 		step.Slot = s.leftoverSlot()
 	}
@@ -116,10 +117,11 @@ func (d decision) createRow(a create) events.Change {
 
 // changeRow is what the rows of all changes to a recorded resource share.
 func (d decision) changeRow() events.Change {
-	s, diff := d.subject, d.diff
+	s, diff := d.subject, d.diff.shown()
 	row := events.Change{
 		LogicalID: s.logicalID, ResourceType: s.want.Type, ChangeType: events.Update, After: s.want.Dependencies,
-		PhysicalID: s.old.PhysicalID, Conditional: onlyUnknownsDiffer(diff.Before, diff.After), Note: d.recovery.note,
+		PhysicalID: s.old.PhysicalID, Conditional: onlyUnknownsDiffer(diff.Before, diff.After),
+		Note:       cmp.Or(d.recovery.note, diff.resendNote()),
 		Properties: append(Differences(diff.Before, diff.After, diff.Changed, diff.Replacing), policyChanges(s.old, s.want)...),
 	}
 	if s.typeChanges() {
@@ -172,13 +174,14 @@ func (d decision) sides() (before, after value.Object) {
 	if d.subject.old == nil {
 		return nil, d.subject.want.Properties
 	}
-	return d.diff.Before, d.diff.After
+	diff := d.diff.shown()
+	return diff.Before, diff.After
 }
 
 // outcome is what the resource's readers see.
 func (d decision) outcome() outcome {
 	s := d.subject
-	out := outcome{record: s.old, changed: d.diff.Changed}
+	out := outcome{record: s.old, changed: d.diff.shown().Changed}
 	switch a := d.action.(type) {
 	case create:
 		out.unknown = &value.Unknown{Maybe: a.missing} // one that is missing may come back under its old id

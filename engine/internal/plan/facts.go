@@ -41,6 +41,8 @@ type Facts interface {
 	OutsideLinks(s *state.Stack, logicalID string) ([]state.Link, error)
 	// Resolves reports why a secret cannot be fetched.
 	Resolves(region string, ref value.Reference) error
+	// SecretVersion says where a reference points now.
+	SecretVersion(region string, ref value.Reference) SecretVersion
 	HasImage(region, repository, tag string) (bool, error)
 	// States is every state file that can be read, and Damaged the others.
 	States() ([]*state.Stack, error)

@@ -38,6 +38,8 @@ func (s *Step) Fit(r Resolved, request events.Request) (Move, error) {
 		return s.fitReplacement(r, request, true, "an update that AWS rejects")
 	case s.Forced || len(r.Diff.Replacing) > 0 && s.MayReplace():
 		return s.fitReplacement(r, request, s.DeleteFirst || s.resumesCreate(), changing(r.Diff))
+	case s.resends(r):
+		return MoveUpdate, nil
 	case len(r.Diff.Changed) == 0 && !r.Current.Own.Incomplete:
 		return MoveRecord, nil
 	case s.UpdateRoute(r.Current) == "" && !r.Current.Own.Incomplete && r.Diff.besidesStackTags(r.Current, r.Want.Own.StackTags).onlyMasked():

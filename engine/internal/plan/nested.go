@@ -37,6 +37,7 @@ func (s *stack) nested(r template.Resource, props value.Object, first *Node, dep
 	child.last.Dependencies = dependencies
 	identity := s.unit.NestedIdentity(s.Seed(), r.LogicalID, s.old(child.id), old)
 	unit, err := s.unit.Nested(r.LogicalID, identity, props, child)
+	child.tagsHeld = s.nestedHoldsTags(old, props)
 	child.plan(unit, err)
 	if child.failed {
 		return &outcome{node: child.last, nested: child, unknown: &value.Unknown{}}

@@ -210,6 +210,7 @@ func (r *Relocation) placeStacks(before state.Tree, it itinerary) (state.Tree, e
 	for _, c := range r.Created {
 		after.Apply(state.SetIdentity(c.Stack, c.Identity))
 	}
+	passOnTagging(before, after)
 	return after, nil
 }
 

@@ -21,7 +21,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 		s.fail(err, s.id, r.LogicalID)
 	}
 	want := desired{
-		declared: declared, ignored: r.Ignored,
+		declared: declared, ignored: r.Ignored, tagsHeld: s.tagsHeld,
 		logicalID: r.LogicalID, record: Desired(r, props, dependencies, nil), stackTags: s.unit.Tags, masked: s.masked,
 		readsReplaced: func(property string) bool {
 			return slices.ContainsFunc(s.unit.ReadsIn(r.LogicalID, property), s.getsNewID)
@@ -32,6 +32,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 
 	s.was = d.recovery.state
 	s.report(d.notices(), r.LogicalID)
+	s.noteConvergence(d)
 	claims := s.noteClaims(r, d)
 	out := d.outcome()
 	out.node = ready
@@ -103,7 +104,7 @@ func (s *stack) retire(logicalID, slot string, old *state.Record) {
 
 // checkSecrets refuses to delete a resource whose create would fail for want of a secret.
 func (s *stack) checkSecrets(logicalID string, props value.Object) {
-	for _, ref := range references(props) {
+	for _, ref := range value.References(props) {
 		s.ask(s.id, logicalID, func() error { return s.Facts.Resolves(s.id.Region, ref) })
 	}
 }

@@ -217,8 +217,12 @@ func (r *reversal) restore(logicalID string, old, current *state.Record) *Node {
 	}
 
 	props, fixed := r.destination(&step, current, props)
-	changed := value.ChangedKeys(current.Properties, props)
-	row.Properties = append(Differences(current.Properties, props, changed, nil), policyChanges(current, old)...)
+	diff := Comparison{Before: current.Properties, After: props, Changed: value.ChangedKeys(current.Properties, props)}
+	if current.Same(old) {
+		diff.Retag = Retagging(r.Facts, current, props, old.Own.StackTags)
+	}
+	diff = diff.shown()
+	row.Properties = append(Differences(diff.Before, diff.After, diff.Changed, nil), policyChanges(current, old)...)
 	switch {
 	case step.Slot != "":
 		row.Note = "returns to the resource that was replaced"

@@ -27,6 +27,7 @@ type subject struct {
 	name      string // generated for a new resource, unless the template gives one
 
 	stackTags     map[string]string
+	tagsHeld      bool
 	predecessor   *Holding
 	masked        error
 	readsReplaced func(property string) bool
@@ -41,7 +42,7 @@ type subject struct {
 func newSubject(have recorded, want desired, facts Facts, opts options) (subject, recovery) {
 	s := subject{
 		stack: have.stack.ID(), state: have.stack, old: have.stack.Resources[want.logicalID], parents: have.parents,
-		logicalID: want.logicalID, want: want.record, masked: want.masked, readsReplaced: want.readsReplaced,
+		logicalID: want.logicalID, want: want.record, masked: want.masked, tagsHeld: want.tagsHeld, readsReplaced: want.readsReplaced,
 		stackTags: want.stackTags, predecessor: have.predecessor, facts: facts, run: opts.run, request: opts.request, preview: opts.preview,
 	}
 	s.declared, s.ignored = want.declared, want.ignored

@@ -90,6 +90,8 @@ func (w *world) Taken(_ state.ID, logicalID string, r *state.Record) (bool, erro
 func (w *world) CloudFormationStatus(state.ID) string                  { return "" }
 func (*world) OutsideLinks(*state.Stack, string) ([]state.Link, error) { return nil, nil }
 
+func (*world) SecretVersion(string, value.Reference) SecretVersion { return SecretVersion{} }
+
 func (w *world) Upserts(string) bool { return false }
 
 func (w *world) Occupants(state.ID, string, *state.Record) (map[string]string, error) {

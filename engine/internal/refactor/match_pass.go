@@ -71,7 +71,7 @@ func (m *matcher) evaluate() *pass {
 	for _, id := range m.in.Stacks {
 		if source := m.app.Stack(id); source != nil {
 			s := p.newScope(id)
-			s.evaluate(m.app.Bind(source, m.identity(id, plan.TopIdentity(m.in.Seed(), id, nil)), s))
+			s.evaluate(m.app.Bind(source, m.identity(id, plan.TopIdentity(m.in.Seed(), id, nil)), m.in.States[id][id].Inputs(), s))
 		}
 	}
 	return p

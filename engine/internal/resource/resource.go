@@ -100,6 +100,8 @@ type Request struct {
 	Displaced map[string]string
 	// Masked names the properties of which only a mask is known. A provider is never asked to send one.
 	Masked []string
+	// SecretVersions has the version in which each reference was revealed, by its text, unless that is the current one.
+	SecretVersions map[string]string
 	// StaleFunctions are for UserCode: our own functions that an earlier attempt may have run before IAM had caught up.
 	StaleFunctions []string
 

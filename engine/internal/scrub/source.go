@@ -65,7 +65,7 @@ func Load(app *plan.App, s *assembly.Stack) (*Source, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	source.Tree, source.Parameters = contents.Tree, app.Parameters(s, contents.Tree.Template)
+	source.Tree, source.Parameters = contents.Tree, app.Parameters(s, contents.Tree.Template, nil)
 	for _, d := range s.Dependencies {
 		if app.AccountOf(d) == app.Account {
 			source.Needs = append(source.Needs, app.ID(d))

@@ -46,7 +46,7 @@ type Edit struct {
 	Departure  *Departure  `json:"departure,omitempty"`
 }
 
-// Header is what a stack gives to other stacks and takes from them.
+// Header is what a stack gives to other stacks and takes from them, or what a deploy gives to it.
 type Header struct {
 	Outputs     value.Object      `json:"outputs,omitempty"`
 	ExportNames []string          `json:"exportNames,omitzero"`
@@ -55,6 +55,7 @@ type Header struct {
 	Imports     []Read            `json:"imports,omitempty"`
 	OutputReads []Read            `json:"outputReads,omitempty"`
 	Vault       map[string]string `json:"vault,omitempty"`
+	Inputs      *Inputs           `json:"inputs,omitempty"`
 }
 
 // SetOutputs sets a stack's outputs, and which of them are exports.
@@ -158,6 +159,8 @@ func (t Tree) Apply(e Edit) {
 		if s.Outputs == nil {
 			s.Outputs = value.Object{}
 		}
+	case e.Part == Given:
+		s.Own.Inputs = e.Header.Inputs
 	case e.Identity != nil:
 		s.setIdentity(*e.Identity)
 	case e.Part == Protected:
@@ -193,6 +196,8 @@ func (t Tree) Inverse(e Edit) Edit {
 	switch s := t[e.Stack]; {
 	case s == nil && e.Header != nil:
 		return Edit{Stack: e.Stack, Part: File}
+	case e.Part == Given:
+		return SetInputs(e.Stack, s.Own.Inputs.hiddenLike(e.Header.Inputs))
 	case e.Part == Reads:
 		return SetReads(e.Stack, s.Reads())
 	case e.Part == Outputs:

@@ -40,6 +40,10 @@ type Record struct {
 type RecordOwn struct {
 	GeneratedName string            `json:"generatedName,omitempty"`
 	StackTags     map[string]string `json:"stackTags,omitempty"` // as last sent
+	// SecretVersions are those that were last sent.
+	SecretVersions SecretVersions `json:"secretVersions,omitempty"`
+	// Differing are the properties in which an import found AWS to differ, and which no update can change.
+	Differing []string `json:"differing,omitempty"`
 	// ConstructPath is the whole path in the CDK app, for when no template has the resource any more.
 	ConstructPath string `json:"constructPath,omitempty"`
 	// Withheld are create-only properties that the record has and AWS was never given.

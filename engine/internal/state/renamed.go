@@ -8,6 +8,7 @@ func (s *Stack) Renamed(to ID) *Stack {
 	out.Stored, out.Own.Folded = Stored{}, Position{}
 	if to != to.Root() {
 		out.setProtection(nil)
+		out.Own.Inputs = nil
 	}
 	return out
 }
@@ -22,7 +23,7 @@ func Restart(s *Stack) Edit {
 // sealShell is Seal for what a Shell edit holds.
 func (v *Vault) sealShell(s *Stack) *Stack {
 	out := s.Clone()
-	out.Own.Vault = nil
+	out.Own.Vault, out.Own.Inputs = nil, v.sealInputs(s.Own.Inputs)
 	v.seal(s.Outputs, outputsRoot, s.Own.Vault, &out.Own.Vault)
 	for i, orphan := range s.Orphans {
 		out.Orphans[i].State = v.Seal(orphan.State)

@@ -111,6 +111,8 @@ type StackOwn struct {
 	ImageRepository string `json:"imageRepository,omitempty"`
 	// Departure is set while an export hands the stack to CloudFormation.
 	Departure *Departure `json:"departure,omitempty"`
+	// Inputs is set on a top-level stack.
+	Inputs *Inputs `json:"inputs,omitempty"`
 
 	extra extra
 }
@@ -205,6 +207,11 @@ func (s *Stack) TooNew() bool { return s.Version > newestVersion }
 func (s *Stack) Writable() error {
 	if s.MovingOut() {
 		return UnfinishedMove(s.ID(), s.ID())
+	}
+	if in := s.Own.Inputs; in != nil && in.Version > InputsVersion {
+		p := fault.New(fault.StateError, "Upgrade stackrun.", "its state file has inputs of version %d, which a later release wrote", in.Version)
+		p.Stack = s.Name
+		return p
 	}
 	if !s.TooNew() {
 		return nil

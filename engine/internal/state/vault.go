@@ -163,7 +163,7 @@ func (v *Vault) SealEdit(e Edit) Edit {
 	}
 	if e.Header != nil {
 		h := *e.Header
-		h.Vault = nil
+		h.Vault, h.Inputs = nil, v.sealInputs(h.Inputs)
 		v.seal(h.Outputs, outputsRoot, e.Header.Vault, &h.Vault)
 		e.Header = &h
 	}
@@ -179,7 +179,7 @@ func (v *Vault) OpenEdit(e Edit) Edit {
 	}
 	if e.Header != nil {
 		h := *e.Header
-		h.Outputs = v.open(h.Outputs, outputsRoot, h.Vault)
+		h.Outputs, h.Inputs = v.open(h.Outputs, outputsRoot, h.Vault), v.openInputs(h.Inputs)
 		e.Header = &h
 	}
 	return e
@@ -187,7 +187,7 @@ func (v *Vault) OpenEdit(e Edit) Edit {
 
 // OpenStack opens all of a stack in place.
 func (v *Vault) OpenStack(s *Stack) {
-	s.Outputs = v.open(s.Outputs, outputsRoot, s.Own.Vault)
+	s.Outputs, s.Own.Inputs = v.open(s.Outputs, outputsRoot, s.Own.Vault), v.openInputs(s.Own.Inputs)
 	for _, shelf := range []map[string]*Record{s.Resources, s.Own.Leftovers, s.Own.Pending} {
 		for key, r := range shelf {
 			shelf[key] = v.Open(r)
@@ -209,6 +209,9 @@ func (s *Stack) pointers() []map[string]string {
 		}
 	}
 	add(s.Own.Vault)
+	if s.Own.Inputs != nil {
+		add(s.Own.Inputs.Vault)
+	}
 	for _, shelf := range []map[string]*Record{s.Resources, s.Own.Leftovers, s.Own.Pending} {
 		for _, r := range shelf {
 			add(r.Own.Vault)

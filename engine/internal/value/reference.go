@@ -151,3 +151,26 @@ func Base64(s string) string {
 	}
 	return base64.StdEncoding.EncodeToString([]byte(s))
 }
+
+// References lists the secrets that a value reads, each once, in the order of their text.
+func References(v any) []Reference {
+	found := map[string]Reference{}
+	Any(Unhide(v), func(leaf any) bool {
+		text, _ := leaf.(string)
+		_, _ = ReplaceReferences(text, func(ref Reference) (string, error) { // the evaluator has checked them
+			found[ref.Text] = ref
+			return "", nil
+		})
+		return false
+	})
+	var all []Reference
+	for _, text := range Keys(found) {
+		all = append(all, found[text])
+	}
+	return all
+}
+
+// Pinned reports whether the reference names one version. A stage or a parameter's label may move to another.
+func (r Reference) Pinned() bool {
+	return r.Version != "" && (r.Service == SecretsManager || strings.Trim(r.Version, "0123456789") == "")
+}
