@@ -112,8 +112,7 @@ func (s *stack) edits() []state.Edit {
 			s.published().Edit(s.id), state.SetReads(s.id, s.reads), state.SetIdentity(s.id, s.unit.Identity))
 		if s.id == s.id.Root() {
 			edits = append(edits, state.SetProtection(s.id, s.app.Protection(s.app.Stack(s.id))))
-			inputs := s.app.WithParameters(state.Inputs{Version: state.InputsVersion}, s.app.Stack(s.id), nil)
-			edits = append(edits, state.SetInputs(s.id, inputs))
+			edits = append(edits, state.SetInputs(s.id, s.app.Inputs(s.app.Stack(s.id), nil)))
 		}
 	}
 	for _, logicalID := range s.dropped() {

@@ -1,6 +1,8 @@
 package execute
 
 import (
+	"slices"
+
 	"github.com/stackrun/stackrun/engine/internal/state"
 )
 
@@ -11,17 +13,21 @@ func (l *lane) storedInputs(id state.ID) *state.Inputs {
 	return l.journalOf(id).tree[id].Inputs()
 }
 
-// withParameters completes the edit that records a deploy's inputs, since the plan holds no parameter.
-func (t *turn) withParameters(edits []state.Edit) ([]state.Edit, error) {
-	for i, e := range edits {
-		if !t.RecordsInputs || e.Part != state.Given {
-			continue
-		}
-		app, err := t.App()
-		if err != nil {
-			return nil, err
-		}
-		edits[i] = state.SetInputs(e.Stack, app.WithParameters(*e.Header.Inputs, app.Stack(e.Stack), t.storedInputs(e.Stack)))
+// withInputs adds the stack's inputs to the edits that begin its deploy. They are not in the plan, which holds no parameter.
+func (t *turn) withInputs(edits []state.Edit) ([]state.Edit, error) {
+	beginsDeploy := slices.ContainsFunc(edits, func(e state.Edit) bool { return e.Part == state.Unfinished && e.Key != "" })
+	if !beginsDeploy {
+		return edits, nil
+	}
+	app, err := t.App()
+	if err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	stored := t.journalOf(t.Stack).tree[t.Stack]
+	if next := app.Inputs(app.Stack(t.Stack), stored); !next.Equal(stored.Inputs()) {
+		edits = append(edits, state.SetInputs(t.Stack, next))
 	}
 	return edits, nil
 }

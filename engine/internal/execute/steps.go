@@ -92,7 +92,7 @@ func (l *lane) interrupted(ctx context.Context) error {
 func (t *turn) take() error {
 	switch t.Action {
 	case plan.Edit:
-		edits, err := t.withParameters(t.edits())
+		edits, err := t.withInputs(t.edits())
 		if err == nil {
 			t.enter(edits...)
 		}

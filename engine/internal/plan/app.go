@@ -96,11 +96,7 @@ func (a *App) Bind(s *assembly.Stack, identity state.Identity, last *state.Input
 	if err != nil {
 		return nil, err
 	}
-	tags := s.Tags
-	if len(a.Request.Tags) > 0 {
-		tags = a.Request.Tags
-	}
-	return a.bind(a.ID(s), identity, contents.Tree, tags, a.Parameters(s, contents.Tree.Template, last), env)
+	return a.bind(a.ID(s), identity, contents.Tree, a.tags(s), a.Parameters(s, contents.Tree.Template, last), env)
 }
 
 // Nested binds the nested stack of a row whose properties are props.

@@ -27,7 +27,7 @@ type desired struct {
 	stackTags map[string]string
 	declared  declaration
 	ignored   []string // see template.Resource
-	tagsHeld  bool // see root.holdsTags
+	tagsHeld  bool     // see App.holdsTags
 	// masked is set if a property reads a value that state has only as a mask.
 	masked error
 	// readsReplaced reports whether a property reads a resource that is certain to get a new id.

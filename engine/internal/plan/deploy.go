@@ -35,8 +35,7 @@ type root struct {
 	buckets            []string
 	images             []imageAsset
 	producers          []state.ID
-	place              int          // in the order of planning
-	inputs             []state.Edit // records them, if they change
+	place              int // in the order of planning
 	hasWork, empty     bool
 	familiar           Familiar // built on first use
 }
@@ -130,12 +129,8 @@ func (d *deployment) planRoot(r *root, contents *assembly.Contents) {
 	r.placeImages()
 	d.roots = append(d.roots, r)
 	unit, err := d.app.Bind(r.source, TopIdentity(d.Seed(), id, d.old(id)), r.was.Inputs(), r.stack)
-	r.checkParameters()
-	r.tagsHeld = err == nil && r.holdsTags(unit.Tags)
+	r.planInputs()
 	r.plan(unit, err)
-	if err == nil {
-		r.planInputs()
-	}
 	r.end = d.Add(Step{Action: Barrier, Stack: id}, "end").Follows(r.last)
 
 	for _, producer := range r.sources(r.producers) {

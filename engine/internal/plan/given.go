@@ -49,11 +49,14 @@ func (a *App) Parameters(s *assembly.Stack, t *template.Template, last *state.In
 	return params
 }
 
-// WithParameters is some inputs with the parameters that a deploy of a top-level stack is to record.
-func (a *App) WithParameters(in state.Inputs, s *assembly.Stack, last *state.Inputs) *state.Inputs {
-	t := templates(s)[0]
+// Inputs is what a deploy of a top-level stack records. stored is the stack's state before that, if any.
+func (a *App) Inputs(s *assembly.Stack, stored *state.Stack) *state.Inputs {
+	in := state.Inputs{Version: state.InputsVersion, Parameters: value.Object{}}
+	if a.holdsTags(s, stored) {
+		in.TagsHeld, in.Tags = true, a.tags(s)
+	}
+	t, last := templates(s)[0], stored.Inputs()
 	passed, given := a.passed(s, t), a.Parameters(s, t, last)
-	in.Parameters, in.Passed = value.Object{}, nil
 	declared := t.Parameters()
 	for _, name := range value.Keys(declared) {
 		v := given[name]
@@ -109,18 +112,12 @@ func (r *root) checkParameters() {
 	}
 }
 
-// planInputs has the stack's first step record its inputs, if they change. The step's edit lacks the parameters, as a plan
-// holds none: the executor adds them. A stack with no other work is written only if a later deploy would miss something.
+// planInputs compares what the stack is given with what its last deploy was. Any deploy with work records its
+// inputs, in its first step. One without work writes state only if a later deploy would otherwise miss something.
 func (r *root) planInputs() {
-	last, bare := r.was.Inputs(), state.Inputs{Version: state.InputsVersion}
-	if r.tagsHeld {
-		bare.TagsHeld, bare.Tags = true, r.unit.Tags
-	}
-	next := r.app.WithParameters(bare, r.source, last)
-	if next.Equal(last) {
-		return
-	}
-	r.inputs = []state.Edit{state.SetInputs(r.id, &bare)}
+	r.checkParameters()
+	last, next := r.was.Inputs(), r.app.Inputs(r.source, r.old(r.id))
+	r.tagsHeld = next.TagsHeld
 	releasesTags := r.Request.RefreshTags && !last.FollowsTags()
 	if r.old(r.id) != nil && (releasesTags || parametersMove(last, next)) {
 		r.touch()

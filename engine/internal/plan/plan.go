@@ -138,8 +138,6 @@ type Step struct {
 	// Retags says that the resource is updated for the stack's tags, and Resends for the secrets in these properties.
 	Retags  bool     `json:"retags,omitempty"`
 	Resends []string `json:"resends,omitempty"`
-	// RecordsInputs says that the edit of the stack's inputs among Edits is yet to get the parameters.
-	RecordsInputs bool `json:"recordsInputs,omitempty"`
 	// Early is what is known of a create that can be found by its generated name alone.
 	// Its intent is written up front, so that the create does not wait for the journal.
 	Early *state.Record `json:"early,omitempty"`

@@ -37,7 +37,7 @@ type stack struct {
 	changed   bool  // its state file will be written
 	failed    bool
 	masked    error
-	tagsHeld  bool     // see root.holdsTags
+	tagsHeld  bool     // see App.holdsTags
 	staleTags []string // the resources that are left behind for that reason
 
 	outputs     value.Object // by logical name
@@ -275,7 +275,6 @@ func (s *stack) addStateWrites() {
 	s.last.Action, s.last.Edits, s.last.Keep = Outputs, []state.Edit{reads}, s.keep // releaseReads narrows them later
 	if top {
 		s.begin.Action, s.begin.Edits = Edit, append(s.begin.Edits, state.Edit{Stack: s.id, Part: state.Unfinished, Key: s.Run})
-		s.begin.Edits, s.begin.RecordsInputs = append(s.begin.Edits, s.root.inputs...), len(s.root.inputs) > 0
 		s.root.addEnd()
 	}
 }

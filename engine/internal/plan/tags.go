@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -46,15 +47,22 @@ func Retagging(providers Gapper, old *state.Record, props value.Object, stackTag
 
 // holdsTags reports whether a deploy leaves alone the resources that are behind the stack's tags. Earlier releases sent
 // those only with other changes, so a difference may be years old, and an upgrade must not set off an update of everything.
-func (r *root) holdsTags(tags map[string]string) bool {
-	last := r.was.Inputs()
-	switch {
-	case r.old(r.id) == nil || r.Request.RefreshTags:
+func (a *App) holdsTags(s *assembly.Stack, stored *state.Stack) bool {
+	switch last := stored.Inputs(); {
+	case stored == nil || a.Request.RefreshTags:
 		return false
 	case last != nil:
-		return last.TagsHeld && maps.Equal(last.Tags, tags)
+		return last.TagsHeld && maps.Equal(last.Tags, a.tags(s))
 	}
-	return len(r.Request.Tags) == 0 || r.was.FromLaterCdkd() // only cdkd may have had the flag before
+	return len(a.Request.Tags) == 0 || stored.FromLaterCdkd() // only cdkd may have had the flag before
+}
+
+// tags are those of a top-level stack.
+func (a *App) tags(s *assembly.Stack) map[string]string {
+	if len(a.Request.Tags) > 0 {
+		return a.Request.Tags
+	}
+	return s.Tags
 }
 
 // nestedHoldsTags is holdsTags for a nested stack, whose row may add tags. old is that row's record, if any.

@@ -204,7 +204,7 @@ func (w *world) deployed(a *assembly.Assembly) {
 	app, stacks := testApp(a, events.Request{})
 	for _, s := range stacks {
 		id := app.ID(s)
-		w.record(must(app.Bind(s, TopIdentity("earlier", id, nil), w.env(id))))
+		w.record(must(app.Bind(s, TopIdentity("earlier", id, nil), nil, w.env(id))))
 	}
 }
 
