@@ -70,7 +70,7 @@ func TestANoEchoValueIsKeptInTheVault(t *testing.T) {
 	s.Succeeded(s.Direct(copying(declaration), passing("P="+secret)))
 	changesNothing(s, keepParameters, copying(declaration))
 	s.Succeeded(s.Send(keepParameters, copying(declaration, scene.Parameter("Second", scene.Ref("P")))))
-	scene.Is(s, "a new reader's value", s.Holds("Second", "Value"), secret)
+	scene.Is(s, "a new reader's value", parameterValue(s, "Second"), secret)
 	s.Succeeded(s.Send(keepParameters, copying(`"Type": "String"`, scene.Parameter("Third", scene.Ref("P")))))
 	storedNowhere(s, secret)
 

@@ -195,7 +195,7 @@ func TestARollbackRecordsTheVersionThatItSends(t *testing.T) {
 	s.Ran(run, "Copy", "update sdk, undo update sdk")
 	s.Ran(run, "Other", "update sdk") // a superseded secret is not put back
 	for _, logicalID := range []string{"Copy", "Other"} {
-		scene.Is(s, logicalID, s.Holds(logicalID, "Value"), "second-password")
+		scene.Is(s, logicalID, parameterValue(s, logicalID), "second-password")
 		sentVersion(s, logicalID, "Value", second)
 	}
 }
@@ -211,4 +211,23 @@ func TestARotationWhileAPlanWaitsKeepsItsApproval(t *testing.T) {
 	approve(s.Rig, id)
 	s.Warned(ended(s.Rig, id, events.Succeeded), "SECRET_ROTATED")
 	scene.Is(s, "the password", copied(s), "first-password")
+}
+
+func TestAWrapperGetsStackTagsAndARotatedSecret(t *testing.T) {
+	s := scene.New(t)
+	wrapped := scene.Resource("Old", "OpsWorks::Stack", `"Name": "n", "ServiceRoleArn": "r", "DefaultInstanceProfileArn": "p", "CustomJson": `+password)
+	rotate(s, "first-password")
+	s.Up(wrapped)
+	retag := events.Request{Tags: events.Pairs{"team": "a"}}
+	s.Ran(s.With(retag, wrapped), "Old", "update "+string(events.CloudFormation))
+	scene.Is(s, "the wrapper was tagged", slices.ContainsFunc(s.Calls(), scene.Match("UpdateStack", "Key=team")), true)
+
+	second := rotate(s, "second-password")
+	s.Warned(s.With(retag, wrapped), "SECRET_ROTATED", "CustomJson")
+	retag.RefreshSecrets = true
+	s.With(retag, wrapped)
+	calls := s.Calls()
+	scene.Is(s, "the template names the version", slices.ContainsFunc(calls, scene.Match("UpdateStack", second)), true)
+	scene.Is(s, "the request holds the value", slices.ContainsFunc(calls, scene.Match("UpdateStack", "second-password")), false)
+	sentVersion(s, "Old", "CustomJson", second)
 }

@@ -52,8 +52,10 @@ func withKey(description string) fs.FS {
 }
 
 // copied is what the parameter Copy holds.
-func copied(s scene.Scene) string {
-	in := &ssm.GetParameterInput{Name: &s.Of("Copy").PhysicalID}
+func copied(s scene.Scene) string { return parameterValue(s, "Copy") }
+
+func parameterValue(s scene.Scene, logicalID string) string {
+	in := &ssm.GetParameterInput{Name: &s.Of(logicalID).PhysicalID}
 	return *rig.Must(cloud.Client(s.Cloud, ssm.NewFromConfig).GetParameter(s.T.Context(), in)).Parameter.Value
 }
 

@@ -164,3 +164,8 @@ func changesDevices(c change) bool {
 	}
 	return !value.Alike(fixedPart(c.old), fixedPart(c.now))
 }
+
+// MayBeCreateOnly reports whether the schema makes a property create-only under conditions that it does not state.
+func (t *Type) MayBeCreateOnly(property string) bool {
+	return slices.ContainsFunc(t.conditional, func(path []string) bool { return len(path) == 1 && path[0] == property })
+}

@@ -28,7 +28,7 @@ func (c *call) pinSecrets(r *resource.Request) {
 	if c.op.Action == remove {
 		return
 	}
-	r.SecretVersions = map[string]string{}
+	r.SecretVersions, r.Resends = map[string]string{}, c.op.Resends
 	for key := range c.subject.Own.SecretVersions {
 		maps.Copy(r.SecretVersions, c.subject.Own.SecretVersions.Of(c.subject.Properties, key))
 	}
@@ -65,7 +65,7 @@ func (c *call) sends(key string) bool {
 	switch {
 	case c.facts.RunsUserCode || slices.Contains(c.op.Resends, key) || !value.Equal(c.previous()[key], props[key]):
 		return true
-	case t.SentOnce(key):
+	case t.SentOnce(key) || c.op.Record.Wrapped():
 		return false
 	case c.facts.Stepwise:
 		return c.request.Resend

@@ -106,12 +106,10 @@ func (w *World) secretAt(region string, ref value.Reference, version string) (st
 	}
 	secret, err := w.fetch(region, ref) // a policy may allow only the stage that the reference names
 	if err == nil && secret.version != version {
-		pinned := ref
-		pinned.Stage, pinned.Version = "", version
-		if ref.Service != value.SecretsManager {
-			pinned.Version, _, _ = strings.Cut(version, "@")
+		var pinned value.Reference
+		if pinned, err = value.ParseReference(ref.At(version)); err == nil {
+			secret, err = w.fetch(region, pinned)
 		}
-		secret, err = w.fetch(region, pinned)
 	}
 	if err != nil || secret.version != version {
 		return "", false

@@ -55,6 +55,8 @@ func (s subject) obstacle(key string) string {
 		return "sending it would generate a new value"
 	case slices.Contains(s.t.Replaces(other, props), key):
 		return "it is create-only"
+	case s.t.MayBeCreateOnly(key):
+		return "it may be create-only"
 	}
 	return ""
 }

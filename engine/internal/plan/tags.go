@@ -32,6 +32,9 @@ func Retagging(providers Gapper, old *state.Record, props value.Object, stackTag
 	}
 	key := t.TagProperty()
 	was, now := t.WithTags(props, old.Own.StackTags)[key], t.WithTags(props, stackTags)[key]
+	if old.Wrapped() && (t.HidesResources(props) || !value.Equal(was, now)) { // CloudFormation passes them on
+		return &Retag{wrapperTags, tagObject(old.Own.StackTags), tagObject(stackTags)}
+	}
 	if value.Equal(was, now) || len(t.Replaces(value.Object{key: was}, value.Object{key: now})) > 0 {
 		return nil
 	}
@@ -43,6 +46,20 @@ func Retagging(providers Gapper, old *state.Record, props value.Object, stackTag
 		}
 	}
 	return &Retag{key, t.WithTags(old.Properties, old.Own.StackTags)[key], now}
+}
+
+// wrapperTags stands in a row for the tags of the resource's own CloudFormation stack.
+const wrapperTags = "StackTags"
+
+func tagObject(tags map[string]string) any {
+	if len(tags) == 0 {
+		return nil
+	}
+	all := value.Object{}
+	for key, text := range tags {
+		all[key] = text
+	}
+	return all
 }
 
 // holdsTags reports whether a deploy leaves alone the resources that are behind the stack's tags. Earlier releases sent
@@ -91,6 +108,9 @@ func (s subject) withTags(c Comparison, route routeChoice) Comparison {
 
 // retagsInPlace asks the registry, which may know of a restriction that the bundle does not.
 func (s subject) retagsInPlace(r *Retag) bool {
+	if s.old.Wrapped() { // a wrapper's stack policy forbids a replacement
+		return true
+	}
 	t := s.registry()
 	isReplaced := len(t.Replaces(value.Object{r.Property: r.Before}, value.Object{r.Property: r.After})) > 0
 	return !isReplaced && (s.old.ProvisionedBy == events.SDK || !t.TagsFixed())

@@ -102,6 +102,8 @@ type Request struct {
 	Masked []string
 	// SecretVersions has the version in which each reference was revealed, by its text, unless that is the current one.
 	SecretVersions map[string]string
+	// Resends are the properties that an update sends for the sake of their secrets. Previous has those as they were.
+	Resends []string
 	// StaleFunctions are for UserCode: our own functions that an earlier attempt may have run before IAM had caught up.
 	StaleFunctions []string
 

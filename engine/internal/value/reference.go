@@ -174,3 +174,14 @@ func References(v any) []Reference {
 func (r Reference) Pinned() bool {
 	return r.Version != "" && (r.Service == SecretsManager || strings.Trim(r.Version, "0123456789") == "")
 }
+
+// At is the reference's text, naming one version in the place of its stage or label.
+func (r Reference) At(version string) string {
+	service, _, _ := strings.Cut(strings.TrimPrefix(r.Text, "{{resolve:"), ":")
+	if r.Service == SecretsManager {
+		version = "SecretString:" + r.JSONKey + "::" + version
+	} else {
+		version, _, _ = strings.Cut(version, "@") // state adds a parameter's time to its number
+	}
+	return "{{resolve:" + service + ":" + r.ID + ":" + version + "}}"
+}

@@ -87,7 +87,7 @@ func (w *writer) template(r resource.Request) value.Object {
 	t := catalog.Lookup(r.Type)
 	// stackrun applies the deletion policy itself, so that a change of it needs no update here.
 	declared := value.Object{
-		"Type": r.Type, "Properties": w.embed(catalog.Unwrapped(r.Unrevealed), r.Properties),
+		"Type": r.Type, "Properties": w.embed(catalog.Unwrapped(withVersions(r)), r.Properties),
 		"DeletionPolicy": "Delete", "UpdateReplacePolicy": "Delete",
 	}
 	policy, _ := r.Unrevealed[catalog.UpdatePolicyKey].(value.Object)
