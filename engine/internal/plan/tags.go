@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
@@ -32,7 +33,7 @@ func Retagging(providers Gapper, old *state.Record, props value.Object, stackTag
 	}
 	key := t.TagProperty()
 	was, now := t.WithTags(props, old.Own.StackTags)[key], t.WithTags(props, stackTags)[key]
-	if old.Wrapped() && (t.HidesResources(props) || !value.Equal(was, now)) { // CloudFormation passes them on
+	if old.Wrapped() && (t.HidesResources(props) || key != "" || slices.Contains(t.Properties, "Tags")) { // CloudFormation passes them on
 		return &Retag{wrapperTags, tagObject(old.Own.StackTags), tagObject(stackTags)}
 	}
 	if value.Equal(was, now) || len(t.Replaces(value.Object{key: was}, value.Object{key: now})) > 0 {

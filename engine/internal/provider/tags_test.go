@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
@@ -10,7 +11,7 @@ import (
 func TestEachSDKProviderOfATaggableTypeTakesStackTags(t *testing.T) {
 	for name, p := range SDK() {
 		facts := catalog.Lookup(name)
-		if facts.TagProperty() == "" {
+		if !slices.Contains(facts.Properties, facts.TagProperty()) {
 			continue
 		}
 		tagged := facts.WithTags(value.Object{}, map[string]string{"team": "a"})
