@@ -30,8 +30,8 @@ packs by itself, and leaves out the images that ECR has.`,
 		if !strings.EqualFold(filepath.Ext(file), ".zip") {
 			return usage(cmd, "a pipeline only takes a name that ends in .zip, and %q does not", file)
 		}
-		if c.target.local {
-			return usage(cmd, "an archive is for a real pipeline, so `%s` takes no --local", cmd.CommandPath())
+		if c.target.local || c.target.pipeline != "" {
+			return usage(cmd, "`%s` only writes a file, and takes neither --local nor --pipeline", cmd.CommandPath())
 		}
 		if err := j.app.resolve(cmd); err != nil {
 			return err

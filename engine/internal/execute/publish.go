@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -27,6 +29,9 @@ func (t *turn) publish() error {
 	place := fmt.Sprintf("s3://%s/%s", a.Bucket, a.Key)
 	written, err := u.run()
 	switch {
+	case errors.Is(err, errStopped):
+		t.pause = yield // the scheduler drops the step
+		return nil
 	case errors.Is(err, errOtherContent):
 		return fault.New(fault.AssetConflict, "Change the asset so that it gets another key, or use what is there with --skip-assets.",
 			"%s holds other content than %s, and this app did not publish it", place, a.Source)
@@ -66,7 +71,7 @@ func (u *upload) run() (written bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	ours, err := newSpool(func(w io.Writer) error { return app.Assembly.WriteAsset(u.ctx, w, u.Asset.File()) })
+	ours, err := newSpool(func(w io.Writer) error { return u.writeContent(w, app.Assembly) })
 	if err != nil {
 		return false, err
 	}
@@ -87,6 +92,17 @@ func (u *upload) run() (written bool, err error) {
 		}
 	}
 	return false, u.requireSame(ours, existing)
+}
+
+// writeContent may run a command asset's command, which ends if the lane stops.
+func (u *upload) writeContent(w io.Writer, from *assembly.Assembly) error {
+	ctx, done := u.untilStopped()
+	defer done()
+	err := from.WriteAsset(ctx, w, u.Asset.File())
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 func (u *upload) head() (*s3.HeadObjectOutput, error) {

@@ -79,7 +79,7 @@ func (b Inbox) Submit(ctx context.Context, app string, j job.Job) (string, error
 	defer func() { _, _ = archive.Close(), os.Remove(archive.Name()) }()
 	cancellable, stop := until(ctx, j.Cancel)
 	defer stop()
-	if err := j.Pack(cancellable, archive, b.needs(j.Request)); err != nil {
+	if err := j.Pack(cancellable, archive, b.needs(app, j.Request)); err != nil {
 		if cancellable.Err() != nil {
 			return "", fault.New(fault.UploadInterrupted, "", "the build was interrupted, and nothing was uploaded")
 		}

@@ -180,3 +180,22 @@ func (d *deployment) checkAvailable(image imageAsset) error {
 	return fault.New(fault.ImageNotPublished, fault.List(unbuildable, "")[0].Next,
 		"the image %s is neither in ECR in %s nor in the assembly, and this run builds nothing", image.Name(), image.Region)
 }
+
+// BoundImage is an image with its destination as far as that is known without state: which of Repository and Twin the
+// stack uses is open.
+type BoundImage struct {
+	Image
+	Account string
+	Asset   assembly.ImageAsset
+}
+
+// BoundImages lists the images that a deploy of a stack, in any account, would push.
+func (a *App) BoundImages(s *assembly.Stack) (all []BoundImage) {
+	there := a.In(a.AccountOf(s))
+	for _, image := range there.destinations(s, nil) {
+		if image.check() == nil {
+			all = append(all, BoundImage{image.Image, there.Account, image.source})
+		}
+	}
+	return all
+}
