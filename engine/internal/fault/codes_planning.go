@@ -41,8 +41,8 @@ var (
 		"The policy is `Snapshot`, and the resource cannot have one.",
 		"Change the policy, or pass `--skip-final-snapshot`.")
 	ImageNotPublished = define(planningArea, "IMAGE_NOT_PUBLISHED",
-		"A container image is not in ECR.",
-		"Publish it with `cdk-assets`.")
+		"A container image is neither in ECR nor in the archive, and this run builds nothing.",
+		"Deploy with the CLI, or make the archive with `stackrun pack`.")
 	MaskedValue = define(planningArea, "MASKED_VALUE",
 		"A value is masked in state, and the vault lacks it.",
 		"Update or recreate the resource that gives it.")
