@@ -90,6 +90,24 @@ func TestWhatLiesOutsideAStackIsSimulated(t *testing.T) {
 	f.ends(*s.StackId, types.StackStatusDeleteComplete, "")
 }
 
+func TestAStackPolicyStopsAReplacement(t *testing.T) {
+	f := newStacks(t, sandbox.Options{})
+	must(f.CreateStack(f.ctx, &cloudformation.CreateStackInput{
+		StackName: new("a"), TemplateBody: new(body(queueRow("Q", ""))),
+		StackPolicyBody: new(`{"Statement": [{"Effect": "Allow", "Principal": "*", "Action": "Update:*", "Resource": "*"},
+			{"Effect": "Deny", "Principal": "*", "Action": ["Update:Replace"], "Resource": "LogicalResourceId/Q"}]}`),
+	}))
+	f.settled("a")
+	must(0, f.update("a", body(queueRow("Q", `"DelaySeconds": 1`))))
+	f.ends("a", types.StackStatusUpdateComplete, "")
+	must(0, f.update("a", body(queueRow("Q", `"QueueName": "other"`))))
+	f.ends("a", types.StackStatusUpdateRollbackComplete, "denied by stack policy")
+	_, err := f.ContinueUpdateRollback(f.ctx, &cloudformation.ContinueUpdateRollbackInput{StackName: new("a")})
+	if err == nil || !strings.Contains(err.Error(), "UPDATE_ROLLBACK_FAILED") {
+		t.Errorf("continuing a rollback that has ended: %v", err)
+	}
+}
+
 func TestCodeDeployMovesAnAliasUnlessAnAlarmFires(t *testing.T) {
 	f := newStacks(t, sandbox.Options{})
 	alias := func(version int, group string) string {

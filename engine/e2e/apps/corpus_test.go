@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/rig/scene"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -48,24 +49,58 @@ func refusal(run *events.Run) bool {
 	})
 }
 
+// withoutRoute lists the resources that the rig's runs have let pass, and that a deploy to AWS has no route for.
+func withoutRoute(r *rig.Rig) (all []string) {
+	refusals := []string{"UNSUPPORTED_RESOURCE_TYPE", "UNSUPPORTED_PROPERTY", "UNKNOWN_RESOURCE_TYPE", "UNSUPPORTED_TEMPLATE", "NESTED_TEMPLATE_MISSING"}
+	runs := rig.Must(r.Store.Runs(r.T.Context(), 0))
+	if len(runs) == 0 {
+		r.T.Fatal("no run is recorded")
+	}
+	for _, listed := range runs {
+		for _, warning := range rig.Must(r.Store.Run(r.T.Context(), listed.ID)).Warnings {
+			if slices.Contains(refusals, warning.Code) {
+				all = append(all, warning.Error())
+			}
+		}
+	}
+	return all
+}
+
+func TestAResourceThatOnlyASandboxDeploysHasNoRealRoute(t *testing.T) {
+	t.Parallel()
+	for _, wraps := range []bool{true, false} {
+		r := rig.New(t, rig.Simulate)
+		r.Succeeded(r.Direct(rig.Resources(scene.Unserved("Fleet", `"desks"`)), events.Request{NoCloudFormationRoute: !wraps}))
+		if got := withoutRoute(r); (len(got) == 0) != wraps {
+			t.Errorf("where the CloudFormation route is %v, these have none: %v", wraps, got)
+		}
+	}
+}
+
 func TestRealAssembliesDeployRedeployAndDestroy(t *testing.T) {
 	t.Parallel()
 	folders := rig.Corpus(t, 34)
-	var refusals atomic.Int64
+	var started, refusals, routed atomic.Int64
 	t.Cleanup(func() {
-		if t.Logf("%d of %d assemblies were refused", refusals.Load(), len(folders)); refusals.Load()*100 > int64(len(folders))*3 {
-			t.Error("that is over 3%")
+		t.Logf("of %d assemblies, %d were refused, and %d have a real route for every resource", started.Load(), refusals.Load(), routed.Load())
+		if started.Load()-routed.Load() > 1 { // 193 of the corpus's 194
+			t.Error("all but one must have")
 		}
 	})
 	for _, folder := range folders {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
+			started.Add(1)
 			r := rig.New(t, rig.Simulate)
 			if run := lifecycle(t, r, os.DirFS(folder), events.Request{SkipAssets: true}); run != nil {
 				refusals.Add(1)
 				if t.Logf("the %s failed: %+v", run.Command, run.Errors); !refusal(run) || len(r.Changes()) > 0 {
 					t.Error("that is not a refusal for a known cause before any change")
 				}
+			} else if pretended := withoutRoute(r); len(pretended) > 0 {
+				t.Logf("only a sandbox deploys %v", pretended)
+			} else {
+				routed.Add(1)
 			}
 		})
 	}

@@ -212,6 +212,8 @@ func (p part) resources(id, name string, mark any) object {
 		return object{id: declare(subscriptionType, object{"TopicArn": theirs, "Protocol": "sqs", "Endpoint": theirEndpoint})}
 	case reader:
 		return object{id: declare(parameterType, object{"Type": "String", "Description": mark, "Value": targetsOutput})}
+	case wrapped:
+		return p.wrappedResources(id, name, mark)
 	case gateway:
 		return object{id: declare(gatewayType, object{"Description": mark, "AmazonSideAsn": 64512 + p.Generation})}
 	default:

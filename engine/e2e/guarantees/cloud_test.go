@@ -103,6 +103,7 @@ func (w *world) inventory() map[identity]string {
 		}
 	}
 	w.listTopics(all)
+	w.listWrapped(all)
 	apis := cloud.Client(w.Cloud, apigatewayv2.NewFromConfig)
 	for _, a := range rig.Must(apis.GetApis(w.ctx, &apigatewayv2.GetApisInput{})).Items {
 		all[identity{apiType, *a.ApiId}] = aws.ToString(a.Description)

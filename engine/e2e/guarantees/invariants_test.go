@@ -72,6 +72,7 @@ func (w *world) observe(p *process, c sandbox.Call, label string) {
 	if w.Own(c) && !strings.HasSuffix(c.Path, "/vault.json") {
 		w.scan(label, c.Body)
 	}
+	w.scanStackCall(c, label)
 	w.checkBorder(p, c, label)
 	w.checkTurn(p, c)
 	if takesLease(c) {
@@ -171,6 +172,7 @@ func (w *world) agree() map[identity]string {
 					}
 				}
 				mark, exists := live[identify(r)]
+				delete(unknown, wrapperOf(r))
 				switch delete(unknown, identify(r)); {
 				case r.Facts().Nested:
 				case w.watch.foreign[identify(r)]:

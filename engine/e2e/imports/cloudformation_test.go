@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox"
@@ -59,7 +60,8 @@ func (f *formation) add(name, template string, resources ...string) *source {
 }
 
 func (f *formation) intercept(c sandbox.Call, next http.Handler) http.Handler {
-	if c.Service != "cloudformation" || c.Operation == "DescribeType" || c.Operation == "ListExports" {
+	isAboutWrapper := strings.Contains(string(c.Body), catalog.WrapperNamePrefix)
+	if c.Service != "cloudformation" || c.Operation == "DescribeType" || c.Operation == "ListExports" || isAboutWrapper {
 		return next
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

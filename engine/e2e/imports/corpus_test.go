@@ -79,6 +79,8 @@ func (f *formation) mirror(was *state.Stack) {
 	for logicalID, record := range was.Resources {
 		id, _ := record.Ref().(string)
 		switch {
+		case record.Wrapped(): // it is in a stack of its own, and stays there
+			continue
 		case record.Facts().Nested:
 			id = was.ID().Child(logicalID).Name
 		case provider.Readers[record.Type] != nil:

@@ -12,6 +12,7 @@ import (
 	"github.com/stackrun/stackrun/engine"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/rig/hints"
+	parts "github.com/stackrun/stackrun/engine/internal/rig/scene"
 	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
@@ -297,12 +298,20 @@ func TestEveryHintOfAnImportLeadsOn(t *testing.T) {
 			imported(f.r, f.app, migrate).exits(0)
 			f.migrated()
 		},
-		"Bring it to a stable status": migration(func(f *family) { f.root.status = "UPDATE_ROLLBACK_FAILED" }, false),
-		"Turn that off":               migration(func(f *family) { f.root.details += "<EnableTerminationProtection>true</EnableTerminationProtection>" }, false),
-		"once more, then migrate":     migration(func(f *family) { f.child.details = parameter("Image", "inner", "<ResolvedValue>older</ResolvedValue>") }, true),
-		"See the stack's events":      migration(func(f *family) { f.root.rollsBack = true }, false),
-		"migrate those first":         migration(func(f *family) { f.root.holds = true }, false),
-		"Deploy this version":         migration(func(f *family) { delete(f.child.resources, "Leaf") }, false),
+		"Take that out of the app #application": takenOut(parts.Application("Stuck")),
+		"Take that out of the app #rotation":    takenOut(parts.HostedRotation("Stuck")),
+		"Take that out of the app #type":        takenOut(parts.Unserved("Stuck", `"desks"`)),
+		"nothing to manage it, pass --force":    leftBehind,
+		"has deployed it before #application":   takenBack(parts.Application("Kept"), searching),
+		"has deployed it before #type":          takenBack(parts.Unserved("Kept", `"desks"`), searching),
+		"To take its resource back":             takenBack(parts.HostedRotation("Kept"), migratingTheWrapper),
+		"To get that back":                      policyRestored,
+		"Bring it to a stable status":           migration(func(f *family) { f.root.status = "UPDATE_ROLLBACK_FAILED" }, false),
+		"Turn that off":                         migration(func(f *family) { f.root.details += "<EnableTerminationProtection>true</EnableTerminationProtection>" }, false),
+		"once more, then migrate":               migration(func(f *family) { f.child.details = parameter("Image", "inner", "<ResolvedValue>older</ResolvedValue>") }, true),
+		"See the stack's events":                migration(func(f *family) { f.root.rollsBack = true }, false),
+		"migrate those first":                   migration(func(f *family) { f.root.holds = true }, false),
+		"Deploy this version":                   migration(func(f *family) { delete(f.child.resources, "Leaf") }, false),
 		"Run the migration again with --force": migration(func(f *family) {
 			f.root.after = func() { f.leaf.resources["Queue"] = [2]string{"AWS::SQS::Queue", "replaced"} }
 		}, true),

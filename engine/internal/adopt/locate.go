@@ -50,7 +50,7 @@ func (f *finding) fallBack(id string) (sighting, error) {
 	t := s.world.Type(s.id.Region, f.Type)
 	unsupported := &miss{events.ImportUnsupported, "Cloud Control cannot read this type", ""}
 	if f.form = t.Import(); t.Known && !t.CloudControl && !s.world.Leniency().AnyType {
-		return sighting{}, unsupported
+		return sighting{}, f.onlyInWrapper(unsupported.reason)
 	} else if id == "" {
 		return sighting{}, f.notFound("its type is only found by id")
 	}

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -30,7 +31,7 @@ func Plan(ctx context.Context, world *lookup.World, app *plan.App, in plan.Input
 	if err != nil {
 		return nil, err
 	}
-	if err := s.guardResumption(); err != nil {
+	if err := cmp.Or(s.guardResumption(), s.refuseStranding()); err != nil {
 		return nil, err
 	}
 

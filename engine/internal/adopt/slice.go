@@ -171,7 +171,7 @@ func tally(r *execute.Report, p *plan.Plan, started, ended time.Time) {
 		}
 		result := &r.Stacks[i]
 		for _, c := range stack.Changes {
-			if c.ChangeType != events.Adopt || c.ResourceType == cfn.NestedType {
+			if c.ChangeType != events.Adopt || c.ResourceType == cfn.NestedType && c.Route != events.CloudFormation {
 				continue
 			}
 			result.Imported++

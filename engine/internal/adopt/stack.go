@@ -52,6 +52,8 @@ type finding struct {
 	knownID  string        // of a resource that could not be read
 	nested   *stack
 	warnings []events.Problem
+	// needsWrapper says that it was not imported, as only the CloudFormation route can manage it.
+	needsWrapper bool
 	// attributeWanted says that the template reads an attribute that its record lacks.
 	attributeWanted atomic.Bool
 }
@@ -80,7 +82,7 @@ func (s *stack) bind(unit *plan.Unit, err error) error {
 		err = s.addFindings()
 	}
 	if err == nil && s.migrating {
-		err = s.checkNestedRows()
+		err = cmp.Or(s.refuseHidden(), s.checkNestedRows())
 	}
 	if err != nil {
 		return fault.Join(fault.At(err, fault.PlanFailed, s.id.Name, ""))
@@ -98,6 +100,9 @@ func (s *stack) addFindings() error {
 	resources, err := s.unit.Ordered()
 	for _, r := range resources {
 		t := catalog.Lookup(r.Type)
+		if t.Nested && s.unit.NestedByURL(r.LogicalID) {
+			t = t.Wrapped()
+		}
 		f := &finding{Resource: r, stack: s, t: t, form: t.Import(), done: make(chan struct{})}
 		f.row = events.ImportRow{Stack: s.id.Name, LogicalID: r.LogicalID, Key: s.prefix + r.LogicalID, ResourceType: r.Type}
 		s.findings = append(s.findings, f)
@@ -194,10 +199,10 @@ func (f *finding) examine() error {
 	}
 	s.slots <- struct{}{}
 	defer func() { <-s.slots }()
-	if live, err := f.locate(); err != nil {
+	if record, err := f.find(); err != nil {
 		f.miss(err)
 	} else {
-		f.keep(f.newRecord(live))
+		f.keep(record)
 	}
 	return nil
 }
@@ -237,6 +242,9 @@ func (s *stack) withNested() []*stack {
 func (f *finding) keep(r *state.Record) {
 	f.record = r
 	f.row.Outcome, f.row.PhysicalID, f.row.MappingID = events.Imported, r.PhysicalID, f.form.Again(r.Instance())
+	if r.Wrapped() {
+		f.row.MappingID = r.Wrapper()
+	}
 }
 
 func (f *finding) warn(code fault.Code, next, format string, args ...any) {

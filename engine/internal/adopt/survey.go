@@ -130,6 +130,8 @@ func (s *survey) readSource() (err error) {
 		}
 	}
 	switch {
+	case err == nil && s.source.IsWrapper:
+		s.source = nil
 	case err == nil:
 		s.inheritParameters()
 	case !errors.Is(err, cfn.ErrAbsent):
@@ -153,6 +155,9 @@ func (s *survey) checkMigration(name string, readErr error) error {
 		return readErr
 	case s.source.IsNested:
 		return fault.New(fault.MigrationFailed, "Migrate its top-level stack.", "%s is a nested stack", name)
+	case s.source.IsWrapper:
+		return fault.New(fault.MigrationFailed, "To take its resource back, import that with --resource LogicalId="+s.source.ID+".",
+			"%s is no app's stack, but one in which stackrun keeps a resource", name)
 	case s.source.Leaving() && !hasState:
 		return fault.New(fault.MigrationFailed, "Wait until it is gone, then import what it has retained.",
 			"the CloudFormation stack %s is being deleted", name)

@@ -3,7 +3,7 @@
 // A survey sorts a stack's resources: CloudFormation imports one, makes it again, or can do neither, which blocks the
 // export. The hand-over is then a row of changes, each of which is one change set:
 //
-//	import, in batches -> remake what cannot be imported -> the app's own template
+//	leave wrappers -> import, in batches -> remake what cannot be imported -> the app's own template
 //
 // A nested stack goes through them first, as a stack of its own, and its parent then imports it.
 //

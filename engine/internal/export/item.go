@@ -22,6 +22,8 @@ type item struct {
 
 	way   events.Handover
 	notes []string
+	// recipe is the way past what blocks it, if there is a particular one.
+	recipe string
 
 	// identifier and declaration are for the import of a deployed resource.
 	identifier  map[string]string
@@ -47,6 +49,9 @@ func (it *item) written() value.Object {
 }
 
 func (it *item) decide() (err error) {
+	if it.isStuck() {
+		return nil
+	}
 	if !it.t.Importable() {
 		it.decideRemake()
 		return nil
@@ -212,6 +217,9 @@ func (it *item) identify() {
 	name, isNamed := value.Get(record.Properties, path...).(string)
 	if actual := it.identifier[property]; isNamed && actual != "" && !value.HasReference(name) && !strings.EqualFold(actual, name) {
 		it.block("its %s is %q in the template and %q in AWS, so CloudFormation would refuse or replace it", property, name, actual)
+	}
+	if record.Wrapped() && it.way == events.HandoverImported {
+		it.note("it first leaves its CloudFormation stack %s, which is deleted", wrapperName(record))
 	}
 	if withheld := record.Own.Withheld; len(withheld) > 0 && it.way == events.HandoverImported {
 		it.note("AWS was never given its %s, and CloudFormation will not send that either", strings.Join(withheld, ", "))

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -97,7 +98,7 @@ func (p *planner) reviewed(s *stack) events.StackPlan {
 		row := it.row()
 		out.Changes = append(out.Changes, row)
 		if it.way == events.HandoverBlocking {
-			p.block(fault.New(fault.ExportBlocked, next, "%s", row.Note), s.id, logicalID)
+			p.block(fault.New(fault.ExportBlocked, cmp.Or(it.recipe, next), "%s", row.Note), s.id, logicalID)
 		}
 		if it.nested != nil {
 			out.Children = append(out.Children, p.reviewed(it.nested))
@@ -174,6 +175,10 @@ func (p *planner) addSteps(v *survey, producers []state.ID) {
 	last = p.Add(depart, "departure").Follows(last)
 	var rows []events.Operation
 	for _, s := range v.stacks {
+		for _, logicalID := range wrapped(v.tree[s.id]) {
+			then(loosening, s.id, detail{Change: logicalID})
+			then(unwrapping, s.id, detail{Change: logicalID})
+		}
 		for _, c := range s.changes() {
 			then(preparing, s.id, detail{Change: c.name})
 			if len(c.inTheWay()) > 0 {

@@ -26,7 +26,8 @@ const (
 // detail is what a step has beyond its action and its stack.
 type detail struct {
 	// Sum is that of the survey which was approved.
-	Sum    string `json:"sum,omitempty"`
+	Sum string `json:"sum,omitempty"`
+	// Change names a change, or the resource that leaves its wrapper.
 	Change string `json:"change,omitempty"`
 	// Name is that of the CloudFormation stack whose export is abandoned.
 	Name string `json:"name,omitempty"`
@@ -58,7 +59,7 @@ func Slice(ctx context.Context, env execute.Env, in events.Lane) (execute.Outcom
 }
 
 func (r *runner) step(ctx context.Context, step *plan.Step, now *state.Stack) ([]state.Edit, time.Duration, error) {
-	edits, pause, err := r.try(ctx, step, now.Departure())
+	edits, pause, err := r.try(ctx, step, now)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if mayPass(err) && ctx.Err() == nil && r.setbacks[step.Key] < maxSetbacks {
@@ -72,13 +73,17 @@ func (r *runner) step(ctx context.Context, step *plan.Step, now *state.Stack) ([
 	return edits, pause, err
 }
 
-func (r *runner) try(ctx context.Context, step *plan.Step, departure *state.Departure) (edits []state.Edit, pause time.Duration, err error) {
+func (r *runner) try(ctx context.Context, step *plan.Step, now *state.Stack) (edits []state.Edit, pause time.Duration, err error) {
 	var d detail
+	departure := now.Departure()
 	if json.Unmarshal(step.Detail, &d) != nil || departure == nil {
 		return nil, 0, invalid(step)
 	}
-	if step.Action == abandoning {
-		return r.abandon(ctx, step.Stack, d.Name, departure)
+	switch step.Action {
+	case abandoning:
+		return r.abandon(ctx, now, d.Name)
+	case loosening, unwrapping:
+		return r.leaveWrapper(ctx, step.Action, now, d.Change)
 	}
 	h, err := r.look(ctx, step, d, departure)
 	switch {
@@ -149,11 +154,16 @@ func (r *runner) survey(ctx context.Context, root state.ID) (*survey, error) {
 }
 
 // abandon deletes the empty stack that an export has made, if any, and then lifts the departure.
-func (r *runner) abandon(ctx context.Context, id state.ID, name string, d *state.Departure) ([]state.Edit, time.Duration, error) {
-	own, err := findOwn(ctx, client(r.env.World.Cloud, id), name, d)
+func (r *runner) abandon(ctx context.Context, now *state.Stack, name string) ([]state.Edit, time.Duration, error) {
+	id := now.ID()
+	own, err := findOwn(ctx, client(r.env.World.Cloud, id), name, now.Departure())
 	switch {
 	case fault.Is(err, fault.ExportStackTaken), err == nil && own == nil:
-		return []state.Edit{state.SetDeparture(id, nil)}, 0, nil
+		edits, pause, err := r.finishUnwrapping(ctx, now)
+		if pause > 0 || err != nil {
+			return nil, pause, err
+		}
+		return append(edits, state.SetDeparture(id, nil)), 0, nil
 	case err != nil || own.isBusy():
 		return nil, poll, err
 	}

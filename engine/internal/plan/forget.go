@@ -96,6 +96,9 @@ func (f *forgetting) noteOn(owner Owner, r *state.Record) string {
 	if len(staying) > 0 {
 		notes = append(notes, "it needs "+strings.Join(staying, ", ")+", which the stack may still replace or delete")
 	}
+	if r.Wrapped() {
+		notes = append(notes, "its CloudFormation stack stays too, and deleting that deletes it")
+	}
 	if len(r.Own.Vault) > 0 {
 		notes = append(notes, "its secret values leave the vault")
 	}
@@ -109,7 +112,9 @@ func wayBack(owner Owner, r *state.Record) string {
 		return "import cannot bring it back into a nested stack"
 	}
 	form, id := r.Facts().Import(), "<id>"
-	if !form.Secret {
+	if r.Wrapped() {
+		id = r.Wrapper()
+	} else if !form.Secret {
 		id = form.Again(r.Instance())
 	}
 	pair := owner.LogicalID + "=" + id

@@ -38,8 +38,8 @@ func likenesses(region string, r *state.Record) []likeness {
 	if things := r.Things(region); len(things) > 0 && things[0].Form == catalog.Whole && things[0].Sharing != catalog.Anywhere {
 		add(byName, things[0].Key)
 	}
-	if value.Known(r.Properties) {
-		add(byProperties, r.Properties)
+	if props := catalog.Unwrapped(r.Properties); value.Known(props) {
+		add(byProperties, props)
 		if rest, hadTag := withoutPathTag(r); hadTag {
 			add(byAllButPath, rest)
 		}
@@ -56,7 +56,7 @@ func withoutPathTag(r *state.Record) (props value.Object, hadTag bool) {
 	if i < 0 {
 		return r.Properties, false
 	}
-	return value.With(r.Properties, slices.Delete(slices.Clone(tags), i, i+1), "Tags"), true
+	return value.With(catalog.Unwrapped(r.Properties), slices.Delete(slices.Clone(tags), i, i+1), "Tags"), true
 }
 
 // digest is equal for values that are value.Alike. It passes over each part that is unknown in the stencil.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -34,9 +35,10 @@ func (t *target) isUnchanged() bool { return t.record != nil && t.differences() 
 
 // differences counts the properties that the target does not share with its record.
 func (t *target) differences() int {
-	props := t.record.Facts().SpelledLike(t.record.Properties, t.want.Properties)
-	same := func(key string) bool { return value.Alike(t.record.Properties[key], props[key]) }
-	return len(slices.DeleteFunc(value.Keys(t.record.Properties, props), same))
+	recorded := catalog.Unwrapped(t.record.Properties)
+	props := t.record.Facts().SpelledLike(recorded, t.want.Properties)
+	same := func(key string) bool { return value.Alike(recorded[key], props[key]) }
+	return len(slices.DeleteFunc(value.Keys(recorded, props), same))
 }
 
 // pass is one evaluation of all templates.
@@ -139,6 +141,9 @@ func (s *scope) evaluateResource(r template.Resource) {
 	t := &target{
 		at: plan.Owner{Stack: s.Stack, LogicalID: r.LogicalID}, scope: s, want: plan.Desired(r, props, nil, nil),
 		reads: r.Reads, dependsOn: r.DependsOn,
+	}
+	if t.want.Facts().Nested && s.unit.NestedByURL(r.LogicalID) { // it is one resource, with no state of its own
+		t.want.ProvisionedBy = events.CloudFormation
 	}
 	p.targets, p.declared[t.at] = append(p.targets, t), t
 	p.pick(t)

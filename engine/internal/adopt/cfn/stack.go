@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -28,11 +29,13 @@ var ErrAbsent = errors.New("CloudFormation has no such stack")
 
 // Stack is a CloudFormation stack. A nil one has no resources.
 type Stack struct {
-	ID, Name   string
-	Status     types.StackStatus
-	Reason     string
-	Protected  bool
-	IsNested   bool
+	ID, Name  string
+	Status    types.StackStatus
+	Reason    string
+	Protected bool
+	IsNested  bool
+	// IsWrapper says that it is one of stackrun's own, with one resource of the CloudFormation route.
+	IsWrapper  bool
 	Parameters []types.Parameter
 	Resources  map[string]Resource
 }
@@ -68,7 +71,7 @@ func describe(ctx context.Context, s *cloud.Session, name string) (*Stack, error
 		ID: aws.ToString(d.StackId), Name: aws.ToString(d.StackName),
 		Status: d.StackStatus, Reason: aws.ToString(d.StackStatusReason),
 		Protected: aws.ToBool(d.EnableTerminationProtection), IsNested: aws.ToString(d.ParentId) != "",
-		Parameters: d.Parameters,
+		IsWrapper: catalog.IsWrapper(aws.ToString(d.StackName), aws.ToString(d.Description)), Parameters: d.Parameters,
 	}, nil
 }
 

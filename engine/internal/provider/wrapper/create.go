@@ -28,7 +28,7 @@ func (c call) stackName() string {
 		s = notInName.ReplaceAllString(s, "-")
 		return s[:min(len(s), limit)]
 	}
-	return "wrapped-" + short(c.Stack, 30) + "-" + short(c.LogicalID, 30) + "-" + short(c.Token, 12)
+	return catalog.WrapperNamePrefix + short(c.Stack, 30) + "-" + short(c.LogicalID, 30) + "-" + short(c.Token, 12)
 }
 
 // Create makes a wrapper. If that fails, the id beside the error is the stack's, which is left to delete.

@@ -99,7 +99,7 @@ func (w *writer) template(r resource.Request) value.Object {
 	}
 	document := value.Object{
 		"AWSTemplateFormatVersion": "2010-09-09",
-		"Description":              "stackrun deploys " + r.LogicalID + " of " + r.Stack + " through this stack. Do not change or delete it by hand.",
+		"Description":              catalog.WrapperDescriptionPrefix + r.LogicalID + " of " + r.Stack + " through this stack. Do not change or delete it by hand.",
 		"Resources":                value.Object{catalog.WrappedID: declared},
 		"Outputs":                  outputs(t, r),
 	}

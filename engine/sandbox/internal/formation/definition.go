@@ -74,7 +74,7 @@ func (g *region) parse(body string) (*definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	aliased := withShifts(d.document)
+	aliased := d.document
 	var unknown []string
 	for _, id := range value.Keys(declared) {
 		switch typ := textAt(declared, id, "Type"); {

@@ -11,7 +11,7 @@ import (
 
 func (s *stack) summary() string {
 	out := fields("StackId", s.id, "StackName", s.name, "StackStatus", s.status, "StackStatusReason", s.reason,
-		"CreationTime", timestamp(s.created), "LastUpdatedTime", timestamp(s.updated))
+		"CreationTime", timestamp(s.created), "LastUpdatedTime", timestamp(s.updated), "DeletionTime", timestamp(s.removed))
 	if s.parent != nil {
 		out += fields("ParentId", s.parent.id, "RootId", s.root().id)
 	}

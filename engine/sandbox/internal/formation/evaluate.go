@@ -71,9 +71,8 @@ func (e *evaluation) member(r template.Resource) (*member, error) {
 	props, err := e.scope.Properties(r.LogicalID)
 	declared := value.Object{}
 	maps.Copy(declared, value.MapObject(props, value.Unhide))
-	shift, _ := declared[shiftProperty].(value.Object)
-	delete(declared, shiftProperty)
-	return &member{Resource: r, declared: declared, shift: shift, stackTags: e.definition.tags}, err
+	policy, policyErr := e.scope.UpdatePolicy(r.LogicalID)
+	return &member{Resource: r, declared: declared, updatePolicy: value.MapObject(policy, value.Unhide), stackTags: e.definition.tags}, cmp.Or(err, policyErr)
 }
 
 func (e *evaluation) outputs() ([]output, error) {

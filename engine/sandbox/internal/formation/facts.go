@@ -92,6 +92,10 @@ var (
 	emptyProperty   = rule{validation, "Property %s cannot be empty.", remembered}
 	otherProperty   = rule{validation, "Encountered unsupported property %s", remembered}
 
+	badPolicy    = rule{validation, "Error validating stack policy: Invalid stack policy", remembered}
+	policyDenies = rule{validation, "Action denied by stack policy: [%s] is not allowed for resource [LogicalResourceId/%s]", "protect-stack-resources.html"}
+	notStuck     = rule{validation, "Stack [%s] is in %s state, and only a rollback in the UPDATE_ROLLBACK_FAILED state can be continued", apiReference}
+
 	noExport      = rule{validation, "No export named %s found", exportGuide}
 	exportTaken   = rule{validation, "Export with name %s is already exported by stack %s", exportGuide}
 	exportInUse   = rule{validation, "Cannot %s export %s as it is in use by %s", exportGuide}

@@ -18,6 +18,9 @@ func (g *region) createStack(in form) (string, error) {
 	if _, err := g.evaluate(s, d); err != nil {
 		return "", err
 	}
+	if s.policy, err = policyOf(in, nil); err != nil {
+		return "", err
+	}
 	s.protected, s.definition = in.flag("EnableTerminationProtection"), d
 	g.stacks = append(g.stacks, s)
 	g.begin(s, in, "CREATE", func(o *operation) error { return o.converge(s, d) })
@@ -46,9 +49,32 @@ func (g *region) updateStack(in form) (string, error) {
 	if hasNested := len(s.family()) > 1; !p.differs && !hasNested {
 		return "", noUpdates.broken()
 	}
+	if s.policy, err = policyOf(in, s.policy); err != nil {
+		return "", err
+	}
 	g.lasts += p.shiftTime()
 	g.begin(s, in, "UPDATE", func(o *operation) error { return o.converge(s, d) })
 	return fields("StackId", s.id), nil
+}
+
+func (g *region) continueRollback(in form) (string, error) {
+	s, err := g.named(in)
+	if err != nil {
+		return "", err
+	}
+	if repeated, err := s.repeats(in); repeated || err != nil {
+		return "", err
+	}
+	switch {
+	case s.status != "UPDATE_ROLLBACK_FAILED":
+		return "", notStuck.broken(s.name, s.status)
+	case in.texts("ResourcesToSkip") != nil:
+		return "", unsupported.broken("ResourcesToSkip")
+	}
+	g.claim(s, in)
+	g.setStatus(s, "UPDATE_ROLLBACK_IN_PROGRESS", "User Initiated")
+	g.later(func() { g.undo(s, "UPDATE_ROLLBACK", s.undone) })
+	return "", nil
 }
 
 func (g *region) deleteStack(in form) (string, error) {

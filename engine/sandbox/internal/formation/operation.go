@@ -56,15 +56,23 @@ func (g *region) claim(s *stack, in form) {
 func (o *operation) rollBack(s *stack, kind string, cause error) {
 	status := strings.TrimPrefix(kind+"_ROLLBACK", "CREATE_")
 	o.setStatus(s, status+"_IN_PROGRESS", cause.Error())
+	o.region.undo(s, status, o.undo)
+}
+
+// undo runs a rollback's steps from the last, and keeps those that fail for another try.
+func (g *region) undo(s *stack, status string, steps []func() error) {
 	var errs []error
-	for _, step := range slices.Backward(o.undo) {
-		errs = append(errs, step())
+	s.undone = nil
+	for _, step := range slices.Backward(steps) {
+		if err := step(); err != nil {
+			errs, s.undone = append(errs, err), slices.Insert(s.undone, 0, step)
+		}
 	}
 	if err := errors.Join(errs...); err != nil {
-		o.setStatus(s, status+"_FAILED", err.Error())
+		g.setStatus(s, status+"_FAILED", err.Error())
 		return
 	}
-	o.setStatus(s, status+"_COMPLETE", "")
+	g.setStatus(s, status+"_COMPLETE", "")
 }
 
 // remember has a rollback put back what the stack holds now.
@@ -103,6 +111,9 @@ func (o *operation) converge(s *stack, d *definition) error {
 	for _, id := range before.order {
 		old, kept := before.resources[id], slices.Contains(order, id)
 		if !kept {
+			if err := s.policy.check("Update:Delete", id); err != nil {
+				return err
+			}
 			delete(s.resources, id)
 			o.discard(s, old, old.DeletionPolicy)
 		} else if now := s.resources[id]; now.replaces == old {
@@ -187,6 +198,9 @@ func (o *operation) modify(e *evaluation, was, now *member) error {
 	if c.mayReplace() {
 		return o.replace(e, was, now)
 	}
+	if err := s.policy.check("Update:Modify", now.LogicalID); err != nil && len(c.properties) > 0 {
+		return err
+	}
 	now.live, now.child, now.simulated = was.live, was.child, was.simulated
 	switch {
 	case was.child != nil:
@@ -237,6 +251,9 @@ func (o *operation) updateNested(e *evaluation, m *member) error {
 
 func (o *operation) replace(e *evaluation, was, now *member) error {
 	s, t := e.stack, was.facts()
+	if err := s.policy.check("Update:Replace", now.LogicalID); err != nil {
+		return err
+	}
 	o.note(s, was, "UPDATE_IN_PROGRESS", "Requested update requires the creation of a new physical resource; hence creating one.")
 	switch {
 	case t.DeleteThenCreate:

@@ -131,7 +131,7 @@ func compare(was, now *member) change {
 	if len(c.properties)+len(c.attributes) > 0 {
 		c.action = "Modify"
 	}
-	c.recreating = recreating(was.facts(), before, after)
+	c.recreating = recreating(was.facts(), before, after, now.updatePolicy)
 	for _, property := range c.recreating {
 		c.policy = "ReplaceAnd" + policyAction(now.UpdateReplacePolicy)
 		if value.Known(after[property]) {
@@ -144,12 +144,12 @@ func compare(was, now *member) change {
 }
 
 // recreating lists the properties whose change replaces a resource. The schema's create-only
-// ones always do, even from absent to the default. The catalog adds those that depend on the values.
-func recreating(t *catalog.Type, before, after value.Object) []string {
+// ones always do, even from absent to the default. The catalog adds those that depend on the values or on the UpdatePolicy.
+func recreating(t *catalog.Type, before, after, policy value.Object) []string {
 	if t.Custom || t.Nested {
 		return nil
 	}
-	properties := t.Replaces(before, after)
+	properties := t.Replaces(before, value.With(after, policy, catalog.UpdatePolicyKey))
 	for _, path := range t.CreateOnly {
 		if !value.Alike(value.Get(before, path...), value.Get(after, path...)) {
 			properties = append(properties, path[0])

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/engine/sandbox/internal/control"
@@ -77,6 +78,7 @@ var actions = map[string]func(*region, form) (string, error){
 	"CreateChangeSet": (*region).createChangeSet, "DescribeChangeSet": (*region).describeChangeSet, "ListChangeSets": (*region).listChangeSets,
 	"ExecuteChangeSet": (*region).executeChangeSet, "DeleteChangeSet": (*region).deleteChangeSet,
 	"CreateStack": (*region).createStack, "UpdateStack": (*region).updateStack, "DeleteStack": (*region).deleteStack,
+	"ContinueUpdateRollback":      (*region).continueRollback,
 	"UpdateTerminationProtection": (*region).updateProtection,
 	"DescribeStacks":              (*region).describeStacks, "ListStacks": (*region).listStacks, "DescribeStackEvents": (*region).describeEvents,
 	"DescribeStackResources": (*region).describeResources, "ListStackResources": (*region).listResources,
@@ -105,12 +107,12 @@ func (s *Service) Serve(account string, r *wire.Request, slow bool) *wire.Respon
 	return r.Fail(http.StatusBadRequest, refused.code, "%s", refused.message)
 }
 
-// Claims reports whether a call is for this service where another emulator has a CloudFormation too: it creates one
-// of stackrun's own stacks, or names a stack that is here.
+// Claims reports whether a call is for this service where another emulator has a CloudFormation too: it creates a
+// wrapper, or names a stack that is here.
 func (s *Service) Claims(account string, r *wire.Request) bool {
 	in := form{r.Values}
 	if r.Operation == "CreateStack" {
-		return slices.ContainsFunc(in.items("Tags.member"), func(tag form) bool { return strings.HasPrefix(tag.Get("Key"), "stackrun:") })
+		return strings.HasPrefix(in.Get("StackName"), catalog.WrapperNamePrefix)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -122,7 +124,7 @@ var tokenPattern = regexp.MustCompile(`^([a-zA-Z0-9][-a-zA-Z0-9]{0,127})?$`)
 // unserved has the parameters that would change what an operation does, each with the value that changes nothing.
 var unserved = map[string]string{
 	"ImportExistingResources": "false", "DisableRollback": "false", "RetainExceptOnCreate": "false",
-	"OnFailure": "ROLLBACK", "OnStackFailure": "ROLLBACK", "DeletionMode": "STANDARD", "DeploymentMode": "",
+	"OnFailure": "ROLLBACK", "OnStackFailure": "ROLLBACK", "DeletionMode": "STANDARD", "DeploymentMode": "", "StackPolicyURL": "", "StackPolicyDuringUpdateBody": "", "StackPolicyDuringUpdateURL": "",
 }
 
 func (g *region) dispatch(action string, in form) (string, error) {

@@ -16,32 +16,19 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
-const (
-	aliasType = "AWS::Lambda::Alias"
-	groupType = "AWS::CodeDeploy::DeploymentGroup"
-	// shiftProperty holds an alias's CodeDeployLambdaAliasUpdate while the template is evaluated.
-	shiftProperty = "Sandbox::Shift"
-)
+const groupType = "AWS::CodeDeploy::DeploymentGroup"
 
-// withShifts copies each alias's update policy among its properties, where it is evaluated and orders the resources.
-func withShifts(document value.Object) value.Object {
-	resources, _ := document["Resources"].(value.Object)
-	for logicalID, row := range resources {
-		if policy := value.Get(row, "UpdatePolicy", "CodeDeployLambdaAliasUpdate"); policy != nil && textAt(row, "Type") == aliasType {
-			document = value.With(document, policy, "Resources", logicalID, "Properties", shiftProperty)
-		}
-	}
-	return document
-}
+// shiftPolicy is nil unless CodeDeploy moves the alias.
+func (m *member) shiftPolicy() any { return m.updatePolicy["CodeDeployLambdaAliasUpdate"] }
 
 // shifts reports whether CodeDeploy, and not CloudFormation, moves an alias in this update.
 func shifts(was, now *member) bool {
-	return now.shift != nil && !value.Alike(was.declared["FunctionVersion"], now.declared["FunctionVersion"])
+	return now.shiftPolicy() != nil && !value.Alike(was.declared["FunctionVersion"], now.declared["FunctionVersion"])
 }
 
 // deploymentGroup gives the properties of the group that an alias's policy names.
 func (g *region) deploymentGroup(alias *member) (value.Object, error) {
-	application, name := textAt(alias.shift, "ApplicationName"), textAt(alias.shift, "DeploymentGroupName")
+	application, name := textAt(alias.shiftPolicy(), "ApplicationName"), textAt(alias.shiftPolicy(), "DeploymentGroupName")
 	for _, group := range g.control.Manage(g.ctx, g.cloud.Region, groupType).All() {
 		isNamed := textAt(group.Properties, "DeploymentGroupName") == name || group.Identifier == name
 		if isNamed && textAt(group.Properties, "ApplicationName") == application {

@@ -15,13 +15,15 @@ import (
 )
 
 type stack struct {
-	id, name, status, reason string
-	created, updated         time.Time
-	protected                bool
-	parent                   *stack
-	events                   []event           // oldest first
-	token                    string            // of the last operation
-	tokens                   map[string]string // the action that each was used for
+	id, name, status, reason  string
+	created, updated, removed time.Time
+	protected                 bool
+	policy                    stackPolicy
+	undone                    []func() error // what a rollback that has failed is still to do
+	parent                    *stack
+	events                    []event           // oldest first
+	token                     string            // of the last operation
+	tokens                    map[string]string // the action that each was used for
 	contents
 }
 
@@ -38,15 +40,15 @@ type contents struct {
 type member struct {
 	template.Resource
 	// declared is its evaluated properties, and stackTags the tags of the stack at the time.
-	declared  value.Object
-	stackTags map[string]string
-	live      control.Managed
-	shift     value.Object // an alias's CodeDeployLambdaAliasUpdate
-	simulated bool         // a custom resource whose handler did not run, or of a type that the sandbox does not know
-	child     *stack       // of a nested stack
-	replaces  *member      // the one that is deleted when the update that made this one has succeeded
-	status    string
-	changed   time.Time
+	declared     value.Object
+	stackTags    map[string]string
+	live         control.Managed
+	updatePolicy value.Object // evaluated
+	simulated    bool         // a custom resource whose handler did not run, or of a type that the sandbox does not know
+	child        *stack       // of a nested stack
+	replaces     *member      // the one that is deleted when the update that made this one has succeeded
+	status       string
+	changed      time.Time
 }
 
 type output struct{ name, value, export string }
@@ -167,6 +169,9 @@ func (g *region) existing() []*stack {
 
 func (g *region) setStatus(s *stack, status, reason string) {
 	s.status, s.reason = status, reason
+	if status == "DELETE_IN_PROGRESS" {
+		s.removed = g.service.Now()
+	}
 	s.events = append(s.events, event{uuid.NewString(), s.name, s.id, stackType, status, reason, s.token, g.service.Now()})
 }
 
