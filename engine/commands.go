@@ -6,6 +6,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/command/destroycmd"
 	"github.com/stackrun/stackrun/engine/internal/command/driftcmd"
 	"github.com/stackrun/stackrun/engine/internal/command/exportcmd"
+	"github.com/stackrun/stackrun/engine/internal/command/gccmd"
 	"github.com/stackrun/stackrun/engine/internal/command/importcmd"
 	"github.com/stackrun/stackrun/engine/internal/command/orphancmd"
 	"github.com/stackrun/stackrun/engine/internal/command/refactorcmd"
@@ -20,6 +21,7 @@ var commands = command.Table{
 	events.Destroy:              destroycmd.Command,
 	events.Drift:                driftcmd.Command,
 	events.Export:               exportcmd.Command,
+	events.GC:                   gccmd.Command,
 	events.Orphan:               orphancmd.Resources,
 	events.Refactor:             refactorcmd.Command,
 	events.Import:               importcmd.Command,

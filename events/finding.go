@@ -36,6 +36,7 @@ const (
 	UsesCloudFormation         PlanFindingKind = "uses-cloudformation"
 	// ChangesUnseenResources is a transform, or a template given by URL, whose resources may be of any type.
 	ChangesUnseenResources PlanFindingKind = "changes-unseen-resources"
+	DeletesAssets          PlanFindingKind = "deletes-assets"
 	// Housekeeping is a deploy's delete or replacement of what each release makes anew, such as a function's version.
 	Housekeeping PlanFindingKind = "housekeeping"
 )
@@ -67,6 +68,7 @@ var findingSentences = map[PlanFindingKind]string{
 	ActsWithoutRole:            "has instances or accounts run something",
 	UsesCloudFormation:         "changes a resource through CloudFormation",
 	ChangesUnseenResources:     "changes resources that the plan cannot show, which may be roles",
+	DeletesAssets:              "deletes unused assets of all apps",
 	Housekeeping:               "drops what an earlier release made",
 	ChangesStack:               "changes the stack",
 	CreatesResource:            "creates a resource",

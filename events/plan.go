@@ -17,6 +17,8 @@ type Plan struct {
 	Bakes []Bake `json:"bakes,omitempty"`
 	// Scrubbed is what a scrub found while it planned.
 	Scrubbed []ScrubResult `json:"scrubbed,omitempty"`
+	// Garbage is what a gc found while it planned.
+	Garbage []Garbage `json:"garbage,omitempty"`
 	// Destructive gives each kind of reason for which the default policy asks for approval.
 	Destructive []string `json:"destructive,omitempty"`
 	// Findings are the same reasons for a program to match on, one for each place. A plan that an

@@ -9,7 +9,7 @@ import (
 // Command is what a run does.
 type Command string
 
-// The commands. Those that start with "state-" need no assembly; nor do Rollback and Drift.
+// The commands. Those that start with "state-" need no assembly; nor do Rollback, Drift and GC.
 const (
 	Deploy               Command = "deploy"
 	Destroy              Command = "destroy"
@@ -20,6 +20,7 @@ const (
 	Refactor             Command = "refactor"
 	Orphan               Command = "orphan"
 	Export               Command = "export"
+	GC                   Command = "gc"
 	StateDestroy         Command = "state-destroy"
 	StateOrphan          Command = "state-orphan"
 	StateRefreshObserved Command = "state-refresh-observed"
@@ -110,6 +111,7 @@ type Request struct {
 	RefactorOptions
 	OrphanOptions
 	ExportOptions
+	GCOptions
 }
 
 // List is a repeatable flag. In JSON, a single string is a list of one.

@@ -61,6 +61,7 @@ type Run struct {
 	Stacks     []StackResult `json:"stacks,omitempty"`
 	Operations []Operation   `json:"operations,omitempty"`
 	Scrubbed   []ScrubResult `json:"scrubbed,omitempty"`
+	Garbage    []Garbage     `json:"garbage,omitempty"`
 	Errors     []Problem     `json:"errors,omitempty"`
 	Warnings   []Problem     `json:"warnings,omitempty"`
 	// Simulated lists what a sandbox only pretended to do or to hold.

@@ -202,7 +202,7 @@ func (c *cli) showPlan(j *job, plan *events.Plan) {
 		c.log.Diff(plan)
 	case j.Request.DryRun:
 		c.out.Diff(plan)
-	case changes:
+	case changes || plan.Command == events.GC:
 		if recreates && j.Request.Yes && c.target.pipeline == "" {
 			c.log.Linef("Warning: --yes agrees to delete resources and create them again.")
 		}

@@ -140,7 +140,7 @@ A command runs in one of three ways:
 	group("Deploy:", c.listCommand(), c.synthCommand(), c.diffCommand(), c.deployCommand(), c.destroyCommand(), c.rollbackCommand(), c.packCommand())
 	group("Runs:", c.runsCommand(), c.decideCommand(true), c.decideCommand(false), c.cancelCommand())
 	group("Rules:", c.policyCommand(), c.freezeCommand(), c.unfreezeCommand())
-	group("State:", c.stateCommand(), c.driftCommand(), c.scrubCommand(), c.forceUnlockCommand())
+	group("State:", c.stateCommand(), c.driftCommand(), c.scrubCommand(), c.gcCommand(), c.forceUnlockCommand())
 	group("Move:", c.refactorCommand(), c.importCommand(), c.orphanCommand(), c.exportCommand())
 	acceptCdkdFlags(root)
 	root.AddCommand(c.versionCommand())

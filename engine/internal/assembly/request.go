@@ -18,7 +18,7 @@ import (
 var (
 	commands = []events.Command{
 		events.Deploy, events.Destroy, events.Rollback, events.Drift, events.Import, events.Scrub,
-		events.Refactor, events.Orphan, events.Export,
+		events.Refactor, events.Orphan, events.Export, events.GC,
 		events.StateDestroy, events.StateOrphan, events.StateRefreshObserved,
 	}
 	synthesisKeys = []string{"app", "context", "output"}

@@ -8,12 +8,14 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"github.com/stackrun/stackrun/engine/internal/store"
 )
 
 // An asset's key is only the hash that an assembly claims. So its object says who published it, and what it really holds.
 const (
-	publisherKey = "stackrun-app"
-	checksumKey  = "stackrun-sha256"
+	publisherKey = store.PublisherMetadata
+	checksumKey  = store.ChecksumMetadata
 )
 
 // spool is a temporary file. It keeps memory flat, and lets the SDK read the content again to sign and retry.

@@ -18,6 +18,9 @@ func (l *lane) fold(ctx context.Context, j *journalState) error {
 		return err
 	}
 	ctx = l.guarded(ctx, j)
+	if err := l.saveKeptAssets(ctx, j); err != nil {
+		return err
+	}
 	return store.Each(slices.Collect(maps.Keys(j.dirty)), func(_ int, id state.ID) error { return l.save(ctx, j, id, batches) })
 }
 

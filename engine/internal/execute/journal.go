@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackrun/stackrun/engine/internal/assetref"
 	"github.com/stackrun/stackrun/engine/internal/execute/operation"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -43,6 +44,9 @@ type journalState struct {
 	undo     *[]plan.Step
 	wake     map[string]time.Time
 	untidy   []answered // as of the entries that were read
+	// baseline has the records in history.Before, and keptAssets what the resources use that have left since the last fold.
+	baseline   map[place]*state.Record
+	keptAssets map[string][]assetref.Fingerprint
 	// prepared is the stack's part of a move until that is resolved. hasPrepared stays true after that.
 	prepared    *Prepared
 	hasPrepared bool
@@ -85,6 +89,7 @@ func newJournalState(s *store.Store, root state.ID, run string) *journalState {
 		stored: map[state.ID]state.Stored{}, dirty: map[state.ID]bool{},
 		open: map[string]*openOperation{}, ended: map[string][]End{}, results: map[string]Result{}, touched: map[place]bool{},
 		history: plan.History{Recreated: map[state.ID]map[string]bool{}}, tree: state.Tree{}, writes: newWrites(), made: madeIndex{},
+		baseline: map[place]*state.Record{}, keptAssets: map[string][]assetref.Fingerprint{},
 	}
 }
 
@@ -237,8 +242,10 @@ func (j *journalState) unfinished() bool {
 func (j *journalState) apply(e Entry, folded func(state.ID) bool) {
 	for _, edit := range e.Before {
 		j.touched[place{edit.Stack, edit.Part, edit.Key}] = true
+		j.baseline[place{edit.Stack, edit.Part, edit.Key}] = edit.Record
 		j.history.Before = append(j.history.Before, edit)
 	}
+	j.noteLeavers(e, folded)
 	for _, edit := range e.Edits {
 		if edit.Recreating {
 			if j.history.Recreated[edit.Stack] == nil {

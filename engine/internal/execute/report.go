@@ -26,6 +26,7 @@ type Report struct {
 	Stacks      []events.StackResult `json:"stacks,omitempty"`
 	Operations  []events.Operation   `json:"operations,omitempty"`
 	Scrubbed    []events.ScrubResult `json:"scrubbed,omitempty"`
+	Garbage     []events.Garbage     `json:"garbage,omitempty"`
 	// Gone are the top-level stacks that have no state any more.
 	Gone []state.ID `json:"gone,omitempty"`
 	// Exporters are the top-level stacks whose trees export something.

@@ -26,7 +26,7 @@ func (j Job) Pack(ctx context.Context, w io.Writer, needs Needs) error {
 	}
 	if opened == nil {
 		// An upload that names no stack means all of them, which a user must ask for.
-		if len(j.Request.Stacks)+len(j.Request.Forget) == 0 && !j.Request.All {
+		if len(j.Request.Stacks)+len(j.Request.Forget) == 0 && !j.Request.All && j.Request.Command != events.GC {
 			return fault.New(fault.StackNotSelected, "Name a stack; `stackrun state list` shows them.", "no stack is named")
 		}
 		return assembly.WriteRequest(w, request)

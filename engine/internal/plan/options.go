@@ -78,7 +78,7 @@ func CheckRequest(r events.Request) error {
 	if len(r.Waves) > 0 && r.Command != events.Deploy {
 		usage("only a deploy goes in waves")
 	}
-	return errors.Join(append(errs, checkForget(r), wave.Check(r.Waves), wave.CheckTriggers(r))...)
+	return errors.Join(append(errs, checkForget(r), checkGC(r), wave.Check(r.Waves), wave.CheckTriggers(r))...)
 }
 
 // split flattens a repeatable flag whose items may also be separated by commas.

@@ -208,6 +208,7 @@ func (p *Plan) Sum() string {
 	}
 	// The findings say nothing that the rest does not, and a plan from before they existed must keep its digest.
 	covered.Review.Findings = nil
+	covered.Review.Garbage = onlyDue(p.Review.Garbage)
 	covered.Review.Warnings = slices.DeleteFunc(slices.Clone(p.Review.Warnings), func(warning events.Problem) bool {
 		return slices.Contains(p.Incidental, warning)
 	})

@@ -65,6 +65,7 @@ func addReview(all *events.Plan, account events.Account, one events.Plan) {
 	all.Stacks = append(all.Stacks, one.Stacks...)
 	all.Imports = append(all.Imports, one.Imports...)
 	all.Scrubbed = append(all.Scrubbed, one.Scrubbed...)
+	all.Garbage = append(all.Garbage, one.Garbage...)
 	all.Uses = append(all.Uses, one.Uses...)
 	all.Warnings = append(all.Warnings, one.Warnings...)
 	for _, finding := range one.Findings {
@@ -113,6 +114,9 @@ func (p *Plan) label(account string) {
 	}
 	for i := range p.Review.Scrubbed {
 		p.Review.Scrubbed[i].Account = account
+	}
+	for i := range p.Review.Garbage {
+		p.Review.Garbage[i].Account = account
 	}
 	for i := range p.Review.Findings {
 		p.Review.Findings[i].Account = account
@@ -169,6 +173,7 @@ func (p *Plan) view(share Share) *Plan {
 	review.Stacks = only(review.Stacks, func(s events.StackPlan) bool { return s.Account == account })
 	review.Imports = only(review.Imports, func(row events.ImportRow) bool { return row.Account == account })
 	review.Scrubbed = only(review.Scrubbed, func(r events.ScrubResult) bool { return r.Account == account })
+	review.Garbage = only(review.Garbage, func(g events.Garbage) bool { return g.Account == account })
 	review.Findings = only(review.Findings, func(f events.PlanFinding) bool { return f.Account == account })
 	review.Uses = only(review.Uses, func(u events.Use) bool { return u.Account == account })
 	return &view

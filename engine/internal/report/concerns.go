@@ -18,6 +18,7 @@ const (
 	Recreates    Topic = "Recreates"
 	Replacements Topic = "Replacements"
 	Deletes      Topic = "Deletes"
+	Unused       Topic = "Unused assets to delete"
 	Forgotten    Topic = "Forgotten, and kept in AWS"
 	MadeAgain    Topic = "Made again by CloudFormation"
 	Exported     Topic = "Imported by CloudFormation"
@@ -31,7 +32,7 @@ const (
 )
 
 var topics = []Topic{
-	DataLoss, Blocking, Recreates, Replacements, Deletes, Forgotten, MadeAgain, Exported, Moves, Wrapped, Uses, Gained, Lost, Access,
+	DataLoss, Blocking, Recreates, Replacements, Deletes, Unused, Forgotten, MadeAgain, Exported, Moves, Wrapped, Uses, Gained, Lost, Access,
 	Consumers,
 }
 
@@ -123,6 +124,7 @@ func Concerns(plan *events.Plan) []Concern {
 		}
 	}
 	found[Uses] = outsideUses(plan.Uses, stacks, accounts)
+	found[Unused] = dueAssets(plan)
 	var routine int
 	found[Gained], routine = principals(stacks, accounts, false)
 	found[Lost], _ = principals(stacks, accounts, true)

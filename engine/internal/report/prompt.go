@@ -41,6 +41,10 @@ func Prompt(w io.Writer, plan *events.Plan, colour bool) {
 		p.imports(plan)
 		return
 	}
+	if plan.Command == events.GC {
+		p.garbagePlan(plan)
+		return
+	}
 	p.leaving = departuresIn(plan.All())
 	for _, s := range plan.All() {
 		if !p.leaving.changes(s) {

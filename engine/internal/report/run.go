@@ -25,6 +25,9 @@ var statusWords = map[events.Status]string{
 func Headline(run *events.Run) string {
 	command := []rune(strings.Replace(string(cmp.Or(run.Command, events.Deploy)), "state-", "state ", 1))
 	text := strings.ToUpper(string(command[:1])) + string(command[1:]) + " "
+	if run.Command == events.GC {
+		text = "Garbage collection "
+	}
 	if run.DryRun {
 		text += "(dry run) "
 	}
@@ -150,7 +153,7 @@ func trail(run *events.Run, plan *events.Plan) []fact {
 	facts = append(facts, fact{claimant, claim}, fact{"Accounts", Accounts(run.Accounts).String()})
 	if plan != nil {
 		digest = cmp.Or(digest, plan.Digest)
-		facts = append(facts, fact{Spaced(" ", "Plan", planScope(plan)), Counts(plan.All()...)}, fact{"Destructive", strings.Join(plan.Destructive, "; ")},
+		facts = append(facts, fact{Spaced(" ", "Plan", planScope(plan)), cmp.Or(toCollect(plan), Counts(plan.All()...))}, fact{"Destructive", strings.Join(plan.Destructive, "; ")},
 			fact{"Needs approval for", strings.Join(Accounts(plan.Accounts).why(plan.Gate), " | ")}, fact{"Bake", strings.Join(Bakes(plan), " | ")})
 	}
 	facts = append(facts, fact{"Digest", digest})

@@ -27,6 +27,7 @@ func Summary(w io.Writer, run *events.Run, colour bool) {
 		}
 	}
 	p.scrubbed(run)
+	p.collected(run)
 	p.notes(run)
 	p.line(0)
 	p.waves(Waves(run))
@@ -87,6 +88,7 @@ func Audit(w io.Writer, run *events.Run, plan *events.Plan) {
 		p.table(rows)
 	}
 	p.scrubbed(run)
+	p.collected(run)
 	p.notes(run)
 }
 

@@ -52,6 +52,10 @@ func (d *diff) plan(plan *events.Plan) {
 		d.imports(plan)
 		return
 	}
+	if plan.Command == events.GC {
+		d.garbagePlan(plan)
+		return
+	}
 	for _, s := range plan.Stacks {
 		d.stack(0, s)
 		d.line(0)

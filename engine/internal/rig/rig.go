@@ -53,9 +53,10 @@ type shared struct {
 	home     *Rig
 	settings engine.Config
 
-	mu        sync.Mutex
-	calls     []sandbox.Call
-	intercept func(sandbox.Call, http.Handler) http.Handler
+	mu         sync.Mutex
+	calls      []sandbox.Call
+	intercept  func(sandbox.Call, http.Handler) http.Handler
+	uploadDate time.Time // see SkipAhead
 }
 
 // Option changes how a Rig is set up.
@@ -119,6 +120,9 @@ func (r *Rig) see(call sandbox.Call, next http.Handler) http.Handler {
 	}
 	r.mu.Lock()
 	intercept := r.intercept
+	if !r.uploadDate.IsZero() && !call.Mutating && strings.HasPrefix(call.Path, "/"+local.Inbox+"/") {
+		next = modifiedAt(r.uploadDate, next)
+	}
 	r.calls = append(r.calls, call)
 	r.mu.Unlock()
 	if intercept == nil {

@@ -22,7 +22,7 @@ func (e ending) conclude(run *events.Run) {
 	var unaddressed []events.Problem // what the run left as it was, without failing
 	run.Stacks = slices.DeleteFunc(slices.Clone(run.Stacks), func(s events.StackResult) bool { return s.Wave == run.Wave })
 	run.Operations = slices.DeleteFunc(slices.Clone(run.Operations), func(op events.Operation) bool { return op.Wave == run.Wave })
-	run.Scrubbed = nil
+	run.Scrubbed, run.Garbage = nil, nil
 	if command.RanItsCourse(e.last) {
 		run.Stacks, unaddressed = append(run.Stacks, e.idle()...), slices.Clone(e.plan.Refused)
 	}
@@ -34,6 +34,7 @@ func (e ending) conclude(run *events.Run) {
 		run.Stacks = append(run.Stacks, report.Stacks...)
 		run.Operations = append(run.Operations, report.Operations...)
 		run.Scrubbed = append(run.Scrubbed, report.Scrubbed...)
+		run.Garbage = append(run.Garbage, report.Garbage...)
 		run.Warnings = command.Distinct(run.Warnings, report.Warnings)
 		run.Simulated = command.Distinct(run.Simulated, report.Simulated)
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -19,7 +20,7 @@ type holding struct {
 
 	attempt  lease.Attempt
 	readings []reading
-	// foreignHolder has cdkd's lock on a stack. outdated says that something which the plan relies on has changed.
+	// foreignHolder has cdkd's lock on a stack, or is a gc. outdated says that something which the plan relies on has changed.
 	foreignHolder string
 	outdated      bool
 }
@@ -35,17 +36,27 @@ func (h *holding) hasAbandonedJournal() bool {
 // check finds out whether the plan still holds. The run has its leases.
 func (h *holding) check() error {
 	var moved, tiesHold bool
+	var collector string
 	err := store.All(
+		func() (err error) { collector, err = h.collector(); return },
 		func() (err error) { h.foreignHolder, moved, err = h.verify(); return },
 		func() (err error) { tiesHold, err = h.secureTies(); return })
-	h.outdated = moved || !tiesHold
+	h.foreignHolder, h.outdated = cmp.Or(h.foreignHolder, collector), moved || !tiesHold
 	return err
+}
+
+// collector names a gc that could delete an asset after the run has found it to be there.
+func (h *holding) collector() (string, error) {
+	if !h.plan.ReliesOnAssets() {
+		return "", nil
+	}
+	return h.leases.Collector(h.ctx, store.Holder{Run: h.in.Run})
 }
 
 // claimStacks gives the uploading app those of the stacks that it does not have yet.
 func (h *holding) claimStacks(run *events.Run) error {
 	return store.Each(h.stacks, func(i int, id state.ID) error {
-		if run.Upload == nil || h.attempt.Leases[i].App == run.App {
+		if run.Upload == nil || id == store.Assets || h.attempt.Leases[i].App == run.App {
 			return nil
 		}
 		return h.leases.Claim(h.ctx, id, run.App)

@@ -69,7 +69,7 @@ func (v view) counts() string {
 	case len(v.plan.Stacks) > 0:
 		return "Plan: " + report.Counts(v.plan.All()...)
 	}
-	return ""
+	return report.Collected(v.run)
 }
 
 var statusEmoji = map[events.Status]string{

@@ -10,6 +10,7 @@ import (
 
 // Lease is a top-level stack's item in the lock table. It outlives each holder.
 type Lease struct {
+	Version   int    `dynamodbav:"version"`
 	Owner     string `dynamodbav:"owner"`     // the run that holds it, or empty
 	Execution string `dynamodbav:"execution"` // the owner's, if it runs in a pipeline
 	ExpiresAt int64  `dynamodbav:"expiresAt"` // epoch milliseconds
@@ -35,7 +36,12 @@ func (l Lease) Vouches(tree state.Tree) bool { return tree != nil && l.Left == t
 // Busy reports whether state may be about to change, or behind what AWS holds.
 func (l Lease) Busy() bool { return l.Owner != "" || l.Journal != "" }
 
-func (s *Store) leaseKey(root state.ID) string { return "stack#" + s.Prefix + "/" + root.String() }
+func (s *Store) leaseKey(root state.ID) string {
+	if root == Assets {
+		return assetsLeaseKey
+	}
+	return "stack#" + s.Prefix + "/" + root.String()
+}
 
 func isLeaseKey(pk string) bool { return strings.HasPrefix(pk, "stack#") }
 

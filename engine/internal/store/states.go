@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -238,9 +239,6 @@ func (s *Store) ForeignHolder(ctx context.Context, id state.ID, now time.Time) (
 
 // AssetBucket is the asset bucket that cdkd's marker names for a region, or stackrun's own.
 func (s *Store) AssetBucket(ctx context.Context, region string) (string, error) {
-	marker := struct {
-		AssetBucket string `json:"assetBucket"`
-	}{"stackrun-assets-" + s.Cloud.Account + "-" + region}
-	_, err := s.GetJSON(ctx, "cdkd-bootstrap/"+region+".json", &marker)
-	return marker.AssetBucket, err
+	marker, err := s.CdkdAssets(ctx, region)
+	return cmp.Or(marker.Bucket, s.OwnAssetBucket(region)), err
 }
