@@ -1002,6 +1002,19 @@ Resources:
             Action: s3:GetObject
             Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/${StatePrefix}/*
 
+  # A gc must know what the stacks of every state prefix use.
+  ReadAllStatePolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: read-all-state
+      Roles: [!Ref PlanRole, !Ref ApplyRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/*/state.json
+
   ReadJournalsPolicy:
     Type: AWS::IAM::Policy
     Properties:
