@@ -196,7 +196,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [s3:CreateBucket, s3:GetBucketPolicy, s3:PutBucketPolicy, s3:ListBucket, s3:GetObject, s3:PutObject]
+                Action: [s3:CreateBucket, s3:GetBucketPolicy, s3:PutBucketPolicy, s3:ListBucket, s3:GetObject, s3:PutObject, s3:DeleteObject]
                 Resource: !Sub arn:${AWS::Partition}:s3:::stackrun-assets-${AWS::AccountId}-*
               - Effect: Allow
                 Action:
@@ -212,9 +212,11 @@ Resources:
                   - ecr:PutImage
                   - ecr:BatchGetImage
                   - ecr:GetDownloadUrlForLayer
+                  - ecr:ListTagsForResource
+                  - ecr:BatchDeleteImage
                 Resource: !Sub arn:${AWS::Partition}:ecr:*:${AWS::AccountId}:repository/stackrun-assets-${AWS::AccountId}-*
               - Effect: Allow
-                Action: [iam:ListAccountAliases, ecr:GetAuthorizationToken]
+                Action: [iam:ListAccountAliases, ecr:GetAuthorizationToken, s3:ListAllMyBuckets, dynamodb:ListTables]
                 Resource: "*"
               - Effect: Deny
                 Action: "*"

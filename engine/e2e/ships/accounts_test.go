@@ -92,7 +92,8 @@ func (in *installation) neededInTarget(suffixes ...string) (needs []need) {
 // stackrunsOwn leaves out of a deploy role's needs those that are about an app's resources.
 func stackrunsOwn(needs []need) []need {
 	return slices.DeleteFunc(slices.Clone(needs), func(n need) bool {
-		return !strings.Contains(n.resource, "stackrun-") && n.action != "iam:ListAccountAliases" && n.action != "ecr:GetAuthorizationToken"
+		accountWide := []string{"iam:ListAccountAliases", "ecr:GetAuthorizationToken", "s3:ListAllMyBuckets", "dynamodb:ListTables"}
+		return !strings.Contains(n.resource, "stackrun-") && !slices.Contains(accountWide, n.action)
 	})
 }
 
@@ -141,6 +142,7 @@ func TestATargetsDeployRoleAllowsStackrunsOwnCallsAndNoMore(t *testing.T) {
 	plain := install(t) // the sandbox's registry has no TLS
 	plain.site = plain.admitTarget()
 	tourImages(plain)
+	tourGC(plain)
 
 	allows, _ := inlineOf("DeployRole")
 	needs := append(in.neededInTarget(asDeployer, asReader), plain.neededInTarget(asDeployer, asReader)...)

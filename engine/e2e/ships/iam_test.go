@@ -143,6 +143,8 @@ func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []nee
 	switch {
 	case call.Service == "s3":
 		return needsOfS3(call.Account, r, sealed)
+	case action == "dynamodb:ListTables":
+		return []need{{action: action, resource: "*"}}
 	case call.Service == "dynamodb":
 		return []need{{action, arnIn(call.Account, "dynamodb", "table/"+in.TableName), in.Key.PK.S}}
 	case call.Service == "ecr" && in.RepositoryName != "":
@@ -178,6 +180,10 @@ func needsOfS3(account string, r *http.Request, sealed map[string]string) (needs
 	}
 	add := func(action, resource string) { needs = append(needs, need{action: "s3:" + action, resource: resource}) }
 	switch {
+	case name == "":
+		add("ListAllMyBuckets", "*")
+	case key == "" && query.Has("delete"):
+		add("DeleteObject", object+"*")
 	case key == "" && query.Has("location"):
 		add("GetBucketLocation", bucket)
 	case key == "" && query.Has("list-type"):

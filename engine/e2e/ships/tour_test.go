@@ -40,6 +40,7 @@ func tourEverything(in *installation) {
 	tourClaims(in)
 	tourManyLanes(in, events.Request{})
 	tourAccounts(in)
+	tourGC(in)
 }
 
 func tourFreeze(in *installation) {

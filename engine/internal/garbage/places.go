@@ -15,6 +15,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
@@ -104,8 +105,8 @@ func (a Account) places(ctx context.Context, regions map[string]bool) ([]Place, 
 		if _, exists := buckets[name]; exists && cdkds.Bucket != name {
 			places = append(places, Place{events.AssetBucket, name, region})
 		}
-		if cdkds.Repository != name {
-			places = append(places, Place{events.AssetRepository, name, region})
+		if repository := trust.ImageRepository(a.Cloud.Account, region); cdkds.Repository != repository {
+			places = append(places, Place{events.AssetRepository, repository, region})
 		}
 	}
 	return places, nil

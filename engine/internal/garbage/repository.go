@@ -71,7 +71,7 @@ func (r repository) list(ctx context.Context) (assets []*asset, skipped string, 
 }
 
 // isClaim reports whether a tag only says which app has pushed the image.
-func isClaim(tag string) bool { return strings.HasPrefix(tag, "stackrun-claim-") }
+func isClaim(tag string) bool { return strings.HasPrefix(tag, trust.ClaimPrefix) }
 
 func (r repository) readChildren(ctx context.Context, indexes []*asset) error {
 	out, err := r.api.BatchGetImage(ctx, &ecr.BatchGetImageInput{RepositoryName: &r.name, ImageIds: byDigest(indexes), AcceptedMediaTypes: indexTypes})

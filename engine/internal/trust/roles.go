@@ -106,13 +106,15 @@ func (g Grant) deployPolicy() Document {
 	bucket, assets := g.bucketARN(), g.arn("s3", "", "", "stackrun-assets-"+g.Target+"-*")
 	anyAccount := strings.Repeat("?", 12)
 	return document(
-		allow(Values{"s3:CreateBucket", "s3:GetBucketPolicy", "s3:PutBucketPolicy", "s3:ListBucket", "s3:GetObject", "s3:PutObject"}, assets),
+		allow(Values{
+			"s3:CreateBucket", "s3:GetBucketPolicy", "s3:PutBucketPolicy", "s3:ListBucket", "s3:GetObject", "s3:PutObject", "s3:DeleteObject",
+		}, assets),
 		allow(Values{
 			"ecr:CreateRepository", "ecr:TagResource", "ecr:GetRepositoryPolicy", "ecr:SetRepositoryPolicy", "ecr:DescribeImages",
 			"ecr:BatchCheckLayerAvailability", "ecr:InitiateLayerUpload", "ecr:UploadLayerPart", "ecr:CompleteLayerUpload", "ecr:PutImage",
-			"ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer",
+			"ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer", "ecr:ListTagsForResource", "ecr:BatchDeleteImage",
 		}, g.arn("ecr", "*", g.Target, "repository/"+ImageRepository(g.Target, "*"))),
-		allow(Values{"iam:ListAccountAliases", "ecr:GetAuthorizationToken"}, "*"),
+		allow(Values{"iam:ListAccountAliases", "ecr:GetAuthorizationToken", "s3:ListAllMyBuckets", "dynamodb:ListTables"}, "*"),
 		deny(Values{"*"}, bucket, g.tableARN(),
 			RoleARN(g.Partition, "*", StateRole(anyAccount)), RoleARN(g.Partition, "*", DeployRole(anyAccount))),
 		// A migration has CloudFormation read a template from the scratch folder, so reads are denied by name.
