@@ -3,6 +3,8 @@ package appcontext
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -65,6 +67,12 @@ func (s *Synthesis) synthesize(ctx context.Context) ([]assembly.Lookup, error) {
 	}
 	if len(s.standIns) > 0 {
 		if err := BeginRehearsal(s.Dir); err != nil {
+			return nil, unwritable(err)
+		}
+	}
+	if len(s.values) > 0 {
+		// The last round's report judged dummy values, and an app with nothing to report may not replace it.
+		if err := os.Remove(filepath.Join(s.Dir, "validation-report.json")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, unwritable(err)
 		}
 	}

@@ -91,6 +91,18 @@ func TestAnAppThatAlwaysAsksAnewIsStopped(t *testing.T) {
 
 func TestAnAppThatFailsOnItsDummyValuesStillGetsAnswers(t *testing.T) {
 	s, rounds := project(t, inTurn("crash"))
+	app, report := s.App, filepath.Join(s.Dir, "validation-report.json")
+	s.App = func(ctx context.Context, given values) error {
+		if err := app(ctx, given); err != nil {
+			return errors.Join(err, os.WriteFile(report, []byte("failure"), 0o666))
+		}
+		return nil
+	}
+	defer func() {
+		if got := contents(report); got != "(absent)" {
+			t.Errorf("the report on the dummy values is left: %s", got)
+		}
+	}()
 	if _, err := s.Run(t.Context()); err != nil || *rounds != 2 {
 		t.Errorf("%d rounds, %v", *rounds, err)
 	}
