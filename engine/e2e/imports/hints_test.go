@@ -184,9 +184,16 @@ func TestEveryHintOfAnImportLeadsOn(t *testing.T) {
 			meet(events.Problem{Next: problem.Message}) // a handler's error crosses the state machine as one text
 			imported(r, app, auto).exits(0)
 		}),
-		"Write what AWS holds there": onQueue(func(r *rig.Rig, _ string, meet hints.Meet) {
+		"Write what AWS holds in the template": onQueue(func(r *rig.Rig, url string, meet hints.Meet) {
+			hint := meet(imported(r, rig.Resources(queue("Q", "b")), only("Q", url)).shown())
+			imported(r, namedQueue, asHinted(force, hint, url)).exits(0)
+			same(r.T, "the differences", len(r.Record("App", "Q").Own.Differing), 0)
+			unchanged(r, namedQueue)
+		}),
+		"`stackrun diff` shows how": onQueue(func(r *rig.Rig, _ string, meet hints.Meet) {
 			wanted := rig.Resources(member("Q", "SQS::Queue", `"QueueName": "a", "DelaySeconds": 5`))
-			imported(r, namedQueue, asHinted(force, meet(imported(r, wanted, auto).shown()), "")).exits(0)
+			meet(imported(r, wanted, auto).shown())
+			contains(r.T, strings.Join(planned(r, wanted, events.Request{}), ";"), "Q DelaySeconds")
 			r.Deploy(wanted)
 			live, _ := r.Live(r.Record("App", "Q"))
 			same(r.T, "the delay", live["DelaySeconds"], 5)
