@@ -55,7 +55,7 @@ func TestASecretCrossesStacksAsAReferenceAndReachesAWSAsItsValue(t *testing.T) {
 
 	putPassword(r, "rotated-"+password)
 	unchanged(r, app, events.Request{})
-	if slices.ContainsFunc(r.Calls(), func(c sandbox.Call) bool { return c.Service == "secretsmanager" }) {
+	if slices.ContainsFunc(r.Calls(), func(c sandbox.Call) bool { return c.Operation == "GetSecretValue" }) {
 		t.Error("the diff fetched a secret")
 	}
 
