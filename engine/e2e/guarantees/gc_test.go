@@ -2,6 +2,8 @@ package guarantees
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/store"
+	"github.com/stackrun/stackrun/engine/sandbox"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -18,6 +21,7 @@ import (
 func playGC(t *testing.T, n int, then sequel) (writes int) {
 	w := newWorld(t)
 	defer w.close()
+	w.tamper = func(c sandbox.Call, next http.Handler) http.Handler { return asOnTheWire(w.dateByClock(c, next)) }
 	a, request := app{"Note": {Kind: parameter, Stack: producer}}, events.Request{Command: events.GC}
 	assets := &store.Store{Cloud: w.Cloud, Bucket: w.Store.OwnAssetBucket(rig.Region)}
 	publish := func(digit string) string {
@@ -51,7 +55,7 @@ func playGC(t *testing.T, n int, then sequel) (writes int) {
 	}
 	w.succeed(run)
 	if left := rig.Must(assets.List(w.ctx, "", "")); !slices.Equal(left, []string{used, recent}) {
-		w.violate("G3: the bucket has %q", left)
+		w.violate("G3: the bucket has %q, and the run says %+v", left, run.Garbage)
 	}
 	if deleted := run.Garbage[0].Deleted.Count; then == retried && deleted != 1 {
 		w.violate("G6: the run says that it deleted %d files", deleted)
@@ -71,4 +75,17 @@ func TestAKilledGCDeletesOnlyWhatIsDueAndHoldsNobodyUp(t *testing.T) {
 			}
 		}
 	}
+}
+
+// asOnTheWire spells headers as an HTTP client would receive them. Otherwise the SDK misses an object's metadata.
+func asOnTheWire(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		answer := httptest.NewRecorder()
+		next.ServeHTTP(answer, r)
+		for name, values := range answer.Header() {
+			out.Header()[http.CanonicalHeaderKey(name)] = values
+		}
+		out.WriteHeader(answer.Code)
+		_, _ = out.Write(answer.Body.Bytes())
+	})
 }
