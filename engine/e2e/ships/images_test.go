@@ -2,7 +2,12 @@ package ships
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -38,6 +43,27 @@ func TestTheDeployRoleMayPushImagesAndTheUploaderNeedsNoRightToECR(t *testing.T)
 	hold(t, "the deploy role", all[policy](in.template, "AWS::IAM::Policy")[id].grants(id), needs, nil)
 	for _, n := range missing(all[policy](in.template, "AWS::IAM::ManagedPolicy")["UploaderPolicy"].grants("UploaderPolicy"), in.needed("uploader")) {
 		t.Errorf("the uploader may not %s", n)
+	}
+}
+
+func TestOnSkopeoAPushedImageIsWhatWasUploaded(t *testing.T) {
+	if _, err := exec.LookPath("skopeo"); err != nil {
+		t.Skip("skopeo is not installed")
+	}
+	r, layout, pulled := rig.New(t), rig.Image("base", "top"), t.TempDir()
+	r.Succeeded(r.Await(r.Upload(withImage(layout), events.Request{})))
+	access := rig.Must(r.ECR().GetAuthorizationToken(t.Context(), &ecr.GetAuthorizationTokenInput{})).AuthorizationData[0]
+	source := strings.Replace(*access.ProxyEndpoint, "http:", "docker:", 1) + "/" + trust.ImageRepository(r.Account, rig.Region) + ":v1"
+	credentials := string(rig.Must(base64.StdEncoding.DecodeString(*access.AuthorizationToken)))
+	pull := exec.Command("skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "--src-creds", credentials,
+		"--dest-oci-accept-uncompressed-layers", source, "oci:"+pulled)
+	if out, err := pull.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for name, file := range layout {
+		if strings.HasPrefix(name, "blobs/") {
+			equal(t, name, string(rig.Must(os.ReadFile(filepath.Join(pulled, name)))), string(file.Data))
+		}
 	}
 }
 
