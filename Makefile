@@ -10,7 +10,7 @@ BUNDLE := build/lambda/bootstrap
 MAX_BUNDLE_BYTES := 64000000
 
 # The tests that `make test` skips, as they need a tool or real time.
-OUTSIDE_TESTS := TestOn(Buildah|Moto|Lambda|Dynalite|IAM|RealTime)
+OUTSIDE_TESTS := TestOn(Skopeo|Buildah|Moto|Lambda|Dynalite|IAM|RealTime)
 
 # The packages whose tests match a pattern. Linking the others' tests would take minutes.
 packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '$(1)' $(addprefix ./,$(wildcard */)))))
