@@ -1,6 +1,7 @@
 package apps
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,11 +24,15 @@ func lifecycle(t *testing.T, r *rig.Rig, app fs.FS, request events.Request) (fai
 	}
 	unchanged(r, app, request)
 	created, recorded := 0, 0
+	accounts := map[string]bool{r.Account: true}
 	for _, s := range run.Stacks {
 		created += s.Created
+		accounts[cmp.Or(s.Account, r.Account)] = true
 	}
-	for _, s := range rig.Must(r.Store.States(t.Context(), rig.Region)) {
-		recorded += len(s.Resources) - len(s.Nested())
+	for account := range accounts {
+		for _, s := range rig.Must(r.In(account).Store.States(t.Context(), rig.Region)) {
+			recorded += len(s.Resources) - len(s.Nested())
+		}
 	}
 	if created != recorded {
 		t.Errorf("the run created %d resources, and state has %d", created, recorded)
