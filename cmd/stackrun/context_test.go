@@ -52,7 +52,7 @@ func TestALookupIsMadeOnceAndStopsOnlyTheStackThatNeedsIt(t *testing.T) {
 	u := newUser(t).withCloud().looksUp(sandbox.Account)
 	u.run(1, "deploy", "--all").says("CONTEXT_MISSING", "/outside is not available")
 	equal(t, "queues", len(u.queues()), 0)
-	u.run(1, "diff", "App").says("CONTEXT_MISSING")
+	u.run(0, "diff", "App").says("CONTEXT_MISSING")
 	u.run(1, "synth").says("CONTEXT_MISSING")
 	u.run(1, "deploy", "App", "--app", "cdk.out", "--pipeline", "stackrun").says("CONTEXT_MISSING", "upload the new assembly")
 	u.run(0, "deploy", "Plain")

@@ -44,8 +44,8 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 			return err
 		}
 		failsOnLoss := approvalLevel(f.Lookup("fail-on").Value.String()) == destructive
-		fails := *fail && differs(plan.All()) || failsOnLoss && slices.ContainsFunc(plan.All(), destroysSomething)
-		fails = fails || j.app.command && slices.ContainsFunc(plan.Warnings, isFailedLookup)
+		mayDiffer := differs(plan.All()) || slices.ContainsFunc(plan.Warnings, isFailedLookup)
+		fails := *fail && mayDiffer || failsOnLoss && slices.ContainsFunc(plan.All(), destroysSomething)
 		if !*recursive {
 			foldNested(plan)
 		}

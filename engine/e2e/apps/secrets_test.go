@@ -82,13 +82,13 @@ func TestASecretCrossesStacksAsAReferenceAndReachesAWSAsItsValue(t *testing.T) {
 func TestEachKindOfSecretSurvivesEachFunctionAndBoundary(t *testing.T) {
 	t.Parallel()
 	for name, kind := range map[string]struct {
-		source string
-		vaults int
+		source, parameter string
+		vaults            int
 	}{
-		"secretsmanager": {quoted(passwordRef), 0},
-		"ssm-secure":     {quoted("{{resolve:ssm-secure:/secure:1}}"), 0},
-		"ssm":            {quoted("{{resolve:ssm:/secure}}"), 0},
-		"NoEcho":         {ref("Password"), 2},
+		"secretsmanager": {quoted(passwordRef), "unused", 0},
+		"ssm-secure":     {quoted("{{resolve:ssm-secure:/secure:1}}"), "unused", 0},
+		"ssm":            {quoted("{{resolve:ssm:/secure}}"), "unused", 0},
+		"NoEcho":         {ref("Password"), password, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -107,7 +107,7 @@ func TestEachKindOfSecretSurvivesEachFunctionAndBoundary(t *testing.T) {
 			app := rig.App(consumer, stack("Producer",
 				parameter("Password", `"Type": "String", "NoEcho": true`), probe("Direct", kind.source),
 				export("Secret", "secret", kind.source), export("Encoded", "encoded", `{"Fn::Base64": `+kind.source+`}`)))
-			request := events.Request{Parameters: events.Pairs{"Password": password}}
+			request := events.Request{Parameters: events.Pairs{"Password": kind.parameter}}
 
 			shown := value.JSON(preview(r, app, request)) + value.JSON(r.Succeeded(upload(r, app, request)))
 			holds(r, map[string]string{
