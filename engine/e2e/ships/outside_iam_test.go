@@ -192,7 +192,7 @@ var readInput = regexp.MustCompile(`\b([a-z0-9]+)\.((?:Get|List|Describe|Head|Ba
 // iamService gives IAM's name for the services whose package in the SDK, or its import, has another.
 var iamService = map[string]string{
 	"bedrockagentcorecontrol": "bedrock-agentcore", "cloudcontrol": "cloudformation", "cc": "cloudformation", "cloudwatchlogs": "logs",
-	"emr": "elasticmapreduce", "eventbridge": "events", "sfn": "states",
+	"elb": "elasticloadbalancing", "emr": "elasticmapreduce", "eventbridge": "events", "sfn": "states",
 }
 
 // iamAction gives the permission for the calls that do not have one of their own name.
