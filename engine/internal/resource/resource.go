@@ -98,6 +98,8 @@ type Request struct {
 	// Displaced is for an Upserter: what the resource overwrote, by place. Where Delete or Update
 	// leaves such a place, it puts that back.
 	Displaced map[string]string
+	// Audit asks Read for all that someone could have changed, also where that takes more calls.
+	Audit bool
 	// Masked names the properties of which only a mask is known. A provider is never asked to send one.
 	Masked []string
 	// SecretVersions has the version in which each reference was revealed, by its text, unless that is the current one.
@@ -127,6 +129,10 @@ type Result struct {
 	Properties value.Object // Read only
 	Foreign    bool         // Probe, Find and Replay only
 	Warnings   []string
+	// Members is an audit's list of what hangs on the resource, and is none of its properties.
+	Members []Member
+	// Unread names the top-level properties, or the types of members, that a Read could not see.
+	Unread []string
 	// Occupants is an Upserter's answer: the content of each place, or "" if it is vacant. A place
 	// is named for people, as in "the policy of" a bucket.
 	Occupants map[string]string
@@ -134,6 +140,14 @@ type Result struct {
 	Handle string
 	// RetryAfter is the least time to wait before calling again, if AWS names one.
 	RetryAfter time.Duration
+}
+
+// Member is a thing that hangs on a resource, as a resource of the type that would declare it.
+// That type's provider can delete it by ID and Properties.
+type Member struct {
+	Type       string
+	ID         string
+	Properties value.Object
 }
 
 var (
