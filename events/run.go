@@ -62,6 +62,7 @@ type Run struct {
 	Operations []Operation   `json:"operations,omitempty"`
 	Scrubbed   []ScrubResult `json:"scrubbed,omitempty"`
 	Garbage    []Garbage     `json:"garbage,omitempty"`
+	Drift      *NightDrift   `json:"drift,omitempty"` // of a night that looked for it
 	Errors     []Problem     `json:"errors,omitempty"`
 	Warnings   []Problem     `json:"warnings,omitempty"`
 	// Simulated lists what a sandbox only pretended to do or to hold.
