@@ -84,7 +84,7 @@ func TestOnlyWhatNamesAnImageWaitsForItsBuild(t *testing.T) {
 	joined := `{"Fn::Join": ["", [{"Ref": "Queue"}, ` + rig.ImageURI("v1") + `]]}`
 	app := using("App", "v1", nil, queue, probe("Unrelated", `{"Ref": "Queue"}`), probe("Encoded", `{"Fn::Base64": `+joined+`}`), fmt.Sprintf(row, joined))
 	app["child.json"] = &fstest.MapFile{Data: []byte(`{"Parameters": {"Image": {"Type": "String"}}, "Resources": {` + probe("Inner", `{"Ref": "Image"}`) + `}}`)}
-	r.Succeeded(deployBuilding(r, app, func(ctx context.Context) (rig.Layout, error) {
+	r.Succeeded(deployBuilding(r, app, func(context.Context) (rig.Layout, error) {
 		select {
 		case <-unrelatedExists:
 			return rig.Image("built"), nil

@@ -108,11 +108,12 @@ func (e *evaluation) GetAtt(logicalID, attribute string) (any, error) {
 	}
 	t := m.facts()
 	if name, isOutput := strings.CutPrefix(attribute, "Outputs."); t.Nested && isOutput {
-		if m.child.anyOutput {
+		switch {
+		case m.child.anyOutput:
 			return e.region.placeholder(name), nil
-		} else if c.action != "" && c.nested == nil {
+		case c.action != "" && c.nested == nil:
 			return value.Unknown{Maybe: true}, nil
-		} else if c.action != "" {
+		case c.action != "":
 			return c.nested.output(name)
 		}
 		return m.child.output(name)
