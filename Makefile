@@ -78,13 +78,17 @@ apidiff: ## Fail if the exported Go API breaks a program written against the las
 	GOFLAGS="$$($(GO) env GOFLAGS) -tags=$(lastword $(TAGS))" scripts/apidiff
 
 # One package at a time, since they share a moto and some reset it.
-conformance: ## Run the tests that need outside tools: moto, dynalite, iam-simulate, the Lambda emulator
+conformance: ## Run the tests that need outside tools: moto, dynalite, iam-simulate, buildah, skopeo, the Lambda emulator
 	scripts/install-tool moto
 	scripts/install-tool dynalite
 	scripts/install-tool iam-simulate
 	scripts/install-tool lambda-rie
+	scripts/install-tool buildah
+	scripts/install-tool skopeo
 	$(GO) build $(TAGS) -o .tools/bootstrap ./functions/bootstrap
 	scripts/resource-types --check
+	PATH="$$PATH:$(CURDIR)/.tools/buildah/bin:$(CURDIR)/.tools/skopeo/bin" \
+	CONTAINERS_HELPER_BINARY_DIR="$(CURDIR)/.tools/buildah/lib/podman" \
 	STACKRUN_TOOLS="$(CURDIR)/.tools" scripts/with-moto scripts/with-dynalite \
 		$(TEST) -p 1 -count=1 -run '^$(OUTSIDE_TESTS)' $(call packages,^func $(OUTSIDE_TESTS))
 
