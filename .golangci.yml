@@ -71,14 +71,15 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/store", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/liveaccount", desc: imports point down}
         planning:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,permission,refactor}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,compare,permission,refactor}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/plan", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/policy", desc: imports point down}
+            - {pkg: "github.com/stackrun/stackrun/engine/internal/compare", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/permission", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/refactor", desc: imports point down}
         formats:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,permission,refactor,assembly,template,catalog,state,wave}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,runfiles,runid,installation,retry,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,compare,permission,refactor,assembly,template,catalog,state,wave}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/assembly", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/template", desc: imports point down}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
+	"github.com/stackrun/stackrun/engine/internal/compare"
 	"github.com/stackrun/stackrun/engine/internal/construct"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
@@ -24,40 +25,82 @@ type Stack struct {
 	findings []finding
 }
 
+// finding is what was learnt of one resource.
 type finding struct {
-	logicalID      string
-	record         *state.Record
+	logicalID string
+	record    *state.Record
+	compare.Result
+	// baseline, live and keys are the Result's Expected, Actual and Keys.
 	baseline, live value.Object
-	keys           []string // that differ
+	keys           []string
+	observed       value.Object // all that was read, fit to be stored as the record's baseline
 	gone           bool
 	remains        string // of a resource that is gone, what must go before it is forgotten
 	unknown        string // why it could not be read
 	unreadable     bool   // its type has nothing to read
 }
 
-// Examine reads every resource of the stacks, and of their nested stacks.
+// Subject is a resource, as an ignore rule picks it.
+type Subject struct {
+	Stack                          state.ID
+	LogicalID, ConstructPath, Type string
+}
+
+// Ignores reports whether a team ignores a place in a resource. The path is a compare.Difference's, or is only the type
+// of a member. It is asked for each of a path's prefixes too, and only about what differs.
+type Ignores func(resource Subject, path []string) bool
+
+// Examiner compares the stacks of one account with what AWS holds.
+type Examiner struct {
+	World *lookup.World
+	// Claims gives what all records of the account stand for. It is called at most once by each Examine or Stack, and only
+	// if there is something that the examined stacks do not account for. If it is nil, every stack's state is read then.
+	Claims  func() (*Claims, error)
+	Ignores Ignores // may be nil
+}
+
+// Examine is Examiner.Examine with nothing ignored.
 func Examine(world *lookup.World, in plan.Input, named []state.ID) []Stack {
+	return Examiner{World: world}.Examine(in, named)
+}
+
+// Examine reads every resource of the named stacks, and of their nested stacks.
+func (e Examiner) Examine(in plan.Input, named []state.ID) []Stack {
+	var ids []state.ID
+	states := map[state.ID]*state.Stack{}
+	for _, root := range in.Stacks {
+		for _, id := range in.States[root].IDs() {
+			states[id] = in.States[root][id]
+			if slices.Contains(named, id) || slices.Contains(named, root) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return e.examine(ids, states)
+}
+
+// Stack reads every resource of one stack, without its nested stacks. To read a part, pass a copy with fewer resources.
+func (e Examiner) Stack(id state.ID, s *state.Stack) Stack {
+	return e.examine([]state.ID{id}, map[state.ID]*state.Stack{id: s})[0]
+}
+
+func (e Examiner) examine(ids []state.ID, states map[state.ID]*state.Stack) []Stack {
 	var stacks []Stack
 	var all []*finding
 	var places []state.ID
-	for _, root := range in.Stacks {
-		for _, id := range in.States[root].IDs() {
-			if !slices.Contains(named, id) && !slices.Contains(named, root) {
-				continue
+	for _, id := range ids {
+		s, records := Stack{id: id}, states[id].Resources
+		for _, logicalID := range value.Keys(records) {
+			if r := records[logicalID]; !r.Facts().Nested {
+				s.findings = append(s.findings, finding{logicalID: logicalID, record: r})
 			}
-			s, records := Stack{id: id}, in.States[root][id].Resources
-			for _, logicalID := range value.Keys(records) {
-				if r := records[logicalID]; !r.Facts().Nested {
-					s.findings = append(s.findings, finding{logicalID: logicalID, record: r})
-				}
-			}
-			for i := range s.findings {
-				all, places = append(all, &s.findings[i]), append(places, id)
-			}
-			stacks = append(stacks, s)
 		}
+		for i := range s.findings {
+			all, places = append(all, &s.findings[i]), append(places, id)
+		}
+		stacks = append(stacks, s)
 	}
-	_ = store.Each(all, func(i int, f *finding) error { f.read(world, places[i]); return nil }) // a failed read is a finding
+	_ = store.Each(all, func(i int, f *finding) error { f.read(e.World, places[i]); return nil }) // a failed read is a finding
 	return stacks
 }
 
@@ -103,6 +146,7 @@ func (f *finding) compare(world *lookup.World, answered value.Object) {
 		gaps, _ := world.Gaps(r.Type, value.Object{key: f.baseline[key]})
 		return f.live[key] == nil && r.ProvisionedBy == events.SDK && slices.Contains(gaps, key)
 	})
+	f.observed, f.Result = f.live, compare.Result{Expected: f.baseline, Actual: f.live, Keys: f.keys}
 }
 
 // asRead is a record on the route that reads it. CloudFormation reads nothing.

@@ -87,9 +87,9 @@ func (p *planner) refresh(f finding) {
 		p.review.Warnings = append(p.review.Warnings, p.problem(f, fault.DriftFound, "See `stackrun drift`.", "it no longer exists"))
 	case f.record.BaselineRefused:
 		p.review.Warnings = append(p.review.Warnings, p.problem(f, fault.BaselineRefused, "Deploy it first.", "its secrets cannot be placed, so no baseline is stored"))
-	case !value.Equal(f.record.Observed, f.live):
+	case !value.Equal(f.record.Observed, f.observed):
 		r := f.record.Copy()
-		r.Observed = f.live
+		r.Observed = f.observed
 		p.store(f, "observe", r)
 		p.row(f, events.Update, "records what AWS holds as its drift baseline", nil)
 	}
