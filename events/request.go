@@ -102,6 +102,8 @@ type Request struct {
 	Revert            bool   `json:"revert,omitempty"`
 
 	IgnoreProtectedDependents bool `json:"ignoreProtectedDependents,omitempty"`
+	// IgnoreDrift adds to what the installed policy ignores, for this run only.
+	IgnoreDrift List `json:"ignoreDrift,omitempty"`
 
 	// Origin is no flag: the CLI takes it from git and the CI's variables.
 	Origin Origin `json:"origin,omitzero"`

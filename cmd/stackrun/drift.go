@@ -23,6 +23,7 @@ unknown. With --accept or --revert it is a run, which locks the stacks and asks 
 	f.BoolVar(&r.Accept, "accept", false, "change state to match AWS")
 	f.BoolVar(&r.Revert, "revert", false, "change AWS to match state")
 	f.BoolVar(&r.DryRun, "dry-run", false, "print what --accept or --revert would do, and change nothing")
+	addIgnoreDrift(f, r)
 	addStackRegion(f, &r.StackRegion)
 	j.addRunFlags(cmd)
 	f.Lookup("json").Usage = "print the findings as JSON; with --accept or --revert, the run's record"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/plan"
@@ -35,21 +36,39 @@ func (g *Gate) Installed(ctx context.Context) ([]byte, error) {
 
 // Policy is the installed file, or without one the installation's preset. A file that cannot be read is an error.
 func (g *Gate) Policy(ctx context.Context) (policy.Policy, error) {
-	const next = "Install a good one with `stackrun policy install`."
 	text, err := g.Installed(ctx)
 	switch {
 	case retry.MayHelp(err):
 		return policy.Policy{}, err
 	case err != nil:
-		return policy.Policy{}, fault.New(fault.PolicyUnreadable, next, "the approval policy cannot be read: %v", err)
+		return policy.Policy{}, fault.New(fault.PolicyUnreadable, installAGoodOne, "the approval policy cannot be read: %v", err)
 	case text == nil && g.inst.Approval == installation.ApproveByFile:
-		return policy.Policy{}, fault.New(fault.PolicyUnreadable, next, "this pipeline needs a policy file, and none is installed")
+		return policy.Policy{}, fault.New(fault.PolicyUnreadable, installAGoodOne, "this pipeline needs a policy file, and none is installed")
 	case text == nil:
 		return policy.Policy{Preset: g.inst.Approval}, nil
 	}
+	return parseInstalled(text)
+}
+
+// IgnoredDrift gives the installed file's rules for drift. A caller who may not read that file gets none, and sees all drift.
+func (g *Gate) IgnoredDrift(ctx context.Context) ([]policy.Ignore, error) {
+	text, err := g.Installed(ctx)
+	switch {
+	case cloud.Code(err) == "AccessDenied":
+		return nil, nil
+	case text == nil:
+		return nil, err
+	}
+	installed, err := parseInstalled(text)
+	return installed.IgnoreDrift, err
+}
+
+const installAGoodOne = "Install a good one with `stackrun policy install`."
+
+func parseInstalled(text []byte) (policy.Policy, error) {
 	installed, err := policy.Parse("the installed policy", text)
 	if err != nil {
-		return policy.Policy{}, fault.New(fault.PolicyUnreadable, next, "%s", fault.List(err, "")[0].Message)
+		return policy.Policy{}, fault.New(fault.PolicyUnreadable, installAGoodOne, "%s", fault.List(err, "")[0].Message)
 	}
 	return installed, nil
 }

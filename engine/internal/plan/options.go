@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/policy"
 	"github.com/stackrun/stackrun/engine/internal/trust"
 	"github.com/stackrun/stackrun/engine/internal/wave"
 	"github.com/stackrun/stackrun/events"
@@ -78,7 +79,8 @@ func CheckRequest(r events.Request) error {
 	if len(r.Waves) > 0 && r.Command != events.Deploy {
 		usage("only a deploy goes in waves")
 	}
-	return errors.Join(append(errs, checkForget(r), checkGC(r), wave.Check(r.Waves), wave.CheckTriggers(r))...)
+	_, badIgnores := policy.ParseIgnoreFlags(r.IgnoreDrift)
+	return errors.Join(append(errs, badIgnores, checkForget(r), checkGC(r), wave.Check(r.Waves), wave.CheckTriggers(r))...)
 }
 
 // split flattens a repeatable flag whose items may also be separated by commas.

@@ -84,10 +84,11 @@ func (p *parser) refuse(at *yaml.Node, format string, args ...any) {
 func (p *parser) policy(node *yaml.Node) Policy {
 	policy := Policy{Preset: Destructive}
 	p.fields(node, "a policy", map[string]func(*yaml.Node){
-		"$schema": func(*yaml.Node) {},
-		"version": func(n *yaml.Node) { p.oneOf(n, "version", fileVersion) },
-		"preset":  func(n *yaml.Node) { policy.Preset = p.oneOf(n, "preset", Always, Destructive, Never) },
-		"apps":    func(n *yaml.Node) { policy.Apps = p.apps(n) },
+		"$schema":     func(*yaml.Node) {},
+		"version":     func(n *yaml.Node) { p.oneOf(n, "version", fileVersion) },
+		"preset":      func(n *yaml.Node) { policy.Preset = p.oneOf(n, "preset", Always, Destructive, Never) },
+		"apps":        func(n *yaml.Node) { policy.Apps = p.apps(n) },
+		"ignoreDrift": func(n *yaml.Node) { policy.IgnoreDrift = p.ignores(n) },
 		"rules": func(n *yaml.Node) {
 			for i, item := range p.sequence(n, "rules") {
 				policy.Rules = append(policy.Rules, p.rule(item, i+1))

@@ -17,6 +17,8 @@ type Policy struct {
 	Rules  []Rule
 	Preset string
 	Apps   []App
+	// IgnoreDrift has no bearing on approval.
+	IgnoreDrift []Ignore
 }
 
 // Rule applies to a subject that matches one entry of each list that it has. All but Findings hold patterns.

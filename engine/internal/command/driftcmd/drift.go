@@ -19,7 +19,11 @@ func planDrift(s *command.Survey) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return drift.Plan(in, drift.Examine(s.World, in, ids))
+	examiner, err := s.Examiner()
+	if err != nil {
+		return nil, err
+	}
+	return drift.Plan(in, examiner.Examine(in, ids))
 }
 
 // Report compares the stacks that a request names, without a run. It changes nothing.
@@ -38,7 +42,11 @@ func Report(ctx context.Context, inst *installation.Installation, request events
 		if err != nil {
 			return nil, err
 		}
-		for _, stack := range drift.Examine(s.World, in, ids) {
+		examiner, err := s.Examiner()
+		if err != nil {
+			return nil, err
+		}
+		for _, stack := range examiner.Examine(in, ids) {
 			report := stack.Report()
 			if len(scope.Accounts) > 0 {
 				report.Account = s.App.Account
