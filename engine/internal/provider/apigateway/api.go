@@ -127,7 +127,11 @@ func readAPI(ctx context.Context, c *kit.Call[api]) (resource.Result, error) {
 	}
 	live := kit.Reshape[api](out)
 	live.KeySource, live.DisableExecuteAPIEndpoint, live.Policy = out.ApiKeySource, &out.DisableExecuteApiEndpoint, livePolicy(c, aws.ToString(out.Policy))
-	return kit.Observed(apiResult(&c.ID, out.RootResourceId), live), nil
+	result := apiResult(&c.ID, out.RootResourceId)
+	if c.Audit {
+		return auditAPI(ctx, c, result, live)
+	}
+	return kit.Observed(result, live), nil
 }
 
 // livePolicy undoes what API Gateway does to a policy: it escapes it as if inside a JSON

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/apigateway"
+	"github.com/aws/aws-sdk-go-v2/service/apigateway/types"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
@@ -122,6 +123,10 @@ func readMethod(ctx context.Context, c *kit.Call[method]) (resource.Result, erro
 		return resource.Result{}, err
 	}
 	live, err := getMethod(ctx, c.Cloud, a)
+	if i, declared := live.Integration, c.New.Integration; c.Audit && i != nil && declared != nil && i.Type == types.IntegrationTypeMock {
+		// A mock calls nothing, so API Gateway need not keep these.
+		i.IntegrationHttpMethod, i.Uri = declared.IntegrationHttpMethod, declared.Uri
+	}
 	return c.AsDeclared(a.result(), live), err
 }
 

@@ -42,6 +42,9 @@ func (s methodSetting) key() string {
 	return cmp.Or(strings.TrimPrefix(cmp.Or(s.ResourcePath, "/*"), "/"), escape("/")) + "/" + cmp.Or(s.HTTPMethod, "*")
 }
 
+// plainKey is one form for a key, which API Gateway gives with its path escaped or not.
+func plainKey(key string) string { return strings.TrimLeft(strings.ReplaceAll(key, "~1", "/"), "/") }
+
 func byKey(settings []methodSetting) map[string]methodSetting {
 	keyed := map[string]methodSetting{}
 	for _, s := range settings {
@@ -74,9 +77,12 @@ func patchSettings(ctx context.Context, c *kit.Call[stage]) (p patch, err error)
 // liveSettings spells each path as the template does.
 func liveSettings(live map[string]types.MethodSetting, declared []methodSetting) []methodSetting {
 	var all []methodSetting
-	spelling := byKey(declared)
+	spelling := map[string]methodSetting{}
+	for _, s := range declared {
+		spelling[plainKey(s.key())] = s
+	}
 	for _, key := range value.Keys(live) {
-		s, named := spelling[key]
+		s, named := spelling[plainKey(key)]
 		if !named {
 			dir, verb := path.Split(key)
 			s = methodSetting{ResourcePath: "/" + strings.TrimSuffix(dir, "/"), HTTPMethod: verb}

@@ -105,7 +105,13 @@ func readStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error)
 	live.AccessLogSetting = *cmp.Or(out.AccessLogSettings, &types.AccessLogSettings{})
 	live.AccessLogSetting.DestinationArn = kit.SpelledLogGroup(live.AccessLogSetting.DestinationArn, c.New.AccessLogSetting.DestinationArn)
 	live.CacheClusterEnabled, live.TracingEnabled = &out.CacheClusterEnabled, &out.TracingEnabled
-	return kit.Observed(resource.Result{ID: c.ID}, live), nil
+	if c.Audit {
+		live.MethodSettings, err = auditSettings(ctx, c.Cloud, live.MethodSettings, c.New.MethodSettings)
+		if !out.CacheClusterEnabled { // the size of a cache that does not exist means nothing
+			live.CacheClusterSize = c.New.CacheClusterSize
+		}
+	}
+	return kit.Observed(resource.Result{ID: c.ID}, live), err
 }
 
 func findStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error) {

@@ -75,7 +75,11 @@ func readAPI(ctx context.Context, c *kit.Call[api]) (resource.Result, error) {
 	if err != nil {
 		return resource.Result{}, err
 	}
-	return kit.Observed(apiResult(c.Cloud, &c.ID, out.ApiEndpoint), kit.Reshape[api](out)), nil
+	result, live := apiResult(c.Cloud, &c.ID, out.ApiEndpoint), kit.Reshape[api](out)
+	if c.Audit {
+		return auditAPI(ctx, c, result, live)
+	}
+	return kit.Observed(result, live), nil
 }
 
 func findAPI(ctx context.Context, c *kit.Call[api]) (resource.Result, error) {

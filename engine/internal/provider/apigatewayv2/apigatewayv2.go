@@ -35,8 +35,23 @@ func identified(attribute string, id *string) resource.Result {
 	return resource.Result{ID: aws.ToString(id), Attributes: value.Object{attribute: aws.ToString(id)}}
 }
 
-// search is the first item of a listing that matches. The SDK has no paginators for this service.
-func search[Item any](page func(token *string) ([]Item, *string, error), matches func(Item) bool) (found Item, err error) {
+// listing gives one page, and the token of the next. The SDK has no paginators for this service.
+type listing[Item any] func(token *string) ([]Item, *string, error)
+
+func (page listing[Item]) all() ([]Item, error) {
+	var all []Item
+	var token *string
+	for {
+		items, next, err := page(token)
+		all = append(all, items...)
+		if token = next; err != nil || aws.ToString(token) == "" {
+			return all, err
+		}
+	}
+}
+
+// search is the first item of a listing that matches.
+func search[Item any](page listing[Item], matches func(Item) bool) (found Item, err error) {
 	var token *string
 	for {
 		items, next, err := page(token)

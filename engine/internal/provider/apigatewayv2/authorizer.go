@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/apigatewayv2"
 	"github.com/aws/aws-sdk-go-v2/service/apigatewayv2/types"
 
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -61,13 +62,7 @@ func readAuthorizer(ctx context.Context, c *kit.Call[authorizer]) (resource.Resu
 }
 
 func findAuthorizer(ctx context.Context, c *kit.Call[authorizer]) (resource.Result, error) {
-	found, err := search(func(token *string) ([]types.Authorizer, *string, error) {
-		out, err := client(c.Cloud).GetAuthorizers(ctx, &apigatewayv2.GetAuthorizersInput{ApiId: c.New.ApiId, NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		return out.Items, out.NextToken, nil
-	}, func(a types.Authorizer) bool { return aws.ToString(a.Name) == aws.ToString(c.New.Name) })
+	found, err := search(authorizersOf(ctx, c.Cloud, c.New.ApiId), func(a types.Authorizer) bool { return aws.ToString(a.Name) == aws.ToString(c.New.Name) })
 	if err != nil {
 		return resource.Result{}, err
 	}
@@ -75,4 +70,14 @@ func findAuthorizer(ctx context.Context, c *kit.Call[authorizer]) (resource.Resu
 	live.ApiId = c.New.ApiId
 	result.Foreign = c.Probe || !kit.Holds(live, c.New)
 	return result, nil
+}
+
+func authorizersOf(ctx context.Context, s *cloud.Session, api *string) listing[types.Authorizer] {
+	return func(token *string) ([]types.Authorizer, *string, error) {
+		out, err := client(s).GetAuthorizers(ctx, &apigatewayv2.GetAuthorizersInput{ApiId: api, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.Items, out.NextToken, nil
+	}
 }

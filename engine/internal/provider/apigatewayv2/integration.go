@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/apigatewayv2"
 	"github.com/aws/aws-sdk-go-v2/service/apigatewayv2/types"
 
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -111,6 +112,9 @@ func readIntegration(ctx context.Context, c *kit.Call[integration]) (resource.Re
 	if strings.HasPrefix(aws.ToString(live.Description), markPrefix) {
 		live.Description = nil
 	}
+	if c.Audit && live.IntegrationType == types.IntegrationTypeAwsProxy { // Lambda is always invoked so
+		live.IntegrationMethod = kit.UnlessDefault(live.IntegrationMethod, c.New.IntegrationMethod, "POST")
+	}
 	return kit.Observed(identified("IntegrationId", &c.ID), live), nil
 }
 
@@ -119,13 +123,7 @@ func findIntegration(ctx context.Context, c *kit.Call[integration]) (resource.Re
 		return resource.Result{}, resource.ErrNotFound
 	}
 	description := *cmp.Or(c.New.Description, new(markPrefix+c.Token))
-	found, err := search(func(token *string) ([]types.Integration, *string, error) {
-		out, err := client(c.Cloud).GetIntegrations(ctx, &apigatewayv2.GetIntegrationsInput{ApiId: c.New.ApiId, NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		return out.Items, out.NextToken, nil
-	}, func(i types.Integration) bool {
+	found, err := search(integrationsOf(ctx, c.Cloud, c.New.ApiId), func(i types.Integration) bool {
 		return aws.ToString(i.Description) == description && aws.ToString(i.IntegrationUri) == aws.ToString(c.New.IntegrationUri)
 	})
 	if err != nil {
@@ -135,4 +133,14 @@ func findIntegration(ctx context.Context, c *kit.Call[integration]) (resource.Re
 		err = resource.ErrUnconfirmed
 	}
 	return identified("IntegrationId", found.IntegrationId), err
+}
+
+func integrationsOf(ctx context.Context, s *cloud.Session, api *string) listing[types.Integration] {
+	return func(token *string) ([]types.Integration, *string, error) {
+		out, err := client(s).GetIntegrations(ctx, &apigatewayv2.GetIntegrationsInput{ApiId: api, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.Items, out.NextToken, nil
+	}
 }

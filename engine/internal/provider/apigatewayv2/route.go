@@ -59,17 +59,21 @@ func readRoute(ctx context.Context, c *kit.Call[route]) (resource.Result, error)
 }
 
 func findRoute(ctx context.Context, c *kit.Call[route]) (resource.Result, error) {
-	found, err := search(func(token *string) ([]types.Route, *string, error) {
-		out, err := client(c.Cloud).GetRoutes(ctx, &apigatewayv2.GetRoutesInput{ApiId: c.New.ApiId, NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		return out.Items, out.NextToken, nil
-	}, func(r types.Route) bool { return aws.ToString(r.RouteKey) == aws.ToString(c.New.RouteKey) })
+	found, err := search(routesOf(ctx, c.Cloud, c.New.ApiId), func(r types.Route) bool { return aws.ToString(r.RouteKey) == aws.ToString(c.New.RouteKey) })
 	if err != nil {
 		return resource.Result{}, err
 	}
 	result := identified("RouteId", found.RouteId)
 	result.Foreign = c.Probe || aws.ToString(found.Target) != aws.ToString(c.New.Target)
 	return result, nil
+}
+
+func routesOf(ctx context.Context, s *cloud.Session, api *string) listing[types.Route] {
+	return func(token *string) ([]types.Route, *string, error) {
+		out, err := client(s).GetRoutes(ctx, &apigatewayv2.GetRoutesInput{ApiId: api, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.Items, out.NextToken, nil
+	}
 }

@@ -108,3 +108,13 @@ func findStage(ctx context.Context, c *kit.Call[stage]) (resource.Result, error)
 	}
 	return resource.Result{ID: *c.New.StageName, Foreign: !c.Owns(out.Tags)}, nil
 }
+
+func stagesOf(ctx context.Context, s *cloud.Session, api *string) listing[types.Stage] {
+	return func(token *string) ([]types.Stage, *string, error) {
+		out, err := client(s).GetStages(ctx, &apigatewayv2.GetStagesInput{ApiId: api, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.Items, out.NextToken, nil
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/budgets"
@@ -83,6 +84,12 @@ func updateBudget(ctx context.Context, c *kit.Call[budget]) (resource.Result, er
 			return resource.Result{}, err
 		}
 	}
+	// A template's change to them replaces the budget, so this only undoes what someone did by hand.
+	if key := "NotificationsWithSubscribers"; c.Previous != nil && !value.Equal(c.Previous[key], c.Properties[key]) {
+		if err := restoreNotifications(ctx, c); err != nil {
+			return resource.Result{}, err
+		}
+	}
 	return budgetResult(c), c.Retag(c.Old.ResourceTags, c.New.ResourceTags, func(tags kit.Tags) error {
 		return kit.Err(api.TagResource(ctx, &budgets.TagResourceInput{ResourceARN: arn(c), ResourceTags: tagList(tags)}))
 	}, func(keys []string) error {
@@ -99,4 +106,45 @@ func findBudget(ctx context.Context, c *kit.Call[budget]) (resource.Result, erro
 		return resource.Result{}, err
 	}
 	return c.Claim(budgetResult(c), func() (kit.Tags, error) { return budgetTags(ctx, c) })
+}
+
+// restoreNotifications makes anew each notification that is not as declared, with its subscribers.
+func restoreNotifications(ctx context.Context, c *kit.Call[budget]) error {
+	api, account, budgetName := client(c.Cloud), &c.Cloud.Account, new(name(c))
+	live, err := notifications(ctx, c)
+	if err != nil {
+		return err
+	}
+	for _, n := range without(live, c.New.NotificationsWithSubscribers) {
+		_, err := api.DeleteNotification(ctx, &budgets.DeleteNotificationInput{AccountId: account, BudgetName: budgetName, Notification: n.Notification})
+		if cloud.IgnoreMissing(err) != nil {
+			return err
+		}
+	}
+	for _, n := range without(c.New.NotificationsWithSubscribers, live) {
+		in := &budgets.CreateNotificationInput{AccountId: account, BudgetName: budgetName, Notification: n.Notification, Subscribers: n.Subscribers}
+		if _, err := api.CreateNotification(ctx, in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func without(list, others []types.NotificationWithSubscribers) []types.NotificationWithSubscribers {
+	return slices.DeleteFunc(slices.Clone(list), func(n types.NotificationWithSubscribers) bool {
+		return slices.ContainsFunc(others, func(other types.NotificationWithSubscribers) bool {
+			return describeNotification(n) == describeNotification(other)
+		})
+	})
+}
+
+// describeNotification is the same for two that tell the same people at the same time.
+func describeNotification(n types.NotificationWithSubscribers) string {
+	var subscribers []string
+	for _, s := range n.Subscribers {
+		subscribers = append(subscribers, value.JSON(kit.Unbind(s)))
+	}
+	slices.Sort(subscribers)
+	when := cmp.Or(n.Notification, &types.Notification{})
+	return fmt.Sprintln(when.NotificationType, when.ComparisonOperator, when.Threshold, cmp.Or(when.ThresholdType, types.ThresholdTypePercentage), subscribers)
 }

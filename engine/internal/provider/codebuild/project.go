@@ -34,6 +34,9 @@ type project struct {
 	ResourceAccessRole *string
 }
 
+// awsKey encrypts the output of a project that names no key.
+const awsKey = "alias/aws/s3"
+
 var resets = value.Object{
 	"AutoRetryLimit":          "0",
 	"BadgeEnabled":            false,
@@ -41,7 +44,7 @@ var resets = value.Object{
 	"Cache":                   value.Object{"Type": "NO_CACHE"},
 	"ConcurrentBuildLimit":    "-1",
 	"Description":             "",
-	"EncryptionKey":           "alias/aws/s3",
+	"EncryptionKey":           awsKey,
 	"Environment":             value.Object{"EnvironmentVariables": []any{}, "PrivilegedMode": false},
 	"FileSystemLocations":     []any{},
 	"LogsConfig":              value.Object{"CloudWatchLogs": value.Object{"Status": "ENABLED"}, "S3Logs": value.Object{"Status": "DISABLED"}},
@@ -176,7 +179,7 @@ func readProject(ctx context.Context, c *kit.Call[project]) (resource.Result, er
 		live.Triggers = kit.Reshape[triggers](p.Webhook)
 		live.Triggers.Webhook = true
 	}
-	if alias := aws.ToString(c.New.EncryptionKey); aws.ToString(p.EncryptionKey) == c.Cloud.ARN("kms", alias) {
+	if alias := cmp.Or(aws.ToString(c.New.EncryptionKey), awsKey); aws.ToString(p.EncryptionKey) == c.Cloud.ARN("kms", alias) {
 		live.EncryptionKey = &alias
 	}
 	return c.AsDeclared(projectResult(c.Cloud, aws.ToString(p.Name)), live), nil

@@ -46,8 +46,13 @@ func read(ctx context.Context, c *call) (resource.Result, error) {
 			return resource.Result{}, err
 		}
 	}
-	live.Tags, err = tags(ctx, c)
-	return kit.Observed(result(c, d), live), cloud.IgnoreMissing(err) // a table being created has none yet
+	if live.Tags, err = tags(ctx, c); cloud.IgnoreMissing(err) != nil { // a table being created has none yet
+		return resource.Result{}, err
+	}
+	if c.Audit {
+		return audit(ctx, c, result(c, d), live)
+	}
+	return kit.Observed(result(c, d), live), nil
 }
 
 func readExpiry(ctx context.Context, c *call, live *table) error {
@@ -75,7 +80,7 @@ func readRecovery(ctx context.Context, c *call, live *table) error {
 }
 
 func readPolicy(ctx context.Context, c *call, live *table) error {
-	if c.New.ResourcePolicy.PolicyDocument == "" {
+	if c.New.ResourcePolicy.PolicyDocument == "" && !c.Audit {
 		return nil
 	}
 	out, err := client(c).GetResourcePolicy(ctx, &dynamodb.GetResourcePolicyInput{ResourceArn: tableARN(c)})

@@ -30,8 +30,23 @@ var gateways = tagged[gateway]{
 	},
 	read: func(ctx context.Context, c *kit.Call[gateway]) (resource.Result, error) {
 		live, err := describeGateway(ctx, c.Cloud, "internet-gateway-id", c.ID)
-		return kit.Observed(identified("InternetGatewayId", &c.ID), gateway{tagMap(live.Tags)}), err
+		result := kit.Observed(identified("InternetGatewayId", &c.ID), gateway{tagMap(live.Tags)})
+		if c.Audit {
+			result.Members = gatewayMembers(c.ID, live)
+		}
+		return result, err
 	},
+}
+
+func gatewayMembers(id string, live types.InternetGateway) []resource.Member {
+	var members []resource.Member
+	for _, link := range live.Attachments {
+		if link.State != types.AttachmentStatusDetaching && link.State != types.AttachmentStatusDetached {
+			a := attachment{id, aws.ToString(link.VpcId)}
+			members = append(members, resource.Member{Type: "AWS::EC2::VPCGatewayAttachment", ID: a.result().ID, Properties: kit.Unbind(a)})
+		}
+	}
+	return members
 }
 
 func describeGateway(ctx context.Context, s *cloud.Session, filter ...string) (types.InternetGateway, error) {

@@ -3,6 +3,7 @@ package ec2
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -139,10 +140,13 @@ func readGroup(ctx context.Context, c *kit.Call[group]) (resource.Result, error)
 	rules, err := ruleSet{c.Cloud, c.ID}.list(ctx)
 	declared := c.New.rules()
 	keyed := byKey(declared)
+	// The first egress rule, in the group or beside it, displaces EC2's defaults.
+	keepsDefaults := len(c.New.SecurityGroupEgress) == 0 && !slices.ContainsFunc(rules, func(r rule) bool { return c.Audit && r.outbound && r.separate })
 	for _, r := range rules {
 		_, isDeclared := keyed[r.key()]
+		isAnothers := r.separate && !isDeclared && !c.Audit // an audit's caller knows which rules have a record
 		switch {
-		case r.separate && !isDeclared || r.isDefault() && len(c.New.SecurityGroupEgress) == 0: // no property stands for it
+		case isAnothers || r.isDefault() && keepsDefaults:
 		case r.outbound:
 			props.SecurityGroupEgress = append(props.SecurityGroupEgress, r.spelledAs(declared...).egress())
 		default:

@@ -98,6 +98,10 @@ func liveRoute(ctx context.Context, s *cloud.Session, tableID, destination strin
 		to := cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock, r.DestinationPrefixListId)
 		return network(aws.ToString(to)) == network(destination) && r.Origin != types.RouteOriginEnableVgwRoutePropagation
 	})
+	return routeFrom(found, tableID, destination, declared), err
+}
+
+func routeFrom(found types.Route, tableID, destination string, declared route) route {
 	live := kit.Reshape[route](found)
 	live.RouteTableId = &tableID
 	live.DestinationCidrBlock = spelled(live.DestinationCidrBlock, &destination)
@@ -111,7 +115,15 @@ func liveRoute(ctx context.Context, s *cloud.Session, tableID, destination strin
 	} else if live.InstanceId != nil {
 		live.NetworkInterfaceId = nil
 	}
-	return live, err
+	return live
+}
+
+// addedByAWS tells the routes that no template could declare: the local ones, those that a gateway
+// or a route server propagates, and those of gateway endpoints and VPC Lattice.
+func addedByAWS(r types.Route) bool {
+	target := aws.ToString(r.GatewayId)
+	ofGatewayEndpoint := r.DestinationPrefixListId != nil && strings.HasPrefix(target, "vpce-")
+	return ofGatewayEndpoint || target == "VpcLattice" || cmp.Or(r.Origin, types.RouteOriginCreateRoute) != types.RouteOriginCreateRoute
 }
 
 func readRoute(ctx context.Context, c *kit.Call[route]) (resource.Result, error) {

@@ -2,6 +2,7 @@ package ec2
 
 import (
 	"context"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -31,8 +32,31 @@ var routeTables = tagged[routeTable]{
 	},
 	read: func(ctx context.Context, c *kit.Call[routeTable]) (resource.Result, error) {
 		live, err := describeTable(ctx, c.Cloud, "route-table-id", c.ID)
-		return kit.Observed(identified("RouteTableId", &c.ID), kit.Reshape[routeTable](live)), err
+		result := kit.Observed(identified("RouteTableId", &c.ID), kit.Reshape[routeTable](live))
+		if c.Audit {
+			result.Members = tableMembers(c.ID, live)
+		}
+		return result, err
 	},
+}
+
+// tableMembers is a table's routes, and the subnets that use it.
+func tableMembers(id string, live types.RouteTable) []resource.Member {
+	var members []resource.Member
+	for _, found := range live.Routes {
+		if !addedByAWS(found) {
+			r := routeFrom(found, id, "", route{})
+			members = append(members, resource.Member{Type: "AWS::EC2::Route", ID: routeResult(id, r.destination()).ID, Properties: kit.Unbind(r)})
+		}
+	}
+	for _, link := range live.Associations {
+		if subnet := aws.ToString(link.SubnetId); subnet != "" && (link.AssociationState == nil || attached(link.AssociationState.State)) {
+			members = append(members, resource.Member{
+				Type: "AWS::EC2::SubnetRouteTableAssociation", ID: aws.ToString(link.RouteTableAssociationId), Properties: kit.Unbind(association{id, subnet}),
+			})
+		}
+	}
+	return members
 }
 
 func describeTable(ctx context.Context, s *cloud.Session, filter ...string) (types.RouteTable, error) {
@@ -65,6 +89,10 @@ var associations = kit.Spec[association]{
 		return resource.Result{}, kit.Err(client(c.Cloud).DisassociateRouteTable(ctx, &ec2.DisassociateRouteTableInput{AssociationId: &c.ID}))
 	},
 	Read: func(ctx context.Context, c *kit.Call[association]) (resource.Result, error) {
+		if c.Audit && strings.HasPrefix(c.New.SubnetID, "subnet-") { // giving the subnet another table changes the id
+			live, err := associationOf(ctx, c.Cloud, c.New.SubnetID)
+			return kit.Observed(identified("Id", live.RouteTableAssociationId), kit.Reshape[association](live)), err
+		}
 		table, err := describeTable(ctx, c.Cloud, "association.route-table-association-id", c.ID)
 		if err != nil {
 			return resource.Result{}, err

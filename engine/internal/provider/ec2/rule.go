@@ -86,6 +86,9 @@ func (s separateRule[P]) authorize(ctx context.Context, c *kit.Call[P], tags []t
 func (s separateRule[P]) configure(ctx context.Context, c *kit.Call[P]) (resource.Result, error) {
 	group, r := s.split(c.New)
 	set := ruleSet{c.Cloud, group}
+	if _, was := s.split(c.Old); was.peer() != "" && was.key() != r.key() {
+		return s.restore(ctx, c, set, was, r)
+	}
 	// A rule that was written in its group has no tag yet, by which the group would know it for a resource of its own.
 	if id, _ := c.Attributes["Id"].(string); c.Previous != nil && c.Resend && strings.HasPrefix(id, "sgr-") {
 		tag := &ec2.CreateTagsInput{Resources: []string{id}, Tags: tagList(c.Owned(nil))}
@@ -107,6 +110,27 @@ func (s separateRule[P]) configure(ctx context.Context, c *kit.Call[P]) (resourc
 		return resource.Result{}, err
 	}
 	return resource.Result{}, set.revoke(ctx, only(live, func(l rule) bool { return l.isDefault() && l.key() != r.key() }))
+}
+
+// restore undoes an edit that someone made to the rule's traffic: a template's own change replaces the rule.
+// The edited rule may be gone already, as its group sees it as one that nobody declared.
+func (s separateRule[P]) restore(ctx context.Context, c *kit.Call[P], set ruleSet, edited, declared rule) (resource.Result, error) {
+	live, err := set.list(ctx)
+	if err != nil {
+		return resource.Result{}, err
+	}
+	var result resource.Result
+	if present, exists := byKey(live)[declared.key()]; exists {
+		result, err = present.spelledAs(declared).result(set.group), set.relabel(ctx, []rule{declared})
+	} else {
+		owner := tagList(kit.Tags{kit.OwnerTag: c.Token})
+		result, err = s.authorize(ctx, c, []types.TagSpecification{{ResourceType: types.ResourceTypeSecurityGroupRule, Tags: owner}})
+	}
+	if err != nil {
+		return resource.Result{}, err
+	}
+	c.ID = result.ID
+	return result, set.revoke(ctx, only(live, func(l rule) bool { return l.key() == edited.key() }))
 }
 
 // probe finds an equal rule, unless that is one of EC2's defaults, which a create displaces.

@@ -103,7 +103,15 @@ func readVPC(ctx context.Context, c *kit.Call[vpc]) (resource.Result, error) {
 	if err != nil {
 		return resource.Result{}, err
 	}
-	result := vpcResult(live)
+	result := kit.Observed(vpcResult(live), vpc{
+		CidrBlock: spelled(live.CidrBlock, c.New.CidrBlock), InstanceTenancy: live.InstanceTenancy, Tags: tagMap(live.Tags),
+		EnableDNSSupport:   cmp.Or(support.EnableDnsSupport, &types.AttributeBooleanValue{}).Value,
+		EnableDNSHostnames: cmp.Or(names.EnableDnsHostnames, &types.AttributeBooleanValue{}).Value,
+	})
+	if c.Audit { // the remaining calls are only for attributes
+		result.Unread = c.DeclaredOf("Ipv4IpamPoolId", "Ipv4NetmaskLength")
+		return result, nil
+	}
 	// Both defaults are absent from a VPC that another account shares.
 	if group, err := groupNamed(ctx, c.Cloud, c.ID, "default"); err == nil {
 		result.Attributes["DefaultSecurityGroup"] = aws.ToString(group.GroupId)
@@ -127,11 +135,7 @@ func readVPC(ctx context.Context, c *kit.Call[vpc]) (resource.Result, error) {
 		}
 	}
 	result.Attributes["CidrBlockAssociations"], result.Attributes["Ipv6CidrBlocks"] = v4, v6
-	return kit.Observed(result, vpc{
-		CidrBlock: spelled(live.CidrBlock, c.New.CidrBlock), InstanceTenancy: live.InstanceTenancy, Tags: tagMap(live.Tags),
-		EnableDNSSupport:   cmp.Or(support.EnableDnsSupport, &types.AttributeBooleanValue{}).Value,
-		EnableDNSHostnames: cmp.Or(names.EnableDnsHostnames, &types.AttributeBooleanValue{}).Value,
-	}), nil
+	return result, nil
 }
 
 // attached tells a CIDR block in use from the past ones that EC2 still lists.

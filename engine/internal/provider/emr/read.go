@@ -60,7 +60,56 @@ func readCluster(ctx context.Context, c *kit.Call[cluster]) (resource.Result, er
 		return resource.Result{}, err
 	}
 	err = readDeclared(ctx, c, &live)
-	return c.AsDeclared(liveResult(out, ""), live), err
+	result := liveResult(out, "")
+	if c.Audit {
+		live.Instances = auditedInstances(live, c.New)
+		result.Unread = c.DeclaredOf("AdditionalInfo", "KerberosAttributes", "Steps")
+	}
+	return c.AsDeclared(result, live), err
+}
+
+// auditedInstances is the template's Instances, with the live value of all that can change on a running cluster.
+// EMR describes the rest in other terms than it takes, and fills much of it in.
+func auditedInstances(live, declared cluster) instances {
+	now, audited := live.Instances, declared.Instances
+	audited.KeepJobFlowAliveWhenNoSteps, audited.TerminationProtected = now.KeepJobFlowAliveWhenNoSteps, now.TerminationProtected
+	audited.UnhealthyNodeReplacement = kit.UnlessDefault(now.UnhealthyNodeReplacement, audited.UnhealthyNodeReplacement, replacesNodes(declared))
+	managed := live.ManagedScalingPolicy != nil
+	audited.MasterInstanceGroup = auditedGroup(audited.MasterInstanceGroup, now.MasterInstanceGroup, false)
+	audited.CoreInstanceGroup = auditedGroup(audited.CoreInstanceGroup, now.CoreInstanceGroup, managed)
+	audited.CoreInstanceFleet = auditedFleet(audited.CoreInstanceFleet, now.CoreInstanceFleet, managed)
+	audited.TaskInstanceGroups = slices.Clone(audited.TaskInstanceGroups)
+	for i, g := range now.TaskInstanceGroups { // in the template's order: EMR removes none
+		audited.TaskInstanceGroups[i] = auditedGroup(audited.TaskInstanceGroups[i], g, managed)
+	}
+	audited.TaskInstanceFleets = slices.Clone(audited.TaskInstanceFleets)
+	for i, f := range now.TaskInstanceFleets {
+		audited.TaskInstanceFleets[i] = auditedFleet(audited.TaskInstanceFleets[i], f, managed)
+	}
+	return audited
+}
+
+func auditedGroup(declared, live *group, managed bool) *group {
+	if declared == nil || live == nil {
+		return live
+	}
+	audited := *declared
+	audited.AutoScalingPolicy, audited.Configurations = live.AutoScalingPolicy, live.Configurations
+	if scales := managed || live.AutoScalingPolicy != nil; !scales {
+		audited.InstanceCount = live.InstanceCount
+	}
+	return &audited
+}
+
+func auditedFleet(declared, live *fleet, managed bool) *fleet {
+	if declared == nil || live == nil {
+		return live
+	}
+	audited := *declared
+	if !managed {
+		audited.TargetOnDemandCapacity, audited.TargetSpotCapacity = live.TargetOnDemandCapacity, live.TargetSpotCapacity
+	}
+	return &audited
 }
 
 // folder undoes what EMR does to a log location.
@@ -69,16 +118,17 @@ func folder(uri string) string {
 }
 
 // readDeclared makes a further call for each property that needs one, if the template has it.
+// An audit also asks for the two policies, which someone may have added.
 func readDeclared(ctx context.Context, c *kit.Call[cluster], live *cluster) error {
 	api := client(c.Cloud)
-	if c.New.ManagedScalingPolicy != nil {
+	if c.New.ManagedScalingPolicy != nil || c.Audit {
 		out, err := api.GetManagedScalingPolicy(ctx, &emr.GetManagedScalingPolicyInput{ClusterId: &c.ID})
 		if err != nil {
 			return err
 		}
 		live.ManagedScalingPolicy = out.ManagedScalingPolicy
 	}
-	if c.New.AutoTerminationPolicy != nil {
+	if c.New.AutoTerminationPolicy != nil || c.Audit {
 		out, err := api.GetAutoTerminationPolicy(ctx, &emr.GetAutoTerminationPolicyInput{ClusterId: &c.ID})
 		if err != nil {
 			return err

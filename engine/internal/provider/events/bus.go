@@ -62,7 +62,29 @@ func readBus(ctx context.Context, c *kit.Call[bus]) (resource.Result, error) {
 	}
 	live := kit.Reshape[bus](out)
 	live.Tags, err = tags(ctx, c.Cloud, busARN(c.Cloud, c.ID))
-	return kit.Observed(busResult(c.Cloud, c.ID), live), err
+	result := kit.Observed(busResult(c.Cloud, c.ID), live)
+	if c.Audit {
+		result.Members, result.Unread = statements(c.ID, kit.Document(aws.ToString(out.Policy))), c.DeclaredOf("EventSourceName")
+	}
+	return result, err
+}
+
+// statements is a bus's policy, of which each statement is a resource.
+func statements(bus string, policy kit.Document) []resource.Member {
+	all := value.Get(policy.Value(), "Statement")
+	list, isList := all.([]any)
+	if !isList && all != nil {
+		list = []any{all}
+	}
+	var members []resource.Member
+	for _, statement := range list {
+		id, _ := value.Text(value.Get(statement, "Sid"))
+		members = append(members, resource.Member{
+			Type: "AWS::Events::EventBusPolicy", ID: bus + "|" + id,
+			Properties: value.Object{"EventBusName": bus, "StatementId": id, "Statement": statement},
+		})
+	}
+	return members
 }
 
 func findBus(ctx context.Context, c *kit.Call[bus]) (resource.Result, error) {

@@ -125,7 +125,11 @@ func readTable(ctx context.Context, c *kit.Call[table]) (resource.Result, error)
 			return resource.Result{}, fault.New(fault.ResourceUnaddressable, "Give the table's name in the template and import it without an id.",
 				"%q could be either of two tables: %q or %q", c.ID, result.ID, at.result().ID)
 		}
-		result = c.AsDeclared(at.result(), observed(c.New, at, live))
+		props := observed(c.New, at, live)
+		if c.Audit {
+			props.TableInput = withoutDerived(props.TableInput, c.New)
+		}
+		result = c.AsDeclared(at.result(), props)
 	}
 	if result.ID == "" {
 		return result, resource.ErrNotFound
@@ -143,6 +147,20 @@ func observed(declared table, at address, live *types.Table) table {
 		t.OpenTableFormatInput = declared.OpenTableFormatInput
 	}
 	return t
+}
+
+// withoutDerived leaves out what Glue works out from other properties.
+func withoutDerived(live types.TableInput, declared table) types.TableInput {
+	if declared.OpenTableFormatInput != nil && declared.TableInput.Parameters["table_type"] == "" {
+		delete(live.Parameters, "table_type")
+	}
+	if stored, wanted := live.StorageDescriptor, declared.TableInput.StorageDescriptor; stored != nil && wanted != nil && wanted.SchemaReference != nil {
+		stored.Columns = wanted.Columns // the schema gives them
+		if kit.Holds(stored.SchemaReference, wanted.SchemaReference) {
+			stored.SchemaReference = wanted.SchemaReference
+		}
+	}
+	return live
 }
 
 // findTable goes by age and by the properties that Glue stores unchanged, as a table has no tags.

@@ -231,6 +231,10 @@ func read(ctx context.Context, c *kit.Call[targetGroup]) (resource.Result, error
 		DBProxyName: c.New.DBProxyName, TargetGroupName: *c.New.name(), targets: live,
 		Pool: new(kit.Reshape[types.ConnectionPoolConfiguration](group.ConnectionPoolConfig)),
 	}
+	if c.Audit && props.Pool.MaxConnectionsPercent != nil {
+		declared, half := cmp.Or(c.New.Pool, &types.ConnectionPoolConfiguration{}), *props.Pool.MaxConnectionsPercent/2
+		props.Pool.MaxIdleConnectionsPercent = kit.UnlessDefault(props.Pool.MaxIdleConnectionsPercent, declared.MaxIdleConnectionsPercent, half)
+	}
 	tags, err := client(c.Cloud).ListTagsForResource(ctx, &rds.ListTagsForResourceInput{ResourceName: group.TargetGroupArn})
 	if err != nil {
 		return resource.Result{}, err

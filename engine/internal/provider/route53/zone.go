@@ -180,7 +180,11 @@ func readZone(ctx context.Context, c *kit.Call[zone]) (resource.Result, error) {
 			live.QueryLoggingConfig.CloudWatchLogsLogGroupArn = aws.ToString(log.CloudWatchLogsLogGroupArn)
 		}
 	}
-	return kit.Observed(zoneResult(&id, out.DelegationSet), live), nil
+	result := kit.Observed(zoneResult(&id, out.DelegationSet), live)
+	if c.Audit {
+		result.Members, err = recordsOf(ctx, c.Cloud, id, live.Name)
+	}
+	return result, err
 }
 
 // findZone goes by the caller reference. Zones may share a name, so a probe finds none taken.
