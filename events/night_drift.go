@@ -21,12 +21,21 @@ type NightDrift struct {
 	// Since is the run of the night before, and empty for the first.
 	Since  string      `json:"since,omitempty"`
 	Totals DriftTotals `json:"totals"`
-	// Stacks leaves out those that are wholly in sync, and were so before.
+	// Stacks has those with a resource that has drifted, is resolved or was not checked. Each string in a value is masked.
 	Stacks []NightStack `json:"stacks,omitempty"`
 	// Unlisted says why the stacks of an account, or of all other accounts, are not known.
 	Unlisted []Problem `json:"unlisted,omitempty"`
 	// NewlyUnlisted says that one of Unlisted was listed the night before.
 	NewlyUnlisted bool `json:"newlyUnlisted,omitempty"`
+	// NotCompared sums up, for all stacks, what cannot be compared.
+	NotCompared []BlindSpot `json:"notCompared,omitempty"`
+}
+
+// BlindSpot is a part of some resources of one type. If that is BlindUnread and has no path, it is the whole.
+type BlindSpot struct {
+	ResourceType string `json:"resourceType"`
+	NotCompared
+	Resources int `json:"resources"`
 }
 
 // DriftTotals counts a night's resources, but for the first two fields.
@@ -38,6 +47,9 @@ type DriftTotals struct {
 	Still           int `json:"still"` // drifted as before
 	Resolved        int `json:"resolved"`
 	Unchecked       int `json:"unchecked"` // their reads failed
+	Partial         int `json:"partlyCompared"`
+	Ignored         int `json:"ignored"`
+	Unreadable      int `json:"unreadable"` // their types have nothing to read
 }
 
 // NightStack is one stack as a night found it.

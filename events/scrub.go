@@ -57,8 +57,9 @@ type NightMode string
 
 // The modes.
 const (
-	Audit  NightMode = "audit"
-	Repair NightMode = "repair"
+	Audit    NightMode = "audit"
+	Repair   NightMode = "repair"
+	ScrubOff NightMode = "off" // for a night that only looks for drift
 )
 
 // NightStep names a state of the nightly state machine.
@@ -72,13 +73,20 @@ const (
 	NightDone   NightStep = "done"
 )
 
+// NightInput starts the nightly state machine.
+type NightInput struct {
+	Mode  NightMode `json:"mode"`
+	Drift DriftMode `json:"drift,omitempty"`
+}
+
 // Night passes between the states of the nightly run, and inside its Map.
 type Night struct {
 	Step NightStep `json:"step"`
-	// Mode, Execution and Started are given only to NightList.
-	Mode      NightMode `json:"mode,omitempty"`
-	Execution string    `json:"execution,omitempty"`
-	Started   string    `json:"started,omitempty"`
+	// Mode, Input, Execution and Started are given only to NightList.
+	Input     NightInput `json:"input,omitzero"`
+	Mode      NightMode  `json:"mode,omitempty"`
+	Execution string     `json:"execution,omitempty"`
+	Started   string     `json:"started,omitempty"`
 
 	Run         string  `json:"run,omitempty"`
 	Lanes       []Night `json:"lanes,omitzero"`

@@ -68,8 +68,13 @@ Parameters:
   ScrubMode:
     Type: String
     Default: audit
-    Description: Whether the nightly scrub only reports secrets in state, or also takes them out
-    AllowedValues: [audit, repair]
+    Description: Whether the nightly scrub only reports secrets in state, also takes them out, or is off
+    AllowedValues: [audit, repair, "off"]
+  NightlyDrift:
+    Type: String
+    Default: "off"
+    Description: Whether the night also reports drift, and whether its Slack message offers a revert for approval
+    AllowedValues: ["off", report, ask-to-revert]
   ScrubTime:
     Type: String
     Default: "03:00"
@@ -459,7 +464,7 @@ Resources:
       Target:
         Arn: !Ref NightMachine
         RoleArn: !GetAtt ScheduleRole.Arn
-        Input: !Sub '{"mode": "${ScrubMode}"}'
+        Input: !Sub '{"mode": "${ScrubMode}", "drift": "${NightlyDrift}"}'
         RetryPolicy: {MaximumEventAgeInSeconds: 3600, MaximumRetryAttempts: 10}
         DeadLetterConfig: {Arn: !GetAtt DeadLetterQueue.Arn}
 
@@ -1181,6 +1186,10 @@ Resources:
           - Effect: Allow
             Action: s3:PutObject
             Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/????????-??????-night-*
+          # What earlier nights found of drift.
+          - Effect: Allow
+            Action: [s3:GetObject, s3:PutObject]
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/night/*
 
   # For the night, for a stack that has only a journal, and for a namesake under another state prefix.
   ListLeasesPolicy:

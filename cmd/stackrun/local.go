@@ -60,6 +60,7 @@ AWS_ACCESS_KEY_ID to its id, which is any 12 digits.`,
 		c.log.Linef("")
 		c.log.Linef("Then run `stackrun deploy --pipeline %s`, or upload to s3://%s/<app>/cdk.out.zip.", local.Name, local.Inbox)
 		c.log.Linef(`To start the nightly scrub: aws stepfunctions start-execution --state-machine-arn %s --input '{"mode":"audit"}'`, pipeline.NightARN)
+		c.log.Linef(`With '{"mode":"audit","drift":"report"}' it also looks for drift.`)
 		if *realistic {
 			c.log.Linef("It lags and refuses as AWS is reported to, with seed %d.", *seed)
 		}

@@ -20,7 +20,12 @@ func (p *Pipeline) installNight() error {
 // Night starts the nightly scrub as its schedule does on AWS, waits, and gives its record.
 // What it found is no error.
 func (p *Pipeline) Night(ctx context.Context, mode events.NightMode) (*events.Run, error) {
-	input, err := json.Marshal(map[string]events.NightMode{"mode": mode})
+	return p.Sweep(ctx, events.NightInput{Mode: mode})
+}
+
+// Sweep is Night with all that the schedule can ask for.
+func (p *Pipeline) Sweep(ctx context.Context, asked events.NightInput) (*events.Run, error) {
+	input, err := json.Marshal(asked)
 	if err != nil {
 		return nil, err
 	}

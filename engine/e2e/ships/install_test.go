@@ -77,7 +77,7 @@ func install(t testing.TB, options ...rig.Option) *installation {
 	in.site = in.Rig
 	secret := rig.Must(cloud.Client(in.Cloud, secretsmanager.NewFromConfig).CreateSecret(t.Context(),
 		&secretsmanager.CreateSecretInput{Name: new("stackrun/slack"), SecretString: new(in.slack.Secret())}))
-	in.template = loadTemplate("SlackSecret", *secret.ARN, "ApprovalPolicy", "always", "ScrubMode", "repair")
+	in.template = loadTemplate("SlackSecret", *secret.ARN, "ApprovalPolicy", "always", "ScrubMode", "repair", "NightlyDrift", "report")
 	in.functions, in.start = in.template.functions(), in.inProcess
 	for name, f := range in.functions {
 		in.handlers[name] = sync.OnceValue(func() lambda.Handler { return in.start(f) })

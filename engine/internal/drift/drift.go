@@ -38,6 +38,7 @@ type finding struct {
 	remains        string // of a resource that is gone, what must go before it is forgotten
 	unknown        string // why it could not be read
 	unreadable     bool   // its type has nothing to read
+	passing        bool   // a later read may succeed
 }
 
 // Subject is a resource, as an ignore rule picks it.
@@ -115,6 +116,7 @@ func (f *finding) read(world *lookup.World, id state.ID) {
 		return
 	case err != nil:
 		f.unknown, f.unreadable = fault.List(lookup.Shown(err), "")[0].Message, errors.Is(cause, resource.ErrUnreadable)
+		f.passing = mayPass(cause)
 		return
 	}
 	f.compare(world, result.Properties)

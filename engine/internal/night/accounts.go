@@ -23,14 +23,18 @@ type listing struct {
 	refusal *events.Problem // why its stacks are not known
 }
 
-// otherAccounts gives those that the policy names, without the own. If the policy cannot be read, refusal says so.
-func (s *Sweeper) otherAccounts(ctx context.Context) (ids []string, refusal *events.Problem) {
+// heedPolicy puts into an agenda what the policy ignores, and gives the accounts that it names, without the own.
+// If it cannot be read, the agenda says so.
+func (s *Sweeper) heedPolicy(ctx context.Context, tonight *agenda) (others []string) {
 	rules, err := approval.NewGate(s.inst).Policy(ctx)
 	if err != nil {
 		cause := fault.List(err, fault.AWSError)[0]
-		return nil, fault.New(fault.PolicyUnreadable, cause.Next, "no other account that the policy may name was examined: %s", cause.Message)
+		refusal := fault.New(fault.PolicyUnreadable, cause.Next, "no other account that the policy may name was examined: %s", cause.Message)
+		tonight.Unlisted = append(tonight.Unlisted, events.ScrubResult{Refusal: refusal})
+		tonight.RulesUnknown = fault.New(fault.PolicyUnreadable, cause.Next, "what the policy ignores is not known: %s", cause.Message)
 	}
-	return slices.DeleteFunc(rules.Accounts(), func(id string) bool { return id == s.inst.Account }), nil
+	tonight.Ignore = rules.IgnoreDrift
+	return slices.DeleteFunc(rules.Accounts(), func(id string) bool { return id == s.inst.Account })
 }
 
 // listAccounts lists the own account, and then the others. Only the own can fail it.

@@ -25,17 +25,53 @@ func (s *Sweeper) digest(ctx context.Context, id string, tonight agenda) (events
 		return out, err
 	}
 
-	run := &events.Run{
-		ID: id, Command: events.Scrub, Status: events.Succeeded, Execution: tonight.Execution,
-		StartedBy: "the nightly " + string(tonight.Mode), Started: tonight.Started, Ended: s.inst.Now(),
-		Accounts: tonight.Accounts, Scrubbed: tonight.Unlisted,
-	}
 	for i, lane := range lanes {
-		missed := unreached(lane, tonight.Lanes[i])
-		if len(missed) > 0 {
+		isUnfinished := func(a app) bool {
+			return tonight.scrubs() && len(lane.left(a)) > 0 || tonight.looksForDrift() && lane.hasChecksLeft(a)
+		}
+		if slices.ContainsFunc(tonight.Lanes[i], isUnfinished) {
 			out.Outcome = events.Failed
 		}
-		run.Scrubbed = append(append(run.Scrubbed, lane.Results...), missed...)
+	}
+	found := s.sweepOf(tonight, lanes)
+	run, err := s.record(ctx, id, tonight, lanes, found)
+	if err != nil {
+		return out, err
+	}
+	logFindings(ctx, run)
+	if err := s.tell(ctx, run); err != nil || run.Drift == nil {
+		return out, err
+	}
+	return out, s.remember(ctx, run, found)
+}
+
+// record stores the night's record. A digest that is repeated gets the one that the first has stored.
+func (s *Sweeper) record(ctx context.Context, id string, tonight agenda, lanes []progress, found sweep) (*events.Run, error) {
+	run := &events.Run{
+		ID: id, Command: events.Drift, Status: events.Succeeded, Execution: tonight.Execution,
+		StartedBy: "the nightly sweep", Started: tonight.Started, Ended: s.inst.Now(), Accounts: tonight.Accounts,
+	}
+	if tonight.scrubs() {
+		addScrub(run, tonight, lanes)
+	}
+	if tonight.Drift.Checks() {
+		if err := s.addDrift(ctx, run, tonight.Drift, found); err != nil {
+			return nil, err
+		}
+	}
+	if run.ExitCode != 0 {
+		run.Status = events.Failed
+	}
+	if isFirst, err := s.inst.Store.CreateRun(ctx, run); isFirst || err != nil {
+		return run, err
+	}
+	return s.inst.Store.Run(ctx, id)
+}
+
+func addScrub(run *events.Run, tonight agenda, lanes []progress) {
+	run.Command, run.StartedBy, run.Scrubbed = events.Scrub, "the nightly "+string(tonight.Mode), tonight.Unlisted
+	for i, lane := range lanes {
+		run.Scrubbed = slices.Concat(run.Scrubbed, lane.Results, unreached(lane, tonight.Lanes[i]))
 	}
 	// Whole accounts go first, as the digest shows only the start of a long list.
 	slices.SortStableFunc(run.Scrubbed[len(tonight.Unlisted):], func(a, b events.ScrubResult) int {
@@ -43,17 +79,14 @@ func (s *Sweeper) digest(ctx context.Context, id string, tonight agenda) (events
 	})
 	run.Warnings = scrub.Advice(run.Scrubbed)
 	run.Errors, run.ExitCode = scrub.Verdict(run.Scrubbed, true)
-	if run.ExitCode != 0 {
-		run.Status = events.Failed
+}
+
+func (s *Sweeper) tell(ctx context.Context, run *events.Run) error {
+	_, scrubStatus := scrub.Verdict(run.Scrubbed, true)
+	if quiet := scrubStatus == 0 && !scrub.Repairable(run.Scrubbed) && !run.Drift.HasNews(); quiet {
+		return nil
 	}
-	if _, err := s.inst.Store.CreateRun(ctx, run); err != nil {
-		return out, err
-	}
-	logFindings(ctx, run)
-	if quiet := run.ExitCode == 0 && !scrub.Repairable(run.Scrubbed); quiet {
-		return out, nil
-	}
-	return out, s.notifier.Digest(ctx, run)
+	return s.notifier.Digest(ctx, run)
 }
 
 // FoundMessage is the line in the log from which the installation's alarm learns of a night's findings.
@@ -75,9 +108,12 @@ func unreached(lane progress, apps []app) []events.ScrubResult {
 	var results []events.ScrubResult
 	for _, a := range apps {
 		for _, stack := range lane.left(a) {
-			why := fault.New(fault.RunInterrupted, "See the log of the pipeline's scrub function.", "its lane failed, or ran out of time")
-			results = append(results, a.label(scrub.Refused(stack, why)))
+			results = append(results, a.label(scrub.Refused(stack, laneFailed())))
 		}
 	}
 	return results
+}
+
+func laneFailed() *events.Problem {
+	return fault.New(fault.RunInterrupted, "See the log of the pipeline's scrub function.", "its lane failed, or ran out of time")
 }

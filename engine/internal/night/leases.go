@@ -9,12 +9,16 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/state"
 )
 
+func (v *appVisit) busyStack(how string) error {
+	return fault.New(v.busy, "The next night tries again.", "it was busy at every try: %s", how)
+}
+
 // requireIdle says why a stack's state cannot be trusted now.
 func (v *appVisit) requireIdle(id state.ID) error {
 	obstacle, err := v.leases.Inspect(v.ctx, id, v.run)
 	switch {
 	case obstacle.Holder != "":
-		return busyStack(obstacle.Holder + " holds it")
+		return v.busyStack(obstacle.Holder + " holds it")
 	case obstacle.Abandoned != "":
 		return fault.New(fault.JournalAbandoned, "Deploy the stack again, which settles what that run began.",
 			"run %s stopped without closing its journal, so state may lack what it did", obstacle.Abandoned)
@@ -33,14 +37,14 @@ func (v *appVisit) hold(id state.ID, read state.Tree) error {
 		return err
 	}
 	if !taken {
-		return busyStack("run " + rival + " came first")
+		return v.busyStack("run " + rival + " came first")
 	}
 	current, err := scrub.Read(v.ctx, v.inst.Store, id)
 	if err != nil {
 		return err
 	}
 	if !maps.EqualFunc(current.Tree, read, func(a, b *state.Stack) bool { return a.Stored == b.Stored }) {
-		return busyStack("its state changed while it was examined")
+		return v.busyStack("its state changed while it was examined")
 	}
 	return nil
 }

@@ -18,18 +18,36 @@ import (
 
 func (s *Sweeper) list(ctx context.Context, in events.Night) (events.Night, error) {
 	started, err := time.Parse(time.RFC3339, in.Started)
-	if knownMode := in.Mode == events.Audit || in.Mode == events.Repair; err != nil || !knownMode {
-		return in, fault.New(fault.UsageError, `Start the state machine with {"mode": "audit"} or {"mode": "repair"}.`,
+	if err != nil || !slices.Contains([]events.NightMode{events.Audit, events.Repair, events.ScrubOff}, in.Mode) {
+		return in, fault.New(fault.UsageError, `Start the state machine with {"mode": "audit"}, {"mode": "repair"} or {"mode": "off"}.`,
 			"the nightly scrub cannot run in the mode %q", in.Mode)
 	}
-	others, unreadable := s.otherAccounts(ctx)
+	drift := cmp.Or(in.Input.Drift, events.DriftOff)
+	if drift != events.DriftOff && !drift.Checks() {
+		return in, fault.New(fault.UsageError, `Start the state machine with "drift" as "off", "report" or "ask-to-revert".`,
+			"the night cannot look for drift in the mode %q", drift)
+	}
+	tonight := agenda{Version: agendaVersion, Mode: in.Mode, Drift: drift, Execution: in.Execution, Started: started.UTC()}
+	if tonight.scrubs() || drift.Checks() {
+		if err := s.addStacks(ctx, &tonight); err != nil {
+			return in, err
+		}
+	}
+
+	out := events.Night{Step: events.NightDigest, Run: runid.OfNight(started, in.Execution), Lanes: []events.Night{}, Concurrency: lanesAtOnce}
+	for lane := range tonight.Lanes {
+		out.Lanes = append(out.Lanes, events.Night{Step: events.NightScrub, Run: out.Run, Lane: lane})
+	}
+	_, err = s.inst.Store.Put(ctx, agendaKey(out.Run), []byte(value.JSON(tonight)))
+	return out, err
+}
+
+// addStacks deals out the apps of every account.
+func (s *Sweeper) addStacks(ctx context.Context, tonight *agenda) error {
+	others := s.heedPolicy(ctx, tonight)
 	listings, err := s.listAccounts(ctx, others)
 	if err != nil {
-		return in, err
-	}
-	tonight := agenda{Version: agendaVersion, Mode: in.Mode, Execution: in.Execution, Started: started.UTC()}
-	if unreadable != nil {
-		tonight.Unlisted = append(tonight.Unlisted, events.ScrubResult{Refusal: unreadable})
+		return err
 	}
 	var apps [][]app
 	for _, found := range listings {
@@ -42,13 +60,7 @@ func (s *Sweeper) list(ctx context.Context, in events.Night) (events.Night, erro
 		}
 	}
 	tonight.Lanes = deal(apps)
-
-	out := events.Night{Step: events.NightDigest, Run: runid.OfNight(started, in.Execution), Lanes: []events.Night{}, Concurrency: lanesAtOnce}
-	for lane := range tonight.Lanes {
-		out.Lanes = append(out.Lanes, events.Night{Step: events.NightScrub, Run: out.Run, Lane: lane})
-	}
-	_, err = s.inst.Store.Put(ctx, agendaKey(out.Run), []byte(value.JSON(tonight)))
-	return out, err
+	return nil
 }
 
 // appsAt lists an account's top-level stacks that have state below them, or only an open journal.

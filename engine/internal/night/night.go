@@ -4,8 +4,8 @@
 // A night has three steps. List deals the apps out to lanes, and stores that as the night's agenda. Each lane then
 // visits its stacks in slices, and comes back to those that were busy. Digest records the night as a run.
 // A visit takes no lease until it has something to write, so a night that finds nothing is in nobody's way.
-// What a visit does is scrub, in visit.go. It works with its account's store, leases and roles, while the night's own
-// files stay in the pipeline's bucket.
+// A lane first scrubs (visit.go), then looks for drift (drift.go). A visit works with its account's store, leases and roles,
+// while the night's own files stay in the pipeline's bucket. So does the memory by which Digest tells new drift from old.
 package night
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/notify"
 	"github.com/stackrun/stackrun/engine/internal/plan"
+	"github.com/stackrun/stackrun/engine/internal/policy"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
@@ -44,7 +45,8 @@ func NewSweeper(inst *installation.Installation, notifier *notify.Notifier) *Swe
 }
 
 // agendaVersion also stands for the lanes' progress. An agenda without a version knows only the own account.
-const agendaVersion = 2
+// Version 3 added drift.
+const agendaVersion = 3
 
 // agenda is what a night is to examine.
 type agenda struct {
@@ -57,7 +59,16 @@ type agenda struct {
 	Accounts []events.Account `json:"accounts,omitempty"`
 	// Unlisted has a refusal without a stack for each account whose stacks are not known, or for a policy that cannot be read.
 	Unlisted []events.ScrubResult `json:"unlisted,omitempty"`
+
+	Drift events.DriftMode `json:"drift,omitempty"`
+	// Ignore is the policy's as the night began. If that cannot be read, RulesUnknown says so, and no drift is looked for.
+	Ignore       []policy.Ignore `json:"ignore,omitempty"`
+	RulesUnknown *events.Problem `json:"rulesUnknown,omitempty"`
 }
+
+func (a agenda) scrubs() bool { return a.Mode != events.ScrubOff }
+
+func (a agenda) looksForDrift() bool { return a.Drift.Checks() && a.RulesUnknown == nil }
 
 // sites gives the accounts that have stacks, by id.
 func (a agenda) sites() map[string]plan.Site {
@@ -91,10 +102,27 @@ type stackRef struct {
 type progress struct {
 	Done    []stackRef           `json:"done"`
 	Results []events.ScrubResult `json:"results"`
+	Checks  map[string]*check    `json:"checks,omitempty"` // by checkKey
 }
 
-// left lists an app's stacks that the lane has not done.
-func (p progress) left(a app) []state.ID {
+// checkOf gives a stack's drift check, and adds it if it is new.
+func (p *progress) checkOf(a app, root state.ID) *check {
+	if p.Checks == nil {
+		p.Checks = map[string]*check{}
+	}
+	key := checkKey(a, root)
+	if p.Checks[key] == nil {
+		p.Checks[key] = &check{Root: root}
+	}
+	return p.Checks[key]
+}
+
+func (p *progress) hasChecksLeft(a app) bool {
+	return slices.ContainsFunc(a.Stacks, func(root state.ID) bool { return !p.Checks[checkKey(a, root)].done() })
+}
+
+// left lists an app's stacks that the lane has not scrubbed.
+func (p *progress) left(a app) []state.ID {
 	done := map[stackRef]bool{}
 	for _, stack := range p.Done {
 		done[stack] = true

@@ -24,6 +24,7 @@ type laneSlice struct {
 	ctx      context.Context
 	run      string
 	mode     events.NightMode
+	tries    int  // how often the lane has waited
 	lastTry  bool // a stack that is still busy is not tried again
 	timeIsUp func() bool
 
@@ -35,13 +36,15 @@ type laneSlice struct {
 func (s *Sweeper) slice(ctx context.Context, in events.Night, tonight agenda) (events.Night, error) {
 	l := &laneSlice{
 		home: s.inst, sites: tonight.sites(), ctx: ctx, run: in.Run, mode: tonight.Mode,
-		lastTry: in.Tries >= len(pauses), timeIsUp: s.inst.SliceTimer(ctx),
+		tries: in.Tries, lastTry: in.Tries >= len(pauses), timeIsUp: s.inst.SliceTimer(ctx),
 	}
 	key, apps := progressKey(in.Run, in.Lane), tonight.Lanes[in.Lane]
 	if _, err := s.inst.Store.GetJSON(ctx, key, &l.progress); err != nil {
 		return in, err
 	}
-	hasStacksLeft := func(a app) bool { return len(l.progress.left(a)) > 0 }
+	hasStacksLeft := func(a app) bool { return tonight.scrubs() && len(l.progress.left(a)) > 0 }
+	hasChecksLeft := func(a app) bool { return tonight.looksForDrift() && l.progress.hasChecksLeft(a) }
+	save := func() error { _, err := s.inst.Store.Put(ctx, key, []byte(value.JSON(l.progress))); return err }
 	for _, a := range apps {
 		if !hasStacksLeft(a) {
 			continue
@@ -53,16 +56,24 @@ func (s *Sweeper) slice(ctx context.Context, in events.Night, tonight agenda) (e
 		if err := l.visit(a); err != nil {
 			return in, err
 		}
-		if _, err := s.inst.Store.Put(ctx, key, []byte(value.JSON(l.progress))); err != nil {
+		if err := save(); err != nil {
+			return in, err
+		}
+	}
+	if !l.outOfTime && slices.ContainsFunc(apps, hasChecksLeft) {
+		if err := l.checkDrift(apps, tonight.Ignore); err != nil {
+			return in, err
+		}
+		if err := save(); err != nil {
 			return in, err
 		}
 	}
 
 	out := events.Night{Step: events.NightScrub, Run: in.Run, Lane: in.Lane, Slice: in.Slice + 1, Tries: in.Tries}
-	switch {
-	case !slices.ContainsFunc(apps, hasStacksLeft) || out.Slice >= maxSlices/len(tonight.Lanes):
+	switch hasWorkLeft := slices.ContainsFunc(apps, hasStacksLeft) || slices.ContainsFunc(apps, hasChecksLeft); {
+	case !hasWorkLeft || out.Slice >= maxSlices/len(tonight.Lanes):
 		out.Step = events.NightDone
-	case !l.outOfTime: // so what is left was busy
+	case !l.outOfTime: // so what is left was busy or throttled
 		out.Tries, out.WaitSeconds = in.Tries+1, pauses[in.Tries]
 	}
 	return out, nil
@@ -84,11 +95,8 @@ func (l *laneSlice) outputsOf(stack plan.Placed) (value.Object, error) {
 	return l.home.At(site).Outputs(l.ctx, stack.ID)
 }
 
-func busyStack(how string) error {
-	return fault.New(fault.ScrubStackBusy, "The next night tries again.", "it was busy at every try: %s", how)
-}
-
 // triesAgain reports whether a stack that met an error gets another visit.
 func (l *laneSlice) triesAgain(err error) bool {
-	return !l.lastTry && (fault.Is(err, fault.ScrubStackBusy) || errors.Is(err, store.ErrConflict) || retry.MayHelp(err))
+	isBusy := fault.Is(err, fault.ScrubStackBusy) || fault.Is(err, fault.DriftStackBusy)
+	return !l.lastTry && (isBusy || errors.Is(err, store.ErrConflict) || retry.MayHelp(err))
 }

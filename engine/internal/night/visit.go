@@ -9,6 +9,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/lease"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/scrub"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -21,6 +22,12 @@ type appVisit struct {
 	inst   *installation.Installation
 	leases *lease.Manager
 	keeper *store.Keeper // of the stack whose turn it is, once that has something to write
+	busy   fault.Code    // for a stack that a run holds
+}
+
+func (l *laneSlice) newVisit(site plan.Site, busy fault.Code) *appVisit {
+	inst := l.home.At(site)
+	return &appVisit{laneSlice: l, inst: inst, leases: lease.NewManager(inst), busy: busy}
 }
 
 // reading is an app as a slice found it.
@@ -54,8 +61,7 @@ func (v *appVisit) read(a app, left []state.ID) reading {
 
 // visit scrubs the stacks of an app that are left, producers first. A stack waits while one of its producers does.
 func (l *laneSlice) visit(a app) error {
-	inst := l.home.At(a.Site)
-	v := &appVisit{laneSlice: l, inst: inst, leases: lease.NewManager(inst)}
+	v := l.newVisit(a.Site, fault.ScrubStackBusy)
 	left := l.progress.left(a)
 	r := v.read(a, left)
 	mode := scrub.Look
@@ -63,7 +69,7 @@ func (l *laneSlice) visit(a app) error {
 		mode = scrub.Write
 	}
 	hold := func(id state.ID) error { return v.hold(id, r.states[id]) }
-	scrubber := scrubcmd.NewScrubber(l.ctx, inst, r.sources, events.Request{}, mode, hold)
+	scrubber := scrubcmd.NewScrubber(l.ctx, v.inst, r.sources, events.Request{}, mode, hold)
 	scrubber.World.Elsewhere = l.outputsOf
 
 	waiting := map[state.ID]bool{}

@@ -27,6 +27,7 @@ func Summary(w io.Writer, run *events.Run, colour bool) {
 		}
 	}
 	p.scrubbed(run)
+	p.nightDrift(run.Drift)
 	p.collected(run)
 	p.notes(run)
 	p.line(0)
@@ -88,6 +89,7 @@ func Audit(w io.Writer, run *events.Run, plan *events.Plan) {
 		p.table(rows)
 	}
 	p.scrubbed(run)
+	p.nightDrift(run.Drift)
 	p.collected(run)
 	p.notes(run)
 }

@@ -122,14 +122,28 @@ func (s *Store) StateIDs(ctx context.Context) ([]state.ID, error) {
 	keys, err := s.List(ctx, s.Prefix+"/", "")
 	var ids []state.ID
 	for _, key := range keys {
-		path, isState := strings.CutSuffix(strings.TrimPrefix(key, s.Prefix+"/"), "/"+stateFile)
-		name, region, _ := strings.Cut(path, "/")
-		underLongerPrefix := strings.Contains(region, "/")
-		if isState && name != indexFolder && !underLongerPrefix {
-			ids = append(ids, state.ID{Name: name, Region: region})
+		if id, isState := s.stateAt(key); isState {
+			ids = append(ids, id)
 		}
 	}
 	return ids, err
+}
+
+// StateETags is StateIDs with each file's ETag, which tells whether it has changed without reading it.
+func (s *Store) StateETags(ctx context.Context) (map[state.ID]string, error) {
+	etags := map[state.ID]string{}
+	return etags, s.walk(ctx, s.Prefix+"/", "", func(key, etag string) {
+		if id, isState := s.stateAt(key); isState {
+			etags[id] = etag
+		}
+	})
+}
+
+func (s *Store) stateAt(key string) (id state.ID, isState bool) {
+	path, isState := strings.CutSuffix(strings.TrimPrefix(key, s.Prefix+"/"), "/"+stateFile)
+	name, region, _ := strings.Cut(path, "/")
+	underLongerPrefix := strings.Contains(region, "/")
+	return state.ID{Name: name, Region: region}, isState && name != indexFolder && !underLongerPrefix
 }
 
 // States reads every state file, with masks unopened. A version 1 file that names no

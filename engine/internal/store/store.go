@@ -162,21 +162,28 @@ func (s *Store) Delete(ctx context.Context, key, etag string) error {
 
 // List gives the keys under a prefix that sort after another key.
 func (s *Store) List(ctx context.Context, prefix, after string) ([]string, error) {
+	var keys []string
+	if err := s.walk(ctx, prefix, after, func(key, _ string) { keys = append(keys, key) }); err != nil {
+		return nil, err
+	}
+	return keys, nil
+}
+
+func (s *Store) walk(ctx context.Context, prefix, after string, see func(key, etag string)) error {
 	in := &s3.ListObjectsV2Input{Bucket: &s.Bucket, Prefix: &prefix, ExpectedBucketOwner: &s.Cloud.Account}
 	if after != "" {
 		in.StartAfter = &after
 	}
-	var keys []string
 	for pages := s3.NewListObjectsV2Paginator(s.Cloud.S3(), in); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("listing %s: %w", prefix, err)
+			return fmt.Errorf("listing %s: %w", prefix, err)
 		}
 		for _, o := range page.Contents {
-			keys = append(keys, aws.ToString(o.Key))
+			see(aws.ToString(o.Key), aws.ToString(o.ETag))
 		}
 	}
-	return keys, nil
+	return nil
 }
 
 // Purge deletes every version of the files under a prefix.
