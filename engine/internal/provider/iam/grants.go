@@ -44,22 +44,33 @@ func (p principal) grant(ctx context.Context, old, desired grants, resend bool) 
 		})
 }
 
-// granted reads the principal's policies. It leaves out what a policy resource of the stack
-// may have put there: inline and customer-managed policies that are not declared.
-func (p principal) granted(ctx context.Context, declared grants) (grants, error) {
+// granted reads the principal's policies. Except for an audit, it leaves out what a policy resource of
+// the stack may have put there: inline and customer-managed policies that are not declared.
+func (p principal) granted(ctx context.Context, declared grants, audit bool) (grants, error) {
 	arns, err := p.attached(ctx)
 	if err != nil {
 		return grants{}, err
 	}
-	live := grants{ManagedPolicyArns: slices.DeleteFunc(arns, func(arn string) bool {
-		return !strings.Contains(arn, ":iam::aws:policy/") && !slices.Contains(declared.ManagedPolicyArns, arn)
-	})}
-	for _, in := range declared.Policies {
-		if in.PolicyDocument, err = p.get(ctx, in.PolicyName); err != nil {
+	names := pluck(declared.Policies, func(in inlinePolicy) *string { return &in.PolicyName })
+	if audit {
+		all, err := p.inline(ctx)
+		if err != nil {
 			return grants{}, err
 		}
-		if in.PolicyDocument != "" {
-			live.Policies = append(live.Policies, in)
+		names = shown(names, all, audit)
+	} else {
+		arns = slices.DeleteFunc(arns, func(arn string) bool {
+			return !strings.Contains(arn, ":iam::aws:policy/") && !slices.Contains(declared.ManagedPolicyArns, arn)
+		})
+	}
+	live := grants{ManagedPolicyArns: arns}
+	for _, name := range names {
+		doc, err := p.get(ctx, name)
+		if err != nil {
+			return grants{}, err
+		}
+		if doc != "" {
+			live.Policies = append(live.Policies, inlinePolicy{name, doc})
 		}
 	}
 	return live, nil

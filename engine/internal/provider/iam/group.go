@@ -71,10 +71,23 @@ func readGroup(ctx context.Context, c *kit.Call[group]) (resource.Result, error)
 		return resource.Result{}, err
 	}
 	live := kit.Reshape[group](out.Group)
-	live.grants, err = principal{api, aGroup, c.ID}.granted(ctx, c.New.grants)
-	result := named(out.Group.GroupName, out.Group.Arn)
-	result.Properties = kit.Unbind(live)
-	return result, err
+	live.grants, err = principal{api, aGroup, c.ID}.granted(ctx, c.New.grants, c.Audit)
+	result := kit.Observed(named(out.Group.GroupName, out.Group.Arn), live)
+	if err != nil || !c.Audit {
+		return result, err
+	}
+	var survey kit.Survey
+	survey.Read(membershipType, func() (err error) {
+		users := pluck(out.Users, func(u types.User) *string { return u.UserName })
+		if out.IsTruncated {
+			users, err = usersOf(ctx, api, c.ID)
+		}
+		for _, user := range users {
+			survey.Found(membershipType, c.ID+"/"+user, membership{c.ID, []string{user}})
+		}
+		return err
+	})
+	return survey.Onto(result)
 }
 
 // findGroup goes by path and creation time, since a group has no tags.

@@ -20,6 +20,12 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
+// The types of members.
+const (
+	keyType        = "AWS::IAM::AccessKey"
+	membershipType = "AWS::IAM::UserToGroupAddition"
+)
+
 // Providers holds the service's providers by type.
 var Providers = map[string]resource.Provider{
 	"AWS::IAM::AccessKey":           kit.Spec[accessKey]{Create: createKey, Update: updateKey, Delete: deleteKey, Read: readKey, Find: findKey}.Provider(),
@@ -130,6 +136,17 @@ func Outside(warnings []string, id string, properties value.Object) []string {
 // may well belong to another resource.
 func among(declared, live []string) []string {
 	return slices.DeleteFunc(slices.Clone(declared), func(link string) bool { return !hasName(live, link) })
+}
+
+// shown is the live links that a read gives: the declared ones as the template spells them, and for an audit all others too.
+func shown(declared, live []string, audit bool) []string {
+	links := among(declared, live)
+	for _, link := range live {
+		if audit && !hasName(declared, link) {
+			links = append(links, link)
+		}
+	}
+	return links
 }
 
 // hasName compares as IAM does, which ignores case.

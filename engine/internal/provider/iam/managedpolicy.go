@@ -156,7 +156,9 @@ func readManaged(ctx context.Context, c *kit.Call[managedPolicy]) (resource.Resu
 	live, err := attachedTo(ctx, api, c.ID)
 	result := managedResult(p)
 	result.Properties = kit.Unbind(managedPolicy{
-		holders:           holders{among(c.New.Roles, live.Roles), among(c.New.Users, live.Users), among(c.New.Groups, live.Groups)},
+		holders: holders{
+			shown(c.New.Roles, live.Roles, c.Audit), shown(c.New.Users, live.Users, c.Audit), shown(c.New.Groups, live.Groups, c.Audit),
+		},
 		ManagedPolicyName: aws.ToString(p.PolicyName), Path: p.Path, Description: cmp.Or(p.Description, new("")),
 		PolicyDocument: doc,
 	})

@@ -119,7 +119,7 @@ func readRole(ctx context.Context, c *kit.Call[role]) (resource.Result, error) {
 	}
 	live := kit.Reshape[role](out.Role)
 	live.AssumeRolePolicyDocument, live.PermissionsBoundary = document(out.Role.AssumeRolePolicyDocument), boundaryARN(out.Role.PermissionsBoundary)
-	live.grants, err = principal{api, aRole, c.ID}.granted(ctx, c.New.grants)
+	live.grants, err = principal{api, aRole, c.ID}.granted(ctx, c.New.grants, c.Audit)
 	result := roleResult(out.Role)
 	result.Properties = kit.Unbind(live)
 	return result, err

@@ -168,11 +168,34 @@ func readUser(ctx context.Context, c *kit.Call[user]) (resource.Result, error) {
 	if err != nil {
 		return resource.Result{}, err
 	}
-	live.Groups, live.PermissionsBoundary = among(c.New.Groups, groups), boundaryARN(out.User.PermissionsBoundary)
-	live.grants, err = principal{api, aUser, c.ID}.granted(ctx, c.New.grants)
+	live.Groups, live.PermissionsBoundary = shown(c.New.Groups, groups, c.Audit), boundaryARN(out.User.PermissionsBoundary)
+	live.grants, err = principal{api, aUser, c.ID}.granted(ctx, c.New.grants, c.Audit)
 	result := named(out.User.UserName, out.User.Arn)
-	result.Properties = kit.Unbind(live)
-	return result, err
+	if err != nil || !c.Audit {
+		return kit.Observed(result, live), err
+	}
+	live.LoginProfile = auditedLogin(live.LoginProfile, c.New.LoginProfile)
+	var survey kit.Survey
+	survey.Read(keyType, func() error {
+		keys, err := keysOf(ctx, api, c.ID)
+		for _, key := range keys {
+			survey.Found(keyType, aws.ToString(key.AccessKeyId), accessKey{UserName: c.ID, Status: key.Status})
+		}
+		return err
+	})
+	return survey.Onto(kit.Observed(result, live))
+}
+
+// auditedLogin makes a password that nobody declared show, though IAM never gives it. A demand to reset
+// the password is not missed: it ends when the user has done so.
+func auditedLogin(live, declared *loginProfile) *loginProfile {
+	switch {
+	case live == nil:
+		return nil
+	case declared == nil:
+		return &loginProfile{Password: new("(a password is set)")}
+	}
+	return &loginProfile{PasswordResetRequired: declared.PasswordResetRequired}
 }
 
 func findUser(ctx context.Context, c *kit.Call[user]) (resource.Result, error) {

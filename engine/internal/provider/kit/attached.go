@@ -97,12 +97,20 @@ func (a AttachedPolicy[P]) remove(ctx context.Context, c *Call[P]) (resource.Res
 func (a AttachedPolicy[P]) read(ctx context.Context, c *Call[P]) (resource.Result, error) {
 	var holders []string
 	var policy Document
+	_, declared := a.Split(c.New)
 	for _, target := range a.recorded(c) {
 		live, err := a.Get(ctx, c.Cloud, target)
 		if cloud.IgnoreMissing(err) != nil {
 			return resource.Result{}, err
 		}
-		if live != "" && (policy == "" || samePolicy(live, policy)) {
+		switch {
+		case live == "":
+		case c.Audit: // any copy that was changed stands for all, so that the change is shown
+			holders = append(holders, target)
+			if policy == "" || !SamePolicy(live, declared) {
+				policy = live
+			}
+		case policy == "" || SamePolicy(live, policy):
 			holders, policy = append(holders, target), live
 		}
 	}
@@ -110,6 +118,13 @@ func (a AttachedPolicy[P]) read(ctx context.Context, c *Call[P]) (resource.Resul
 		return resource.Result{}, resource.ErrNotFound
 	}
 	return Observed(a.Identify(a.recorded(c)), a.Join(holders, policy)), nil
+}
+
+// Note adds a target's policy, if it has one, to the survey of that target as a member of this type.
+func (a AttachedPolicy[P]) Note(s *Survey, typ, target string, policy Document) {
+	if targets := []string{target}; policy != "" {
+		s.Found(typ, a.Identify(targets).ID, a.Join(targets, policy))
+	}
 }
 
 // find looks at the first target, which a create writes first. Should AWS have reworded
@@ -123,13 +138,14 @@ func (a AttachedPolicy[P]) find(ctx context.Context, c *Call[P]) (resource.Resul
 	if err != nil {
 		return resource.Result{}, err
 	}
-	if live == "" || !samePolicy(live, policy) {
+	if live == "" || !SamePolicy(live, policy) {
 		return resource.Result{}, resource.ErrNotFound
 	}
 	return a.Identify(targets), nil
 }
 
-func samePolicy(a, b Document) bool {
+// SamePolicy reports whether two policies have the same statements, however AWS has reworded them.
+func SamePolicy(a, b Document) bool {
 	statements := func(d Document) any { return canonical(value.Get(d.Value(), "Statement")) }
 	return value.Alike(statements(a), statements(b))
 }

@@ -3,11 +3,13 @@ package kms
 import (
 	"context"
 	"path"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	"github.com/aws/aws-sdk-go-v2/service/kms/types"
 
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 )
@@ -41,10 +43,15 @@ func deleteAlias(ctx context.Context, c *kit.Call[alias]) (resource.Result, erro
 	return resource.Result{}, kit.Err(client(c.Cloud).DeleteAlias(ctx, &kms.DeleteAliasInput{AliasName: &c.ID}))
 }
 
+// aliasesOf lists a key's aliases, or without one all of the account's.
+func aliasesOf(ctx context.Context, s *cloud.Session, key *string) ([]types.AliasListEntry, error) {
+	pages := kms.NewListAliasesPaginator(client(s), &kms.ListAliasesInput{KeyId: key, Limit: new(int32(100))})
+	return kit.AllPages(ctx, pages, func(page *kms.ListAliasesOutput) []types.AliasListEntry { return page.Aliases })
+}
+
 // liveAlias spells the target as the template does, by id or by ARN, if it is the same key.
 func liveAlias(ctx context.Context, c *kit.Call[alias], name string) (alias, error) {
-	pages := kms.NewListAliasesPaginator(client(c.Cloud), &kms.ListAliasesInput{Limit: new(int32(100))})
-	all, err := kit.AllPages(ctx, pages, func(page *kms.ListAliasesOutput) []types.AliasListEntry { return page.Aliases })
+	all, err := aliasesOf(ctx, c.Cloud, nil)
 	if err != nil {
 		return alias{}, err
 	}
@@ -61,8 +68,19 @@ func liveAlias(ctx context.Context, c *kit.Call[alias], name string) (alias, err
 }
 
 func readAlias(ctx context.Context, c *kit.Call[alias]) (resource.Result, error) {
+	if c.Audit && stillPoints(ctx, c) {
+		return kit.Observed(resource.Result{ID: c.ID}, alias{c.ID, c.New.TargetKeyID}), nil
+	}
 	live, err := liveAlias(ctx, c, c.ID)
 	return kit.Observed(resource.Result{ID: c.ID}, live), err
+}
+
+// stillPoints asks the declared key, so that an audit of each alias does not list all the others. Any doubt is left to that list.
+func stillPoints(ctx context.Context, c *kit.Call[alias]) bool {
+	all, _ := aliasesOf(ctx, c.Cloud, &c.New.TargetKeyID)
+	return slices.ContainsFunc(all, func(a types.AliasListEntry) bool {
+		return aws.ToString(a.AliasName) == c.ID && path.Base(aws.ToString(a.TargetKeyId)) == path.Base(c.New.TargetKeyID)
+	})
 }
 
 func findAlias(ctx context.Context, c *kit.Call[alias]) (resource.Result, error) {

@@ -50,10 +50,31 @@ func readKey(ctx context.Context, c *kit.Call[key]) (resource.Result, error) {
 		}
 		live.EnableKeyRotation, live.RotationPeriodInDays = &rotation.KeyRotationEnabled, rotation.RotationPeriodInDays
 	}
-	live.Tags, err = keyTags(ctx, c.Cloud, *d.KeyId)
+	if live.Tags, err = keyTags(ctx, c.Cloud, *d.KeyId); err != nil {
+		return resource.Result{}, err
+	}
+	var survey kit.Survey
+	if c.Audit {
+		if c.New.KeyPolicy == "" && kit.SamePolicy(live.KeyPolicy, defaultPolicy(c.Cloud)) {
+			live.KeyPolicy = ""
+		}
+		surveyAliases(ctx, c.Cloud, *d.KeyId, &survey)
+	}
 	found := kit.Observed(keyResult(c.Cloud, *d.KeyId), live)
 	found.Properties["MultiRegion"] = live.MultiRegion
-	return found, err
+	return survey.Onto(found)
+}
+
+// surveyAliases lists a key's aliases, by which IAM policies can grant it.
+func surveyAliases(ctx context.Context, s *cloud.Session, id string, survey *kit.Survey) {
+	const aliasType = "AWS::KMS::Alias"
+	survey.Read(aliasType, func() error {
+		all, err := aliasesOf(ctx, s, &id)
+		for _, a := range all {
+			survey.Found(aliasType, aws.ToString(a.AliasName), alias{aws.ToString(a.AliasName), id})
+		}
+		return err
+	})
 }
 
 // findKey looks for the create's tag on every key. A key whose policy hides its tags is

@@ -96,8 +96,21 @@ func readAlias(ctx context.Context, c *kit.Call[alias]) (resource.Result, error)
 	if err != nil {
 		return result, err
 	}
-	live.ProvisionedConcurrencyConfig, err = provisioned(ctx, client(c.Cloud), c.ID, c.New.ProvisionedConcurrencyConfig)
-	return kit.Observed(result, live), err
+	readCapacity := func() (err error) {
+		live.ProvisionedConcurrencyConfig, err = provisioned(ctx, client(c.Cloud), c.ID)
+		return err
+	}
+	if !c.Audit {
+		if c.New.ProvisionedConcurrencyConfig != nil { // or else it may be auto scaling's
+			err = readCapacity()
+		}
+		return kit.Observed(result, live), err
+	}
+	it := invokable{c.Request, c.ID, new(kit.Survey)}
+	it.survey.Read("ProvisionedConcurrencyConfig", readCapacity)
+	it.surveyInvokers(ctx)
+	it.surveyURL(ctx)
+	return it.survey.Onto(kit.Observed(result, live))
 }
 
 func findAlias(ctx context.Context, c *kit.Call[alias]) (resource.Result, error) {

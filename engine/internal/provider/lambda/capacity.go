@@ -47,11 +47,8 @@ func provision[P any](ctx context.Context, c *kit.Call[P], result resource.Resul
 	return result, nil
 }
 
-// provisioned reads the capacity, if the record declares any: auto scaling sets it too.
-func provisioned(ctx context.Context, api *lambda.Client, arn string, declared *capacity) (*capacity, error) {
-	if declared == nil {
-		return nil, nil
-	}
+// provisioned reads the capacity, which is nil if there is none.
+func provisioned(ctx context.Context, api *lambda.Client, arn string) (*capacity, error) {
 	name, qualifier := splitQualifier(arn)
 	live, err := api.GetProvisionedConcurrencyConfig(ctx, &lambda.GetProvisionedConcurrencyConfigInput{FunctionName: &name, Qualifier: qualifier})
 	if err != nil {

@@ -23,13 +23,11 @@ type (
 )
 
 const (
-	functionType   = "AWS::Lambda::Function"
-	versionType    = "AWS::Lambda::Version"
-	mappingType    = "AWS::Lambda::EventSourceMapping"
-	permissionType = "AWS::Lambda::Permission"
-	functionARNs   = "arn:aws:lambda:${region}:${account}:function:${name}"
-	queueARN       = "arn:aws:sqs:${region}:${account}:${name}"
-	keyARN         = "arn:aws:kms:${region}:${account}:key/"
+	functionType = "AWS::Lambda::Function"
+	versionType  = "AWS::Lambda::Version"
+	functionARNs = "arn:aws:lambda:${region}:${account}:function:${name}"
+	queueARN     = "arn:aws:sqs:${region}:${account}:${name}"
+	keyARN       = "arn:aws:kms:${region}:${account}:key/"
 )
 
 func roles(e *env) {

@@ -84,6 +84,7 @@ func createFunction(ctx context.Context, c *kit.Call[function]) (result resource
 		return resource.Result{}, err
 	}
 	result = functionResult(c.Cloud, result.ID, out.SnapStart)
+	keepReceipt(c, result.Attributes, out.CodeSha256)
 	// A plain function is active within a second or so. One with an image or a VPC takes
 	// minutes and can still fail.
 	slow := c.New.inVPC() || in.Code.ImageUri != nil
@@ -106,57 +107,6 @@ func putSettings(ctx context.Context, c *kit.Call[function], name string) (err e
 	}
 	if err == nil && c.Changed("RuntimeManagementConfig") {
 		err = f.RuntimeManagementConfig.put(ctx, api, name, nil)
-	}
-	return err
-}
-
-func readFunction(ctx context.Context, c *kit.Call[function]) (resource.Result, error) {
-	api := client(c.Cloud)
-	out, err := api.GetFunction(ctx, &lambda.GetFunctionInput{FunctionName: &c.ID})
-	if err != nil {
-		return resource.Result{}, err
-	}
-	config := out.Configuration
-	live := kit.Reshape[function](config)
-	live.Tags, live.Layers = out.Tags, nil
-	for _, l := range config.Layers {
-		live.Layers = append(live.Layers, aws.ToString(l.Arn))
-	}
-	if !live.inVPC() {
-		live.VpcConfig = nil
-	}
-	if config.ImageConfigResponse != nil {
-		live.ImageConfig = config.ImageConfigResponse.ImageConfig
-	}
-	if out.Code != nil {
-		live.Code.ImageUri = out.Code.ImageUri
-	}
-	if out.Concurrency != nil {
-		live.ReservedConcurrentExecutions = out.Concurrency.ReservedConcurrentExecutions
-	}
-	err = readDeclaredSettings(ctx, c, &live)
-	return kit.Observed(functionResult(c.Cloud, aws.ToString(config.FunctionName), config.SnapStart), live), err
-}
-
-// readDeclaredSettings spends a call on a rare setting only if the record has it.
-func readDeclaredSettings(ctx context.Context, c *kit.Call[function], live *function) (err error) {
-	api := client(c.Cloud)
-	if c.New.RecursiveLoop != "" {
-		out, err := api.GetFunctionRecursionConfig(ctx, &lambda.GetFunctionRecursionConfigInput{FunctionName: &c.ID})
-		if err != nil {
-			return err
-		}
-		live.RecursiveLoop = out.RecursiveLoop
-	}
-	if c.New.CodeSigningConfigArn != nil {
-		out, err := api.GetFunctionCodeSigningConfig(ctx, &lambda.GetFunctionCodeSigningConfigInput{FunctionName: &c.ID})
-		if err != nil {
-			return err
-		}
-		live.CodeSigningConfigArn = out.CodeSigningConfigArn
-	}
-	if c.New.RuntimeManagementConfig != nil {
-		live.RuntimeManagementConfig, err = getRuntimePolicy(ctx, api, c.ID, nil)
 	}
 	return err
 }

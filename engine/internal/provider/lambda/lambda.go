@@ -55,10 +55,15 @@ func busy(err error) bool {
 // settled reports whether a function or version has finished changing, or why it failed to.
 func settled(ctx context.Context, api *lambda.Client, name string) (bool, error) {
 	live, err := api.GetFunctionConfiguration(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: &name})
+	if err != nil {
+		return false, err
+	}
+	return hasSettled(name, live)
+}
+
+func hasSettled(name string, live *lambda.GetFunctionConfigurationOutput) (bool, error) {
 	const next = "Correct the cause that Lambda names, and deploy again."
 	switch {
-	case err != nil:
-		return false, err
 	case live.State == types.StatePending || live.LastUpdateStatus == types.LastUpdateStatusInProgress:
 		return false, nil
 	case live.LastUpdateStatus == types.LastUpdateStatusFailed:

@@ -65,7 +65,11 @@ func readLayer(ctx context.Context, c *kit.Call[layer]) (resource.Result, error)
 	if live.Content, live.LayerName = nil, &name; strings.HasSuffix(aws.ToString(c.New.LayerName), ":layer:"+name) {
 		live.LayerName = c.New.LayerName
 	}
-	return kit.Observed(layerResult(&c.ID), live), nil
+	var survey kit.Survey
+	if c.Audit {
+		surveyLayer(ctx, c, name, number, &survey)
+	}
+	return survey.Onto(kit.Observed(layerResult(&c.ID), live))
 }
 
 // findLayer claims a version only under a generated name. Others may publish under a name

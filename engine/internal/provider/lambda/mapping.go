@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -169,15 +170,33 @@ func readMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, er
 	if err != nil {
 		return resource.Result{}, err
 	}
-	state := aws.ToString(out.State)
-	if state == mappingDeleting {
+	if aws.ToString(out.State) == mappingDeleting {
 		return resource.Result{}, resource.ErrNotFound
 	}
-	live := kit.Reshape[mapping](out)
-	live.Enabled, live.FunctionName = new(state != "Disabled" && state != "Disabling"), out.FunctionArn
+	config := kit.Reshape[types.EventSourceMappingConfiguration](out)
+	config.StartingPositionTimestamp = out.StartingPositionTimestamp // with its fractions of a second
+	live := mappingFrom(config)
 	if strings.HasSuffix(aws.ToString(out.FunctionArn), ":function:"+aws.ToString(c.New.FunctionName)) {
 		live.FunctionName = c.New.FunctionName
 	}
+	var survey kit.Survey
+	if out.FilterCriteriaError != nil { // they are encrypted with a key that we cannot use
+		survey.Unread("FilterCriteria")
+	}
+	usualBatch := mappingDefaults(aws.ToString(out.EventSourceArn))["BatchSize"]
+	if c.Audit && c.New.BatchSize == nil && usualBatch == strconv.Itoa(int(aws.ToInt32(live.BatchSize))) {
+		live.BatchSize = nil
+	}
+	if live.Tags, err = mappingTags(ctx, c.Cloud, c.ID); cloud.IgnoreMissing(err) != nil {
+		return resource.Result{}, err
+	}
+	return survey.Onto(kit.Observed(mappingResult(c.Cloud, c.ID), live))
+}
+
+// mappingFrom gives all properties but the tags.
+func mappingFrom(out types.EventSourceMappingConfiguration) mapping {
+	live, state := kit.Reshape[mapping](out), aws.ToString(out.State)
+	live.Enabled, live.FunctionName = new(state != "Disabled" && state != "Disabling"), out.FunctionArn
 	if out.SelfManagedEventSource != nil {
 		live.SelfManagedEventSource = &kafkaCluster{}
 		live.SelfManagedEventSource.Endpoints.KafkaBootstrapServers = out.SelfManagedEventSource.Endpoints[bootstrapServers]
@@ -185,8 +204,14 @@ func readMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, er
 	if at := out.StartingPositionTimestamp; at != nil {
 		live.StartingPositionTimestamp = new(float64(at.UnixMilli()) / 1000)
 	}
-	live.Tags, err = mappingTags(ctx, c.Cloud, c.ID)
-	return kit.Observed(mappingResult(c.Cloud, c.ID), live), cloud.IgnoreMissing(err)
+	return live
+}
+
+func listMappings(ctx context.Context, s *cloud.Session, in *lambda.ListEventSourceMappingsInput) ([]types.EventSourceMappingConfiguration, error) {
+	return kit.AllPages(ctx, lambda.NewListEventSourceMappingsPaginator(client(s), in),
+		func(page *lambda.ListEventSourceMappingsOutput) []types.EventSourceMappingConfiguration {
+			return page.EventSourceMappings
+		})
 }
 
 func findMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, error) {
@@ -194,10 +219,7 @@ func findMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, er
 		return resource.Result{}, resource.ErrNotFound
 	}
 	in := &lambda.ListEventSourceMappingsInput{FunctionName: c.New.FunctionName, EventSourceArn: c.New.EventSourceArn}
-	all, err := kit.AllPages(ctx, lambda.NewListEventSourceMappingsPaginator(client(c.Cloud), in),
-		func(page *lambda.ListEventSourceMappingsOutput) []types.EventSourceMappingConfiguration {
-			return page.EventSourceMappings
-		})
+	all, err := listMappings(ctx, c.Cloud, in)
 	for _, m := range all {
 		tags, err := mappingTags(ctx, c.Cloud, aws.ToString(m.UUID))
 		if cloud.IgnoreMissing(err) != nil {

@@ -74,7 +74,11 @@ func permissionsOf(ctx context.Context, c *kit.Call[permission], function string
 	if err != nil {
 		return nil, err
 	}
-	statements, _ := value.Get(kit.Document(aws.ToString(out.Policy)).Value(), "Statement").([]any)
+	return permissionsIn(c, out.Policy, function), nil
+}
+
+func permissionsIn(c *kit.Call[permission], policy *string, function string) map[string]permission {
+	statements, _ := value.Get(kit.Document(aws.ToString(policy)).Value(), "Statement").([]any)
 	all := map[string]permission{}
 	for _, s := range statements {
 		props := value.Object{"FunctionName": function, "Action": value.Get(s, "Action"), "Principal": principalOf(c, value.Get(s, "Principal"))}
@@ -91,7 +95,7 @@ func permissionsOf(ctx context.Context, c *kit.Call[permission], function string
 		id, _ := value.Text(value.Get(s, "Sid"))
 		all[id] = p
 	}
-	return all, nil
+	return all
 }
 
 // principalOf undoes Lambda's rewriting of an account id as the ARN of its root.

@@ -18,6 +18,8 @@ var configuration = []string{
 	"KmsKeyArn", "Layers", "LoggingConfig", "MemorySize", "Role", "Runtime", "RuntimeConfig", "SnapStart", "Timeout", "TracingConfig", "VpcConfig",
 }
 
+func ownLogGroup(function string) string { return "/aws/lambda/" + function }
+
 func functionDefaults(name string) value.Object {
 	return value.Object{
 		"DeadLetterConfig":  value.Object{"TargetArn": ""},
@@ -29,7 +31,7 @@ func functionDefaults(name string) value.Object {
 		"ImageConfig":       value.Object{},
 		"KmsKeyArn":         "",
 		"Layers":            []any{},
-		"LoggingConfig":     value.Object{"LogFormat": "Text", "LogGroup": "/aws/lambda/" + name},
+		"LoggingConfig":     value.Object{"LogFormat": "Text", "LogGroup": ownLogGroup(name)},
 		"MemorySize":        "128",
 		"SnapStart":         value.Object{"ApplyOn": "None"},
 		"Timeout":           "3",
@@ -43,10 +45,17 @@ func updateFunction(ctx context.Context, c *kit.Call[function]) (resource.Result
 	api, result := client(c.Cloud), functionResult(c.Cloud, c.ID, nil)
 	step := cmp.Or(c.Handle, atStart)
 	if step != atStart {
-		if done, err := settled(ctx, api, c.ID); err != nil {
+		live, err := api.GetFunctionConfiguration(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: &c.ID})
+		if err != nil {
+			return result, err
+		}
+		if done, err := hasSettled(c.ID, live); err != nil {
 			return result, err
 		} else if !done {
 			return later(result, step)
+		}
+		if uploaded := step == atEnd; uploaded {
+			keepReceipt(c, result.Attributes, live.CodeSha256)
 		}
 	}
 	if step == atStart {
@@ -64,7 +73,7 @@ func updateFunction(ctx context.Context, c *kit.Call[function]) (resource.Result
 		}
 	}
 	if step == atCode && (c.Changed("Code", "Architectures") || c.New.Code.ZipFile != nil && c.Changed("Runtime")) {
-		status, err := upload(ctx, c)
+		status, err := upload(ctx, c, result.Attributes)
 		switch {
 		case busy(err):
 			return later(result, cmp.Or(c.Handle, atStart))
@@ -104,7 +113,8 @@ func configure(ctx context.Context, c *kit.Call[function]) (out *lambda.UpdateFu
 	return api.UpdateFunctionConfiguration(ctx, &in)
 }
 
-func upload(ctx context.Context, c *kit.Call[function]) (types.LastUpdateStatus, error) {
+// upload sends the code, and adds its receipt to the attributes.
+func upload(ctx context.Context, c *kit.Call[function], attributes value.Object) (types.LastUpdateStatus, error) {
 	code, err := c.New.Code.forAPI(c.New.Runtime)
 	if err != nil {
 		return "", err
@@ -120,5 +130,6 @@ func upload(ctx context.Context, c *kit.Call[function]) (types.LastUpdateStatus,
 	if err != nil {
 		return "", err
 	}
+	keepReceipt(c, attributes, out.CodeSha256)
 	return out.LastUpdateStatus, nil
 }

@@ -97,8 +97,20 @@ func readVersion(ctx context.Context, c *kit.Call[version]) (resource.Result, er
 			return resource.Result{}, err
 		}
 	}
-	live.ProvisionedConcurrencyConfig, err = provisioned(ctx, api, c.ID, c.New.ProvisionedConcurrencyConfig)
-	return kit.Observed(versionResult(c.ID), live), err
+	readCapacity := func() (err error) {
+		live.ProvisionedConcurrencyConfig, err = provisioned(ctx, api, c.ID)
+		return err
+	}
+	if !c.Audit {
+		if c.New.ProvisionedConcurrencyConfig != nil { // or else it may be auto scaling's
+			err = readCapacity()
+		}
+		return kit.Observed(versionResult(c.ID), live), err
+	}
+	it := invokable{c.Request, c.ID, new(kit.Survey)}
+	it.survey.Read("ProvisionedConcurrencyConfig", readCapacity)
+	it.surveyInvokers(ctx)
+	return it.survey.Onto(kit.Observed(versionResult(c.ID), live))
 }
 
 func versionsOf(ctx context.Context, c *kit.Call[version]) ([]types.FunctionConfiguration, error) {

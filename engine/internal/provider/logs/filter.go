@@ -18,6 +18,14 @@ type address struct{ LogGroupName, FilterName string }
 
 func (a address) where() address { return a }
 
+// prefix is nil for all of the group's filters: an empty one is refused.
+func (a address) prefix() *string {
+	if a.FilterName == "" {
+		return nil
+	}
+	return &a.FilterName
+}
+
 // filters is what the two kinds of filter share: one call that creates or overwrites, no
 // tags, and Cloud Control's identifier as the id.
 type filters[P interface{ where() address }] struct {
@@ -97,6 +105,17 @@ func (f filters[P]) read(ctx context.Context, c *kit.Call[P]) (resource.Result, 
 	}
 	live, err := f.get(ctx, c.Cloud, a)
 	return kit.Observed(resource.Result{ID: c.ID}, live), err
+}
+
+// survey lists all of a group's filters as members of this type.
+func (f filters[P]) survey(ctx context.Context, c *kit.Call[group], typ string, survey *kit.Survey) {
+	survey.Read(typ, func() error {
+		all, err := f.list(ctx, client(c.Cloud), address{LogGroupName: c.ID})
+		for _, filter := range all {
+			survey.Found(typ, f.id(filter.where()), filter)
+		}
+		return err
+	})
 }
 
 func (f filters[P]) find(ctx context.Context, c *kit.Call[P]) (resource.Result, error) {

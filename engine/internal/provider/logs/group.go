@@ -135,7 +135,14 @@ func readGroup(ctx context.Context, c *kit.Call[group]) (resource.Result, error)
 	if err == nil {
 		live.Tags, err = groupTags(ctx, c.Cloud, c.ID)
 	}
-	return kit.Observed(groupResult(c.Cloud, c.ID), live), err
+	found := kit.Observed(groupResult(c.Cloud, c.ID), live)
+	if err != nil || !c.Audit {
+		return found, err
+	}
+	var survey kit.Survey
+	metricFilters.survey(ctx, c, "AWS::Logs::MetricFilter", &survey)
+	subscriptionFilters.survey(ctx, c, "AWS::Logs::SubscriptionFilter", &survey)
+	return survey.Onto(found)
 }
 
 func findGroup(ctx context.Context, c *kit.Call[group]) (resource.Result, error) {

@@ -42,7 +42,7 @@ var metricFilters = filters[metricFilter]{
 		return kit.Err(api.DeleteMetricFilter(ctx, &cloudwatchlogs.DeleteMetricFilterInput{LogGroupName: &a.LogGroupName, FilterName: &a.FilterName}))
 	},
 	list: func(ctx context.Context, api *cloudwatchlogs.Client, a address) ([]metricFilter, error) {
-		pages := cloudwatchlogs.NewDescribeMetricFiltersPaginator(api, &cloudwatchlogs.DescribeMetricFiltersInput{LogGroupName: &a.LogGroupName, FilterNamePrefix: &a.FilterName})
+		pages := cloudwatchlogs.NewDescribeMetricFiltersPaginator(api, &cloudwatchlogs.DescribeMetricFiltersInput{LogGroupName: &a.LogGroupName, FilterNamePrefix: a.prefix()})
 		return kit.AllPages(ctx, pages, func(page *cloudwatchlogs.DescribeMetricFiltersOutput) (all []metricFilter) {
 			for _, f := range page.MetricFilters {
 				all = append(all, kit.Reshape[metricFilter](f))

@@ -29,7 +29,7 @@ var subscriptionFilters = filters[subscriptionFilter]{
 	},
 	list: func(ctx context.Context, api *cloudwatchlogs.Client, a address) ([]subscriptionFilter, error) {
 		pages := cloudwatchlogs.NewDescribeSubscriptionFiltersPaginator(api, &cloudwatchlogs.DescribeSubscriptionFiltersInput{
-			LogGroupName: &a.LogGroupName, FilterNamePrefix: &a.FilterName,
+			LogGroupName: &a.LogGroupName, FilterNamePrefix: a.prefix(),
 		})
 		return kit.AllPages(ctx, pages, func(page *cloudwatchlogs.DescribeSubscriptionFiltersOutput) (all []subscriptionFilter) {
 			for _, f := range page.SubscriptionFilters {

@@ -153,20 +153,29 @@ func read(ctx context.Context, c *call) (resource.Result, error) {
 	if err := head(ctx, c.Cloud, c.ID); err != nil {
 		return resource.Result{}, err
 	}
+	if c.Audit {
+		return audit(ctx, c)
+	}
 	live := bucket{BucketName: c.ID}
 	for _, s := range sections {
 		if s.get == nil {
 			continue
 		}
-		// Some regions lack a feature altogether, such as acceleration.
-		err := unlessUnset(s.get(ctx, c.Cloud.S3(), &c.ID, &live))
-		if err != nil && !slices.Contains([]string{"MethodNotAllowed", "NotImplemented", "UnsupportedArgument"}, cloud.Code(err)) {
+		if err := unlessUnoffered(unlessUnset(s.get(ctx, c.Cloud.S3(), &c.ID, &live))); err != nil {
 			return resource.Result{}, err
 		}
 	}
 	var err error
 	live.Tags, err = tags(ctx, c.Cloud, c.ID)
 	return kit.Observed(result(c.Cloud, c.ID), live), err
+}
+
+// unlessUnoffered drops the error of a region that lacks a feature altogether, such as acceleration.
+func unlessUnoffered(err error) error {
+	if slices.Contains([]string{"MethodNotAllowed", "NotImplemented", "UnsupportedArgument"}, cloud.Code(err)) {
+		return nil
+	}
+	return err
 }
 
 // unlessUnset drops the error with which S3 says that a bucket lacks a section.

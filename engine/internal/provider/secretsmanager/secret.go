@@ -117,7 +117,11 @@ func read(ctx context.Context, c *call) (resource.Result, error) {
 	for _, r := range out.ReplicationStatus {
 		live.ReplicaRegions = append(live.ReplicaRegions, types.ReplicaRegionType{Region: r.Region, KmsKeyId: r.KmsKeyId})
 	}
-	return kit.Observed(result(aws.ToString(out.ARN)), live), nil
+	var survey kit.Survey
+	if c.Audit {
+		surveyMembers(ctx, c, out, &survey)
+	}
+	return survey.Onto(kit.Observed(result(aws.ToString(out.ARN)), live))
 }
 
 func find(ctx context.Context, c *call) (resource.Result, error) {

@@ -83,7 +83,11 @@ var password = regexp.MustCompile(`^(https?://[^:/@]*:)[^/]*@`)
 
 // idOf looks up a subscription. SNS lists a URL with its password masked.
 func idOf(ids map[endpoint]string, e endpoint) string {
-	return cmp.Or(ids[e], ids[endpoint{e.Protocol, password.ReplaceAllString(e.Endpoint, "${1}****@")}])
+	return cmp.Or(ids[e], ids[e.masked()])
+}
+
+func (e endpoint) masked() endpoint {
+	return endpoint{e.Protocol, password.ReplaceAllString(e.Endpoint, "${1}****@")}
 }
 
 // liveEndpoints keeps to the recorded subscriptions: any others are resources of their own.

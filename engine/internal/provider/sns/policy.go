@@ -40,9 +40,20 @@ func defaultPolicy(topicARN string) kit.Document {
 	}))
 }
 
-func isDefault(policy kit.Document) bool {
+// ownPolicy is a topic's policy, or "" if that is the default. The console keeps the default's Sid when it
+// opens a topic to others, so the statement must also still be for the owner alone.
+func ownPolicy(topicARN string, attributes map[string]string) kit.Document {
+	policy := kit.Document(attributes["Policy"])
 	statements, _ := value.Get(policy.Value(), "Statement").([]any)
-	return len(statements) == 1 && value.Get(statements[0], "Sid") == defaultStatement
+	if len(statements) != 1 || value.Get(statements[0], "Sid") != defaultStatement || value.Get(statements[0], "Effect") != "Allow" {
+		return policy
+	}
+	for _, key := range []string{"AWS:SourceOwner", "AWS:SourceAccount", "aws:SourceAccount"} {
+		if value.Get(statements[0], "Condition", "StringEquals", key) == parse(topicARN).AccountID {
+			return ""
+		}
+	}
+	return policy
 }
 
 var policies = kit.AttachedPolicy[topicPolicy]{
@@ -54,10 +65,10 @@ var policies = kit.AttachedPolicy[topicPolicy]{
 	},
 	Get: func(ctx context.Context, s *cloud.Session, id string) (kit.Document, error) {
 		out, err := clientFor(s, id).GetTopicAttributes(ctx, &sns.GetTopicAttributesInput{TopicArn: &id})
-		if err != nil || isDefault(kit.Document(out.Attributes["Policy"])) {
+		if err != nil {
 			return "", err
 		}
-		return kit.Document(out.Attributes["Policy"]), nil
+		return ownPolicy(id, out.Attributes), nil
 	},
 	Put: func(ctx context.Context, s *cloud.Session, id string, policy kit.Document) error {
 		if policy == "" && !arn.IsARN(id) {

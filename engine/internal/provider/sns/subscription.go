@@ -105,6 +105,9 @@ func readSubscription(ctx context.Context, c *kit.Call[subscription]) (resource.
 	if c.New.Region != "" {
 		live.Region = parse(c.ID).Region
 	}
+	if live.endpoint == c.New.masked() {
+		live.endpoint = c.New.endpoint
+	}
 	return kit.Observed(subscriptionResult(c.ID), live), err
 }
 

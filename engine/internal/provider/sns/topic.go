@@ -143,18 +143,27 @@ func readTopic(ctx context.Context, c *kit.Call[topic]) (resource.Result, error)
 	if err := kit.BindSettings(out.Attributes, &live); err != nil {
 		return resource.Result{}, err
 	}
-	if c.New.DataProtectionPolicy != "" {
-		policy, err := api.GetDataProtectionPolicy(ctx, &sns.GetDataProtectionPolicyInput{ResourceArn: &c.ID})
-		if err != nil {
-			return resource.Result{}, err
-		}
-		live.DataProtectionPolicy = kit.Document(aws.ToString(policy.DataProtectionPolicy))
-	}
-	if live.Subscription, err = liveEndpoints(ctx, c); err != nil {
+	if live.Tags, err = topicTags(ctx, api, c.ID); err != nil {
 		return resource.Result{}, err
 	}
-	live.Tags, err = topicTags(ctx, api, c.ID)
+	if c.Audit {
+		return auditTopic(ctx, c, live, ownPolicy(c.ID, out.Attributes))
+	}
+	if c.New.DataProtectionPolicy != "" {
+		if live.DataProtectionPolicy, err = dataProtection(ctx, api, c.ID); err != nil {
+			return resource.Result{}, err
+		}
+	}
+	live.Subscription, err = liveEndpoints(ctx, c)
 	return kit.Observed(topicResult(c.ID), live), err
+}
+
+func dataProtection(ctx context.Context, api *sns.Client, id string) (kit.Document, error) {
+	out, err := api.GetDataProtectionPolicy(ctx, &sns.GetDataProtectionPolicyInput{ResourceArn: &id})
+	if err != nil {
+		return "", err
+	}
+	return kit.Document(aws.ToString(out.DataProtectionPolicy)), nil
 }
 
 func liveLogging(attributes map[string]string) []logging {

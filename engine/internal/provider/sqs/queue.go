@@ -129,8 +129,17 @@ func readQueue(ctx context.Context, c *kit.Call[queue]) (resource.Result, error)
 	if err := kit.BindSettings(out.Attributes, &live); err != nil {
 		return resource.Result{}, err
 	}
-	live.Tags, err = queueTags(ctx, c.Cloud, c.ID)
-	return kit.Observed(queueResult(c.Cloud, c.ID), live), err
+	if live.Tags, err = queueTags(ctx, c.Cloud, c.ID); err != nil {
+		return resource.Result{}, err
+	}
+	var survey kit.Survey
+	if c.Audit {
+		policies.Note(&survey, "AWS::SQS::QueuePolicy", c.ID, kit.Document(out.Attributes["Policy"]))
+		if displacedByKey := live.KmsMasterKeyID != "" && c.New.SqsManagedSseEnabled == nil; displacedByKey {
+			live.SqsManagedSseEnabled = nil
+		}
+	}
+	return survey.Onto(kit.Observed(queueResult(c.Cloud, c.ID), live))
 }
 
 func queueTags(ctx context.Context, s *cloud.Session, url string) (kit.Tags, error) {

@@ -147,8 +147,15 @@ func read(ctx context.Context, c *call) (resource.Result, error) {
 	for _, d := range described {
 		live.AllowedPattern, live.Description, live.Tier, live.Policies = d.AllowedPattern, d.Description, d.Tier, policyList(d.Policies)
 	}
+	if c.Audit && c.New.Tier == types.ParameterTierIntelligentTiering { // SSM answers with the tier that it chose
+		live.Tier = c.New.Tier
+	}
 	live.Tags, err = tags(ctx, c, c.ID)
-	return kit.Observed(result(c, c.ID, live), live), err
+	found := kit.Observed(result(c, c.ID, live), live)
+	if len(described) == 0 { // the list lags behind
+		found.Unread = []string{"AllowedPattern", "Description", "Policies", "Tier"}
+	}
+	return found, err
 }
 
 // policyList is the policies as a template has them: a JSON list in a string.

@@ -144,9 +144,15 @@ func read(ctx context.Context, c *call) (resource.Result, error) {
 	}
 	live := kit.Reshape[machine](out)
 	live.StateMachineName, live.StateMachineType = aws.ToString(out.Name), out.Type
-	live.source = c.New.shaped(kit.Document(aws.ToString(out.Definition)))
-	live.Tags, err = tags(ctx, c, c.ID)
-	return c.AsDeclared(result(c.ID, cmp.Or(aws.ToString(out.RevisionId), firstRevision)), live), err
+	if live.Tags, err = tags(ctx, c, c.ID); err != nil {
+		return resource.Result{}, err
+	}
+	var survey kit.Survey
+	definition := kit.Document(aws.ToString(out.Definition))
+	if live.source = c.New.shaped(definition); c.Audit {
+		live.source = c.New.audited(ctx, c.Cloud, definition, &survey)
+	}
+	return survey.Onto(c.AsDeclared(result(c.ID, cmp.Or(aws.ToString(out.RevisionId), firstRevision)), live))
 }
 
 func find(ctx context.Context, c *call) (resource.Result, error) {

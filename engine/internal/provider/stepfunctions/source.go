@@ -102,3 +102,26 @@ func (s source) shaped(live kit.Document) source {
 	}
 	return source{DefinitionString: string(live)}
 }
+
+// audited is shaped for an audit, which also fetches a stored definition to compare with. The substitutions are
+// not AWS's to hold: a change shows in the definition alone.
+func (s source) audited(ctx context.Context, session *cloud.Session, live kit.Document, survey *kit.Survey) source {
+	seen := s.shaped(live)
+	seen.DefinitionSubstitutions = s.DefinitionSubstitutions
+	if s.DefinitionS3Location == nil {
+		return seen
+	}
+	found := source{DefinitionSubstitutions: s.DefinitionSubstitutions}
+	survey.Read("DefinitionS3Location", func() error {
+		stored, err := s.definition(ctx, session)
+		switch {
+		case err != nil:
+		case value.Equal(kit.Document(stored).Value(), live.Value()):
+			found = s
+		default:
+			found = seen
+		}
+		return err
+	})
+	return found
+}

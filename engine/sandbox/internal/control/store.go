@@ -95,6 +95,19 @@ func (s *Store) Models(region, typ string) map[string]string {
 	return incarnations
 }
 
+// Declared gives the properties of a type's models, in order of their identifiers.
+func (s *Store) Declared(region, typ string) []value.Object {
+	records := s.all(shelfOf(region, typ))
+	slices.SortFunc(records, func(a, b record) int { return strings.Compare(a.identifier, b.identifier) })
+	var all []value.Object
+	for _, r := range records {
+		if r.incarnation != "" {
+			all = append(all, r.Properties)
+		}
+	}
+	return all
+}
+
 // Cascade drops a service's models whose property holds a deleted parent's name, URL or ARN.
 func (s *Store) Cascade(region, service, property, parent string) {
 	s.mu.Lock()

@@ -39,6 +39,8 @@ var Types = []string{
 type Elsewhere interface {
 	// Lookup finds a resource by its name or ARN. The result differs for each creation.
 	Lookup(region, typ, name string) (incarnation string, found bool)
+	// Declared gives the properties of all resources of a type, in order of their identifiers.
+	Declared(region, typ string) []doc
 	// Cascade drops the resources of a service whose property names a deleted parent.
 	Cascade(region, service, property, parent string)
 }

@@ -134,6 +134,12 @@ func lambda(k *call) *wire.Response {
 		})
 	case "POST policy", "GET policy", "DELETE policy":
 		return k.ifExists(func() *wire.Response { return permissions(k) })
+	case "GET aliases":
+		if strings.HasSuffix(k.URL.Path, "/aliases/") {
+			return k.ifExists(func() *wire.Response { return aliases(k) })
+		}
+	case "GET url":
+		return k.ifExists(func() *wire.Response { return functionURL(k) })
 	case "POST event-source-mappings":
 		k.name = mappingPrefix + uuid.NewString()
 		return putMapping(k)
@@ -150,6 +156,29 @@ func lambda(k *call) *wire.Response {
 		return k.kind.probe(k)
 	}
 	return nil
+}
+
+// aliases lists those that were made through Cloud Control.
+func aliases(k *call) *wire.Response {
+	found := []doc{}
+	for _, alias := range k.cloud.elsewhere.Declared(k.Region, "AWS::Lambda::Alias") {
+		if functionNamed(k, text(alias["FunctionName"])).name == k.name {
+			arn := functionARN(k) + ":" + text(alias["Name"])
+			found = append(found, doc{"AliasArn": arn, "Name": alias["Name"], "FunctionVersion": alias["FunctionVersion"]})
+		}
+	}
+	return wire.Reply(doc{"Aliases": found})
+}
+
+// functionURL finds one that was made through Cloud Control.
+func functionURL(k *call) *wire.Response {
+	for _, url := range k.cloud.elsewhere.Declared(k.Region, "AWS::Lambda::Url") {
+		target := functionNamed(k, text(url["TargetFunctionArn"]))
+		if target.name == k.name && cmp.Or(text(url["Qualifier"]), target.variant) == k.variant {
+			return wire.Reply(with(url, doc{"FunctionArn": functionARN(k)}))
+		}
+	}
+	return k.Fail(http.StatusNotFound, notFound, "The resource you requested does not exist.")
 }
 
 func permissions(k *call) *wire.Response {

@@ -35,9 +35,25 @@ var topics = kind{
 		return k.ask("GetTopicAttributes", doc{"TopicArn": k.arn(k.name)})
 	},
 	create: "CreateTopic", remove: "DeleteTopic",
+	describe: restrictToOwner,
 	tagging:  tagging{add: "TagResource", remove: "UntagResource", list: "ListTagsForResource"},
 	settings: []setting{{put: "PutDataProtectionPolicy", get: "GetDataProtectionPolicy"}},
 	special:  sns,
+}
+
+// restrictToOwner gives a new topic AWS's default policy. kumo's is open to everyone.
+func restrictToOwner(k *call, _ doc) {
+	arn := k.arn(k.name)
+	if !bytes.Contains(k.ask("GetTopicAttributes", doc{"TopicArn": arn}).Body, []byte("__default_policy_ID")) {
+		return
+	}
+	policy := doc{"Version": "2008-10-17", "Id": "__default_policy_ID", "Statement": []doc{{
+		"Sid": "__default_statement_ID", "Effect": "Allow", "Principal": doc{"AWS": "*"}, "Resource": arn,
+		"Action": strings.Fields("SNS:GetTopicAttributes SNS:SetTopicAttributes SNS:AddPermission SNS:RemovePermission " +
+			"SNS:DeleteTopic SNS:Subscribe SNS:ListSubscriptionsByTopic SNS:Publish"),
+		"Condition": doc{"StringEquals": doc{"AWS:SourceOwner": k.cloud.account}},
+	}}}
+	k.ask("SetTopicAttributes", doc{"TopicArn": arn, "AttributeName": "Policy", "AttributeValue": string(wire.Marshal(policy))})
 }
 
 // sns files a function's subscription under a protocol that kumo delivers nothing to.

@@ -68,8 +68,36 @@ func (c *Cloud) bucket(r *wire.Request, name string) *wire.Response {
 	if region := (&wire.Response{Body: r.Payload}).Element("LocationConstraint"); region != "" {
 		settings["location "] = doc{"body": wire.Tags("LocationConstraint", region), "region": region}
 	}
+	if r.Method == http.MethodPut {
+		secure(settings, r)
+	}
 	answer.Header.Set("X-Amz-Bucket-Region", cmp.Or(text(settings["location "]["region"]), wire.Region))
 	return answer
+}
+
+// secure gives a new bucket what S3 does: no public access, and unless told otherwise no access lists.
+func secure(settings map[string]doc, create *wire.Request) {
+	block := wire.Tags("BlockPublicAcls", "true", "IgnorePublicAcls", "true", "BlockPublicPolicy", "true", "RestrictPublicBuckets", "true")
+	owner := wire.Tags("ObjectOwnership", cmp.Or(create.Header.Get("X-Amz-Object-Ownership"), "BucketOwnerEnforced"))
+	settings["publicAccessBlock "] = doc{"body": wire.Nest("PublicAccessBlockConfiguration", block)}
+	settings["ownershipControls "] = doc{"body": wire.Nest("OwnershipControls", wire.Nest("Rule", owner))}
+}
+
+// cannedGrants has what each canned access list grants to groups.
+var cannedGrants = map[string][][2]string{
+	"public-read":        {{"global/AllUsers", "READ"}},
+	"public-read-write":  {{"global/AllUsers", "READ"}, {"global/AllUsers", "WRITE"}},
+	"authenticated-read": {{"global/AuthenticatedUsers", "READ"}},
+	"log-delivery-write": {{"s3/LogDelivery", "WRITE"}, {"s3/LogDelivery", "READ_ACP"}},
+}
+
+func accessList(canned string) string {
+	var grants string
+	for _, g := range cannedGrants[canned] {
+		grantee := wire.Nest("Grantee", wire.Tags("URI", "http://acs.amazonaws.com/groups/"+g[0]))
+		grants += wire.Nest("Grant", grantee+wire.Tags("Permission", g[1]))
+	}
+	return wire.Nest("AccessControlPolicy", wire.Nest("AccessControlList", grants))
 }
 
 func (c *Cloud) bucketSetting(r *wire.Request, bucket, sub string) *wire.Response {
@@ -85,6 +113,8 @@ func (c *Cloud) bucketSetting(r *wire.Request, bucket, sub string) *wire.Respons
 	}
 	settings, slot, absent := c.keep("s3 "+bucket).settings, sub+" "+r.URL.Query().Get("id"), bucketSettings[sub]
 	switch {
+	case r.Method == http.MethodPut && sub == "acl" && len(r.Payload) == 0:
+		settings[slot] = doc{"body": accessList(r.Header.Get("X-Amz-Acl"))}
 	case r.Method == http.MethodPut:
 		settings[slot] = doc{"body": string(r.Payload), "transition": r.Header.Get(transitionHeader)}
 	case r.Method == http.MethodDelete:

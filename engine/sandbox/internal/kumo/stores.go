@@ -27,6 +27,12 @@ var logGroups = kind{
 	tagging:  tagging{add: "TagResource", remove: "UntagResource", list: "ListTagsForResource", field: "tags", asMap: true},
 	settings: []setting{{put: "PutDataProtectionPolicy", get: "GetDataProtectionPolicy", remove: "DeleteDataProtectionPolicy"}},
 	special: func(k *call) *wire.Response {
+		switch k.op {
+		case "DescribeMetricFilters":
+			return filters(k, "AWS::Logs::MetricFilter", "metricFilters")
+		case "DescribeSubscriptionFilters":
+			return filters(k, "AWS::Logs::SubscriptionFilter", "subscriptionFilters")
+		}
 		field := map[string]string{
 			"AssociateKmsKey": "kmsKeyId", "DisassociateKmsKey": "kmsKeyId", "PutLogGroupDeletionProtection": "deletionProtectionEnabled",
 		}[k.op]
@@ -38,6 +44,19 @@ var logGroups = kind{
 			return k.done()
 		})
 	},
+}
+
+// filters lists those of a log group that were made through Cloud Control.
+func filters(k *call, typ, field string) *wire.Response {
+	found := []doc{}
+	for _, f := range k.cloud.elsewhere.Declared(k.Region, typ) {
+		if f["LogGroupName"] == k.name && strings.HasPrefix(text(f["FilterName"]), k.first("filterNamePrefix")) {
+			found = append(found, doc{
+				"logGroupName": k.name, "filterName": f["FilterName"], "filterPattern": f["FilterPattern"], "destinationArn": f["DestinationArn"],
+			})
+		}
+	}
+	return k.ifExists(func() *wire.Response { return wire.Reply(doc{field: found}) })
 }
 
 var parameters = kind{
