@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -48,6 +49,9 @@ type Config struct {
 	Approval        Approval
 	ApprovalTimeout time.Duration // default 24 hours
 
+	// Metrics gets a line in CloudWatch's embedded metric format for each outcome of a pipeline. It may be nil.
+	Metrics *slog.Logger
+
 	Clock Clock // default the real one
 	// Slice is the longest that a handler starts new work for. By default its deadline decides.
 	Slice time.Duration
@@ -57,7 +61,7 @@ func (c Config) settings() installation.Config {
 	return installation.Config{
 		AWS: c.AWS, Account: c.Account, StateBucket: c.StateBucket, StatePrefix: c.StatePrefix,
 		StateMachine: c.StateMachine, DeployRole: c.DeployRole, VaultKey: c.VaultKey, SlackSecret: c.SlackSecret,
-		Approval: string(c.Approval), ApprovalTimeout: c.ApprovalTimeout, Clock: c.Clock, Slice: c.Slice,
+		Approval: string(c.Approval), ApprovalTimeout: c.ApprovalTimeout, Clock: c.Clock, Slice: c.Slice, Metrics: c.Metrics,
 	}
 }
 

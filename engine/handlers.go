@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/job"
 	"github.com/stackrun/stackrun/engine/internal/run"
@@ -83,6 +84,23 @@ func (e *Engine) Finish(ctx context.Context, in events.Payload) (events.Payload,
 // Deprecated: It is exported only for stackrun's own handlers. Use package client.
 func (e *Engine) Stopped(ctx context.Context, id, status string) error {
 	return e.runs.Stopped(ctx, id, status)
+}
+
+// ExecutionFailed is Stopped for an execution of either state machine.
+//
+// Deprecated: It is exported only for stackrun's own handlers. Use package client.
+func (e *Engine) ExecutionFailed(ctx context.Context, arn, name string, started time.Time, status string) error {
+	if e.nights.Owns(arn) {
+		return e.nights.Stopped(ctx, arn, started, status)
+	}
+	return e.runs.Stopped(ctx, name, status)
+}
+
+// StartReverts starts the runs that a click in a night's message has asked for, and gives their ids.
+//
+// Deprecated: It is exported only for stackrun's own handlers. Use package client.
+func (e *Engine) StartReverts(ctx context.Context, night string) ([]string, error) {
+	return e.runs.StartReverts(ctx, night)
 }
 
 // Night carries out one step of the nightly scrub.

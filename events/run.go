@@ -32,19 +32,20 @@ func (s Status) Ended() bool {
 
 // Run is the record of one run, and its audit trail. It holds no secret.
 type Run struct {
-	Version   int       `json:"version"`
-	ID        string    `json:"id"`
-	App       string    `json:"app"` // empty for a direct run
-	Status    Status    `json:"status"`
-	Command   Command   `json:"command,omitempty"`
-	DryRun    bool      `json:"dryRun,omitempty"`    // it was only to plan
-	StartedBy string    `json:"startedBy,omitempty"` // the uploader, or the caller of a direct run
-	Started   time.Time `json:"started"`
-	Ended     time.Time `json:"ended,omitzero"`
-	Upload    *Upload   `json:"upload,omitempty"`
-	Origin    Origin    `json:"origin,omitzero"` // as its starter claims
-	Execution string    `json:"execution,omitempty"`
-	Digest    string    `json:"digest,omitempty"`
+	Version   int          `json:"version"`
+	ID        string       `json:"id"`
+	App       string       `json:"app"` // empty for a direct run
+	Status    Status       `json:"status"`
+	Command   Command      `json:"command,omitempty"`
+	DryRun    bool         `json:"dryRun,omitempty"`    // it was only to plan
+	StartedBy string       `json:"startedBy,omitempty"` // the uploader, or the caller of a direct run
+	Started   time.Time    `json:"started"`
+	Ended     time.Time    `json:"ended,omitzero"`
+	Upload    *Upload      `json:"upload,omitempty"`
+	Revert    *NightRevert `json:"revert,omitempty"` // in the place of an upload
+	Origin    Origin       `json:"origin,omitzero"`  // as its starter claims
+	Execution string       `json:"execution,omitempty"`
+	Digest    string       `json:"digest,omitempty"`
 	// Waiting says what a queued run waits for: the holder of a lease, or a freeze. A running one may wait for its bake.
 	Waiting string    `json:"waiting,omitempty"`
 	Expires time.Time `json:"expires,omitzero"` // of the wait for approval

@@ -300,7 +300,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       FunctionName: !Sub ${PipelineName}-trigger
-      Description: Starts a run for an upload, and closes a run whose execution ended without finishing
+      Description: Starts a run for an upload or a night's revert, and closes a run whose execution ended without finishing
       Handler: trigger
       Role: !GetAtt TriggerRole.Arn
       Timeout: 300
@@ -331,7 +331,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       FunctionName: !Sub ${PipelineName}-slack
-      Description: Answers a click on Approve or Reject
+      Description: Answers a click on a message's button
       Handler: slack
       Role: !GetAtt SlackRole.Arn
       Timeout: 10
@@ -552,12 +552,12 @@ Resources:
   EndedRule:
     Type: AWS::Events::Rule
     Properties:
-      Description: Closes the record of a run whose execution did not succeed
+      Description: Closes the record of a run whose execution did not succeed, and publishes its outcome or a night's
       EventPattern:
         source: [aws.states]
         detail-type: [Step Functions Execution Status Change]
         detail:
-          stateMachineArn: [!Ref StateMachine]
+          stateMachineArn: [!Ref StateMachine, !Ref NightMachine]
           status: [ABORTED, TIMED_OUT, FAILED]
       Targets:
         - Id: trigger
@@ -571,6 +571,27 @@ Resources:
       Action: lambda:InvokeFunction
       Principal: events.amazonaws.com
       SourceArn: !GetAtt EndedRule.Arn
+
+  RevertRule:
+    Type: AWS::Events::Rule
+    Properties:
+      Description: Starts the runs that a click in a night's message has asked for
+      EventPattern:
+        source: [stackrun]
+        detail-type: [Revert Requested]
+        resources: [!Ref StateMachine]
+      Targets:
+        - Id: trigger
+          Arn: !GetAtt TriggerFunction.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeadLetterQueue.Arn}
+
+  RevertPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref TriggerFunction
+      Action: lambda:InvokeFunction
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt RevertRule.Arn
 
   DeadLetterQueue:
     Type: AWS::SQS::Queue
@@ -591,12 +612,12 @@ Resources:
             Resource: !GetAtt DeadLetterQueue.Arn
             Condition:
               ArnEquals:
-                aws:SourceArn: [!GetAtt UploadRule.Arn, !GetAtt EndedRule.Arn]
+                aws:SourceArn: [!GetAtt UploadRule.Arn, !GetAtt EndedRule.Arn, !GetAtt RevertRule.Arn]
 
   DeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: An upload or the schedule started no run, or a stopped run was not closed. The event is in the dead-letter queue.
+      AlarmDescription: An upload, a click or the schedule started no run, or a stopped run was not closed. The event is in the dead-letter queue.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetterQueue.QueueName}]
@@ -1388,6 +1409,47 @@ Resources:
           - Effect: Allow
             Action: lambda:GetAccountSettings
             Resource: "*"
+
+  PublishEventsPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: publish-events
+      Roles: [!Ref TriggerRole, !Ref SlackRole, !Ref ScrubRole, !Ref FinishRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: events:PutEvents
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+            Condition:
+              ForAllValues:StringEquals: {events:source: [stackrun]}
+
+  MarkPublishedPolicy:
+    Type: AWS::IAM::Policy
+    Properties:
+      PolicyName: mark-published
+      Roles: [!Ref TriggerRole, !Ref FinishRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:PutObject
+            Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket.Value}/stackrun/runs/*/published*.json
+
+  NoteNightsMessagePolicy:
+    Type: AWS::IAM::Policy
+    Condition: UseSlack
+    Properties:
+      PolicyName: note-nights-message
+      Roles: [!Ref ScrubRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: dynamodb:UpdateItem
+            Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Bucket.Value}-locks
+            Condition:
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#????????-??????-night-*"]}
 
   ReadSlackSettingsPolicy:
     Type: AWS::IAM::Policy

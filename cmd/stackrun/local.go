@@ -106,7 +106,11 @@ func (c *cli) announce(run *events.Run) {
 		if run.Wave > 0 { // typed late, it must not answer the next wave
 			command += " --digest " + run.Digest
 		}
-		c.log.Linef("%s waits for approval: %s", run.Upload.Key, command)
+		what := "A revert of " + run.App
+		if run.Upload != nil {
+			what = run.Upload.Key
+		}
+		c.log.Linef("%s waits for approval: %s", what, command)
 	} else if run.Status.Ended() {
 		c.log.Linef("")
 		c.log.Summary(run)

@@ -40,6 +40,7 @@ func main() {
 		slog.Error("the function cannot start", "error", err)
 		os.Exit(1)
 	}
+	config.Metrics = slog.Default()
 	lambda.Start(observed{name, &connecting{name: name, config: config}})
 }
 

@@ -61,6 +61,7 @@ func Start(ctx context.Context, options Options) (*Pipeline, error) {
 	}
 	p.States.OnEnd(trigger)
 	options.Sandbox.Watch, options.Sandbox.OnObject = []string{Inbox}, func(_ string, event []byte) { trigger(event) }
+	options.Sandbox.Intercept = withRevertRule(options.Sandbox.Intercept, trigger)
 	options.Sandbox.StepFunctions = func(next http.Handler) http.Handler { return p.States.Handler(next) }
 	if options.Sandbox.Now == nil && options.Engine.Clock != nil {
 		options.Sandbox.Now = options.Engine.Clock.Now

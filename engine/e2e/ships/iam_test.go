@@ -82,7 +82,7 @@ func (s *sam) grants(roleARN string) []grant {
 // need is a permission that IAM would check.
 type need struct {
 	action, resource string
-	// detail is the table's key, the session's name or the encrypted object.
+	// detail is the table's key, the session's name, the events' source or the encrypted object.
 	detail string
 }
 
@@ -104,6 +104,7 @@ func (g grant) allows(n need) bool {
 		for key, patterns := range keys {
 			text, known := map[string]string{
 				"ForAllValues:StringLike dynamodb:LeadingKeys": n.detail,
+				"ForAllValues:StringEquals events:source":      n.detail,
 				"StringEquals sts:RoleSessionName":             n.detail,
 				"StringLike kms:EncryptionContext:aws:s3:arn":  n.detail,
 				"StringLike kms:ViaService":                    "s3." + rig.Region + ".amazonaws.com",
@@ -136,6 +137,7 @@ func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []nee
 	action := call.Service + ":" + call.Operation
 	var in struct {
 		TableName, SecretID, StateMachineArn, ExecutionArn, ResourceArn, RepositoryName string
+		Entries                                                                         []struct{ Source, EventBusName string }
 		Tags                                                                            []any
 		Key                                                                             struct{ PK struct{ S string } }
 	}
@@ -151,6 +153,12 @@ func needsOf(call sandbox.Call, r *http.Request, sealed map[string]string) []nee
 		needs := []need{{action: action, resource: arnIn(call.Account, "ecr", "repository/"+in.RepositoryName)}}
 		if len(in.Tags) > 0 {
 			needs = append(needs, need{action: "ecr:TagResource", resource: needs[0].resource})
+		}
+		return needs
+	case action == "events:PutEvents":
+		var needs []need
+		for _, entry := range in.Entries {
+			needs = append(needs, need{action, arnIn(call.Account, "events", "event-bus/"+cmp.Or(entry.EventBusName, "default")), entry.Source})
 		}
 		return needs
 	case asksForAccountSettings(call):

@@ -147,6 +147,10 @@ func (sim *simulator) expect(want, principal string, n need) *question {
 		if n.detail != "" {
 			q.Context["dynamodb:LeadingKeys"] = n.detail
 		}
+	case "events":
+		if n.detail != "" {
+			q.Context["events:source"] = n.detail
+		}
 	case "sts":
 		q.Context["sts:RoleSessionName"] = n.detail
 		if trust.AccountOf(principal) != "" {

@@ -35,6 +35,7 @@ func tourEverything(in *installation) {
 	tourImport(in)
 	tourExport(in)
 	tourScrubs(in)
+	tourRevert(in)
 	in.carryOut(shop(), events.Request{Command: events.Destroy, PurgeEvents: true})
 	in.carryOut(shop(), events.Request{Command: events.StateDestroy})
 	tourClaims(in)

@@ -92,6 +92,20 @@ func (g *Gate) Judge(rules policy.Policy, app string, p *plan.Plan) *events.Gate
 	return rules.Judge(app, shares...)
 }
 
+// Insist has a gate that would let a plan through ask any approver, in the name of a rule that is no part of the policy.
+func Insist(gate *events.Gate, p *plan.Plan, rule string) {
+	if gate.Effect != events.Allow {
+		return
+	}
+	var stacks []string
+	for _, view := range p.Views() {
+		stacks = append(stacks, stackNames(view)...)
+	}
+	slices.Sort(stacks)
+	reason := events.GateReason{Rule: rule, Effect: events.Ask, Stacks: slices.Compact(stacks), Findings: []events.PlanFindingKind{events.ChangesStack}}
+	gate.Effect, gate.Reasons = events.Ask, slices.Insert(gate.Reasons, 0, reason)
+}
+
 // Guard has one account's plan keep from its uploader what the policy would not grant unasked: the values of stacks that belong
 // to no app, and the use of anything that shows only at apply.
 func Guard(rules policy.Policy, target policy.Target, p *plan.Plan, unclaimed []state.ID) error {

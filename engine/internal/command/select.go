@@ -53,6 +53,9 @@ func (s *Survey) selectStored() ([]state.ID, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Run.Revert != nil {
+		return s.selectReverted(all)
+	}
 	included, excluded := assembly.SplitPatterns(s.App.Request.Stacks)
 	for _, pattern := range excluded {
 		if err := checkExclusion(pattern, all); err != nil {

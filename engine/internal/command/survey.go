@@ -116,7 +116,8 @@ func (s *Survey) provisionalPlan() *plan.Plan {
 	return p
 }
 
-func (s *Survey) fromUpload() bool { return s.Run.Upload != nil }
+// fromUpload also holds for a night's revert, which is held to all the same limits.
+func (s *Survey) fromUpload() bool { return s.Run.ActsForApp() }
 
 func (s *Survey) warn(id state.ID, p *events.Problem) {
 	s.mu.Lock()

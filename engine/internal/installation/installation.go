@@ -8,7 +8,9 @@ package installation
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,6 +60,8 @@ type Config struct {
 	SlackSecret     string
 	Approval        string
 	ApprovalTimeout time.Duration
+
+	Metrics *slog.Logger
 
 	Clock Clock
 	Slice time.Duration
@@ -133,6 +137,16 @@ func Connect(ctx context.Context, config Config) (*Installation, error) {
 func (i *Installation) OpenStore(ctx context.Context) (err error) {
 	i.Store, err = store.Open(ctx, i.Own, i.StateBucket, i.StatePrefix)
 	return err
+}
+
+// PipelineName is the name of the state machine, or empty.
+func (i *Installation) PipelineName() string {
+	return i.StateMachine[strings.LastIndex(i.StateMachine, ":")+1:]
+}
+
+// Executions is the ARN of each of the state machine's executions, up to the colon before its name.
+func (i *Installation) Executions() string {
+	return strings.Replace(i.StateMachine, ":stateMachine:", ":execution:", 1)
 }
 
 // Now is the clock's time in UTC.

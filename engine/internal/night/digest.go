@@ -39,7 +39,7 @@ func (s *Sweeper) digest(ctx context.Context, id string, tonight agenda) (events
 		return out, err
 	}
 	logFindings(ctx, run)
-	if err := s.tell(ctx, run); err != nil || run.Drift == nil {
+	if err := s.notifier.Digest(ctx, run); err != nil || run.Drift == nil {
 		return out, err
 	}
 	return out, s.remember(ctx, run, found)
@@ -79,14 +79,6 @@ func addScrub(run *events.Run, tonight agenda, lanes []progress) {
 	})
 	run.Warnings = scrub.Advice(run.Scrubbed)
 	run.Errors, run.ExitCode = scrub.Verdict(run.Scrubbed, true)
-}
-
-func (s *Sweeper) tell(ctx context.Context, run *events.Run) error {
-	_, scrubStatus := scrub.Verdict(run.Scrubbed, true)
-	if quiet := scrubStatus == 0 && !scrub.Repairable(run.Scrubbed) && !run.Drift.HasNews(); quiet {
-		return nil
-	}
-	return s.notifier.Digest(ctx, run)
 }
 
 // FoundMessage is the line in the log from which the installation's alarm learns of a night's findings.

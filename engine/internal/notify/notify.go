@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,9 +19,9 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/installation"
 	"github.com/stackrun/stackrun/engine/internal/report"
+	"github.com/stackrun/stackrun/engine/internal/revert"
 	"github.com/stackrun/stackrun/engine/internal/slack"
 	"github.com/stackrun/stackrun/engine/internal/store"
-	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
@@ -59,7 +58,7 @@ func (n *Notifier) slackClient(ctx context.Context) (*slack.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Pipeline = n.inst.StateMachine[strings.LastIndex(n.inst.StateMachine, ":")+1:]
+	config.Pipeline = n.inst.PipelineName()
 	n.client, n.fetched = slack.New(config), n.inst.Now()
 	return n.client, nil
 }
@@ -102,30 +101,10 @@ func (n *Notifier) reportLink(run string) string {
 	return "https://" + host + "/s3/object/" + n.inst.Store.Bucket + "?" + query.Encode()
 }
 
-// Digest posts what a nightly scrub found. It notes that it has posted only afterwards: a digest twice is better than none.
-func (n *Notifier) Digest(ctx context.Context, run *events.Run) error {
-	if !n.HasSlack() {
-		return nil
-	}
-	key := store.RunKey(run.ID, "posted.json")
-	if posted, err := n.inst.Store.Get(ctx, key); err != nil || posted.ETag != "" {
-		return err
-	}
-	client, err := n.slackClient(ctx)
-	if err != nil {
-		return err
-	}
-	if err := client.Digest(ctx, run); err != nil {
-		return err
-	}
-	_, err = n.inst.Store.Put(ctx, key, []byte(value.JSON(n.inst.Now())))
-	return err
-}
-
 // Decide records a click. It may ask the workspace about the member.
 type Decide func(ctx context.Context, workspace *slack.Client, click slack.Click) error
 
-// Callback checks a request from Slack, gives its click to decide, and answers with an HTTP status.
+// Callback checks a request from Slack, gives a click on Approve or Reject to decide, and answers with an HTTP status.
 func (n *Notifier) Callback(ctx context.Context, header http.Header, body []byte, decide Decide) int {
 	if !n.HasSlack() {
 		return http.StatusNotFound
@@ -134,6 +113,9 @@ func (n *Notifier) Callback(ctx context.Context, header http.Header, body []byte
 	client, err := n.slackClient(ctx)
 	if err == nil {
 		status, err = client.Callback(ctx, header, body, func(ctx context.Context, click slack.Click) error {
+			if click.Revert {
+				return revert.Request(ctx, n.inst, click.Run, click.By())
+			}
 			return decide(ctx, client, click)
 		})
 	}

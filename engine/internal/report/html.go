@@ -54,6 +54,7 @@ func HTML(w io.Writer, run *events.Run, plan *events.Plan) error {
 		}
 	}
 	section("errors", "Errors", p.problemCards("bad", Failures(run)))
+	p.nightSections(section)
 	section("waves", "Waves", g.Map(Waves(run), p.wave))
 	section("review", "Review", g.Map(concerns, p.concern))
 	section("warnings", "Warnings", append(p.caveats(), p.problemCards("warn", warnings)...))
@@ -97,6 +98,9 @@ func distinct(lists ...[]events.Problem) []events.Problem {
 var tones = map[style]string{alarm: "bad", green: "good", yellow: "warn"}
 
 func (p page) header(concerns []Concern) g.Node {
+	if p.run.Drift != nil {
+		return p.nightHeader()
+	}
 	var n [len(kinds)]int
 	for c := range p.anchors {
 		n[kindOf(c)]++

@@ -149,6 +149,9 @@ func trail(run *events.Run, plan *events.Plan) []fact {
 		by, upload = "Uploaded by", Spaced(", version ", "s3://"+u.Bucket+"/"+u.Key, u.Version)
 	}
 	facts := []fact{{"Run", run.ID}, {"App", run.App}, {by, run.StartedBy}, {"Upload", upload}, {"Execution", run.Execution}, {"Started", stamp(run.Started)}}
+	if run.Revert != nil {
+		facts = append(facts, fact{"Drift found by", run.Revert.Night})
+	}
 	claimant, claim := Claim(run)
 	facts = append(facts, fact{claimant, claim}, fact{"Accounts", Accounts(run.Accounts).String()})
 	if plan != nil {

@@ -156,6 +156,8 @@ func (r *Rig) Own(c sandbox.Call) bool {
 		return bytes.Contains(c.Body, []byte(`"stackrun-assets-`))
 	case "dynamodb":
 		return bytes.Contains(c.Body, []byte(store.Table(r.stateBucket(c.Account))))
+	case "events":
+		return c.Operation == "PutEvents"
 	case "states":
 		return strings.HasSuffix(c.Operation, "Execution") || strings.HasPrefix(c.Operation, "SendTask")
 	}

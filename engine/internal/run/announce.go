@@ -4,12 +4,19 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/stackrun/stackrun/engine/internal/publish"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
 	"github.com/stackrun/stackrun/events"
 )
 
+func (h pipeline) publish(ctx context.Context, run *events.Run) {
+	if run.ActsForApp() && run.Status.Ended() {
+		publish.New(h.service.inst).Run(ctx, run)
+	}
+}
+
 func (h pipeline) announce(ctx context.Context, run *events.Run) {
-	if run.Upload == nil {
+	if !run.ActsForApp() {
 		return
 	}
 	if err := h.announceUntilCurrent(ctx, run); err != nil {

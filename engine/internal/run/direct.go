@@ -256,6 +256,9 @@ func (d *Direct) showWaiting(holder string) {
 // announce has nobody to tell: the caller gets the record.
 func (*Direct) announce(context.Context, *events.Run) {}
 
+// Its caller has the outcome, and may have no right to the bus.
+func (*Direct) publish(context.Context, *events.Run) {}
+
 func (d *Direct) warn(ctx context.Context, warning *events.Problem) error {
 	d.warnLate(ctx, warning)
 	return nil

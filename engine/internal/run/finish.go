@@ -79,6 +79,7 @@ func (s *Service) Finish(ctx context.Context, in events.Payload) (events.Payload
 	if err != nil {
 		return in, err
 	}
+	h.publish(ctx, run)
 	h.announce(ctx, run)
 	if promotes && !run.Status.Ended() {
 		return events.Payload{Run: in.Run, Round: in.Round, Tries: in.Tries, Wave: run.Wave, Outcome: events.Planning}, nil

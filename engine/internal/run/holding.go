@@ -56,7 +56,7 @@ func (h *holding) collector() (string, error) {
 // claimStacks gives the uploading app those of the stacks that it does not have yet.
 func (h *holding) claimStacks(run *events.Run) error {
 	return store.Each(h.stacks, func(i int, id state.ID) error {
-		if run.Upload == nil || id == store.Assets || h.attempt.Leases[i].App == run.App {
+		if !run.ActsForApp() || id == store.Assets || h.attempt.Leases[i].App == run.App {
 			return nil
 		}
 		return h.leases.Claim(h.ctx, id, run.App)

@@ -58,6 +58,8 @@ type people interface {
 	showWaiting(holder string)
 	// announce shows a new status. It cannot fail a run.
 	announce(ctx context.Context, run *events.Run)
+	// publish tells programs of a run that has ended, once. It cannot fail a run.
+	publish(ctx context.Context, run *events.Run)
 	// warn adds a warning to the run's record.
 	warn(ctx context.Context, warning *events.Problem) error
 	// warnLate is for what goes wrong once the outcome is settled.

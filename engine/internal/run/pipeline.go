@@ -49,6 +49,8 @@ func (h pipeline) end(ctx context.Context, conclude func(*events.Run), release f
 
 func (h pipeline) app(ctx context.Context, run *events.Run) (*plan.App, error) {
 	switch {
+	case run.Revert != nil:
+		return h.service.inst.App(nil, revertRequest(run.Revert)), nil
 	case run.Upload == nil:
 		return nil, fault.New(fault.RunInvalid, "Run the command again.", "run %s was not started by an upload", run.ID)
 	case run.App == "":
@@ -93,6 +95,9 @@ func (h pipeline) judge(scope *command.Scope, p *plan.Plan) (bool, error) {
 	gate := h.service.gate.Judge(*scope.Policy, scope.Run.App, p)
 	// What is allowed needs no reason, and would only make an approval depend on more of the policy.
 	gate.Reasons = slices.DeleteFunc(gate.Reasons, func(r events.GateReason) bool { return r.Effect == events.Allow })
+	if scope.Run.Revert != nil {
+		approval.Insist(gate, p, "a revert from the night's message always asks")
+	}
 	p.Review.Gate = gate
 	if p.Request.DryRun {
 		p.Review.Warnings = append(p.Review.Warnings, approval.Denials(gate)...)

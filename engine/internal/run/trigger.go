@@ -23,23 +23,28 @@ func (s *Service) Trigger(ctx context.Context, upload events.Upload, uploader st
 	id := runid.OfUpload(object.Modified, object.Upload)
 	run := &events.Run{
 		ID: id, Status: events.Planning, StartedBy: uploader, Started: object.Modified, Upload: &object.Upload,
-		Execution: strings.Replace(s.inst.StateMachine, ":stateMachine:", ":execution:", 1) + ":" + id,
 	}
 	if app, _, inFolder := strings.Cut(object.Upload.Key, "/"); inFolder {
 		run.App = app
 	}
+	return id, s.start(ctx, run)
+}
+
+// start stores a run's first record, and starts its execution. It can be repeated.
+func (s *Service) start(ctx context.Context, run *events.Run) error {
+	run.Execution = s.inst.Executions() + ":" + run.ID
 	created, err := s.inst.Store.CreateRun(ctx, run)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if !created {
 		// Step Functions forgets a name after 90 days, and an ended run must stay ended.
-		known, err := s.inst.Store.Run(ctx, id)
+		known, err := s.inst.Store.Run(ctx, run.ID)
 		if err != nil || known.Status.Ended() {
-			return id, err
+			return err
 		}
 	}
-	return id, s.startExecution(ctx, id)
+	return s.startExecution(ctx, run.ID)
 }
 
 func (s *Service) startExecution(ctx context.Context, id string) error {
@@ -72,8 +77,12 @@ func (s *Service) Stopped(ctx context.Context, id, status string) error {
 	if fault.Is(err, fault.RunNotFound) { // someone started the execution by hand
 		return nil
 	}
-	if err == nil && wasOpen {
+	if err != nil {
+		return err
+	}
+	h.publish(ctx, run) // also of a record that was closed by a handler which then died, or by a later run
+	if wasOpen {
 		h.announce(ctx, run)
 	}
-	return err
+	return nil
 }

@@ -34,8 +34,19 @@ func OfUpload(at time.Time, upload events.Upload) string {
 	if upload.Version == "" {
 		identity = append(identity, upload.Sequencer)
 	}
+	app, _, inFolder := strings.Cut(upload.Key, "/")
+	if !inFolder {
+		app = ""
+	}
+	return ofApp(at, identity, app)
+}
+
+// OfRevert is the id of the one run that reverts what a night found in an app.
+func OfRevert(at time.Time, night, app string) string { return ofApp(at, []string{night, app}, app) }
+
+func ofApp(at time.Time, identity []string, app string) string {
 	id := format(at, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", identity))))
-	if app, _, inFolder := strings.Cut(upload.Key, "/"); inFolder && fitsID.MatchString(app) {
+	if fitsID.MatchString(app) {
 		return id + "-" + app
 	}
 	return id
@@ -45,6 +56,11 @@ func OfUpload(at time.Time, upload events.Upload) string {
 func OfNight(at time.Time, execution string) string {
 	return format(at, fmt.Sprintf("%s%x", nightly, sha256.Sum256([]byte(execution))))
 }
+
+var nightsID = regexp.MustCompile(`^\d{8}-\d{6}-` + nightly + `[0-9a-f]+$`)
+
+// IsOfNight reports whether a text from outside is an id that OfNight could give.
+func IsOfNight(id string) bool { return nightsID.MatchString(id) }
 
 // Before sorts before the id of every run that started at a time or later.
 func Before(at time.Time) string { return format(at, strings.Repeat("0", tailLength)) }

@@ -21,8 +21,11 @@ import (
 const (
 	approveAction = "approve"
 	rejectAction  = "reject"
+	revertAction  = "revert"
 	// Slack waits three seconds for an answer. The look-up of groups gets one, and so does the reply.
 	callTime = time.Second
+	// revertTime leaves the reply its second. A click on revert that is cut short can be repeated.
+	revertTime = 1800 * time.Millisecond
 )
 
 // Click is a verified answer from a listed approver.
@@ -30,6 +33,7 @@ type Click struct {
 	Run      string
 	Digest   string // shortened; see Matches
 	Approved bool
+	Revert   bool   // it is on a night's button, and has no digest
 	User     string // the member id
 	Name     string // the member's handle, which they can change
 	Message  Message
@@ -73,15 +77,33 @@ func (c *Client) Callback(ctx context.Context, header http.Header, body []byte, 
 	}
 	click, ok := readClick(&payload)
 	if err != nil || !ok {
-		return http.StatusBadRequest, fault.New(fault.SlackRequestInvalid, "", "the request is not a click on Approve or Reject")
+		return http.StatusBadRequest, fault.New(fault.SlackRequestInvalid, "", "the request is not a click on one of stackrun's buttons")
 	}
-	if err = c.authorize(ctx, payload.Team.ID, click.User); err == nil {
+	if click.Revert {
+		return http.StatusOK, c.takeRevert(ctx, &payload, click, decide)
+	}
+	if err = c.authorize(ctx, payload.Team.ID, click.User, "`stackrun approve RUN` or `stackrun reject RUN`."); err == nil {
 		err = decide(ctx, click)
 	}
 	if err != nil {
 		err = errors.Join(err, c.tell(ctx, payload.ResponseURL, click, err))
 	}
 	return http.StatusOK, err
+}
+
+// takeRevert always replies, as the night's message does not change.
+func (c *Client) takeRevert(ctx context.Context, payload *api.InteractionCallback, click Click, decide Decide) error {
+	deciding, cancel := context.WithTimeout(ctx, revertTime)
+	defer cancel()
+	err := c.authorize(deciding, payload.Team.ID, click.User, "`stackrun drift --revert`.")
+	if err == nil {
+		err = decide(deciding, click)
+	}
+	if err != nil {
+		return errors.Join(err, c.tell(ctx, payload.ResponseURL, click, err))
+	}
+	return c.reply(ctx, payload.ResponseURL, "stackrun is planning the revert.",
+		"A revert is being planned for each app. Each asks for approval in this channel, unless nothing is left to revert.")
 }
 
 func (c *Client) verify(header http.Header, body []byte) error {
@@ -105,18 +127,18 @@ func readClick(p *api.InteractionCallback) (Click, bool) {
 	action := p.ActionCallback.BlockActions[0]
 	run, digest, _ := strings.Cut(action.Value, " ")
 	click := Click{
-		Run: run, Digest: digest, Approved: action.ActionID == approveAction,
+		Run: run, Digest: digest, Approved: action.ActionID == approveAction, Revert: action.ActionID == revertAction,
 		User: p.User.ID, Name: p.User.Name, Message: Message{Channel: p.Container.ChannelID, TS: p.Container.MessageTs},
 	}
-	return click, isRunID(run) && digest != "" && click.User != "" && (click.Approved || action.ActionID == rejectAction)
+	isAnswer := digest != "" && (click.Approved || action.ActionID == rejectAction)
+	return click, isRunID(run) && click.User != "" && (isAnswer || click.Revert)
 }
 
 // isRunID holds a run id to what an execution's name allows, as callers put it in keys.
 var isRunID = matches(`^[\w-]{1,80}$`)
 
 // authorize asks Slack about groups at every click, so that leaving one takes effect at once.
-func (c *Client) authorize(ctx context.Context, workspace, user string) error {
-	const instead = "`stackrun approve RUN` or `stackrun reject RUN`."
+func (c *Client) authorize(ctx context.Context, workspace, user, instead string) error {
 	code, next := fault.SlackNotAnApprover, "Ask an approver, or use "+instead
 	switch {
 	case workspace == "" || workspace != c.config.Workspace:
@@ -185,13 +207,20 @@ func (c *Client) Among(ctx context.Context, user string, ids []string) ([]string
 func (c *Client) tell(ctx context.Context, responseURL string, click Click, reason error) error {
 	text := "stackrun could not confirm your answer. Check " + c.cli.command("runs show "+click.Run) +
 		" and try again if the run still waits."
+	if click.Revert {
+		text = "stackrun could not confirm your click. Click again: no revert is started twice."
+	}
 	if refusal := (*events.Problem)(nil); errors.As(reason, &refusal) {
 		text = report.Spaced(" ", "Your click changed nothing:", prose(strings.TrimSuffix(refusal.Message, ".")+".", 500),
 			prose(c.cli.inHint(refusal.Next), 300))
 	}
+	return c.reply(ctx, responseURL, "stackrun did not take your answer.", text)
+}
+
+func (c *Client) reply(ctx context.Context, responseURL, notification, text string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	return failure("answer the click", api.PostWebhookCustomHTTPContext(ctx, responseURL, c.http, &api.WebhookMessage{
-		ResponseType: api.ResponseTypeEphemeral, Text: "stackrun did not take your answer.", Blocks: &api.Blocks{BlockSet: []api.Block{section(text)}},
+		ResponseType: api.ResponseTypeEphemeral, Text: notification, Blocks: &api.Blocks{BlockSet: []api.Block{section(text)}},
 	}))
 }

@@ -2,19 +2,14 @@ package slack
 
 import (
 	"cmp"
-	"context"
 	"slices"
-
-	api "github.com/slack-go/slack"
 
 	"github.com/stackrun/stackrun/engine/internal/report"
 	"github.com/stackrun/stackrun/events"
 )
 
-// Digest posts what a nightly scrub found, and what it could not examine.
-func (c *Client) Digest(ctx context.Context, run *events.Run) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
+// scrubLists has what a nightly scrub found, and what it could not examine.
+func scrubLists(run *events.Run) []*list {
 	var left, repaired, refused, unreached []events.ScrubResult
 	for _, r := range run.Scrubbed {
 		switch {
@@ -39,7 +34,7 @@ func (c *Client) Digest(ctx context.Context, run *events.Run) error {
 	refusal := func(r events.ScrubResult) string {
 		return scrubbedStack(r) + ": " + code(r.Refusal.Code, 60) + " " + prose(r.Refusal.Message, 160)
 	}
-	lists := []*list{
+	return []*list{
 		newList("Plaintext may remain", left, most, keep, func(r events.ScrubResult) string {
 			if len(r.Errors) > 0 {
 				return scrubbedStack(r) + ": " + code(r.Errors[0].Code, 60)
@@ -51,12 +46,4 @@ func (c *Client) Digest(ctx context.Context, run *events.Run) error {
 		newList("Accounts not examined", unreached, most, keep, refusal),
 		newList("Not examined", refused, most, keep, refusal),
 	}
-	counts := report.CountScrubbed(run.Scrubbed...).String()
-	foot := "All of it: " + c.cli.command("runs show "+run.ID)
-	for _, w := range run.Warnings {
-		foot = prose(c.cli.inHint(report.Hint(w.Next, w.Account)), 300) + "\n" + foot
-	}
-	blocks := assemble([]api.Block{section(":warning: *Nightly scrub*\n" + counts)}, lists, []api.Block{section(foot)})
-	_, _, err := c.api.PostMessageContext(ctx, c.config.Channel, content("Nightly scrub. "+counts, blocks)...)
-	return failure("post the nightly digest", err)
 }

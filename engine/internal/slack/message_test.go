@@ -252,7 +252,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		run.Decisions, run.Expires = nil, time.Time{}
 		checkInert(t, f.show(run, plan))
 	}
-	if err := f.client.Digest(t.Context(), refusing(reporttest.Hostile)); err != nil {
+	if err := postScrub(t.Context(), f.client, refusing(reporttest.Hostile)); err != nil {
 		t.Fatal(err)
 	}
 	all := f.server.Messages()
@@ -274,7 +274,7 @@ func TestAnyTextOfAnyLengthFitsTheLimits(t *testing.T) {
 		reporttest.Contains(t, m.String(), "*Errors (4)*\n• ", "*Data loss (16)*\n• ")
 		checkInert(t, m)
 		checkCounts(t, m)
-		if err := f.client.Digest(t.Context(), refusing(s)); err != nil {
+		if err := postScrub(t.Context(), f.client, refusing(s)); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 	}
@@ -292,7 +292,7 @@ func TestAnUnusableLinkGivesWayToTheCommand(t *testing.T) {
 func TestARateLimitIsWaitedOut(t *testing.T) {
 	f := setUp(t)
 	f.server.Fail(1, http.StatusTooManyRequests)
-	if err := f.client.Digest(t.Context(), refusing("busy")); err != nil {
+	if err := postScrub(t.Context(), f.client, refusing("busy")); err != nil {
 		t.Fatal(err)
 	}
 	if all := f.server.Messages(); len(all) != 1 || !strings.Contains(all[0].String(), "busy") {
@@ -317,7 +317,7 @@ func TestSlacksFailuresNameTheirCauseAndKeepTheReference(t *testing.T) {
 			t.Errorf("%s: a second message was posted", want)
 		}
 	}
-	err := setUp(t, func(c *slack.Config) { c.Channel = "C0OTHER" }).client.Digest(t.Context(), refusing("busy"))
+	err := postScrub(t.Context(), setUp(t, func(c *slack.Config) { c.Channel = "C0OTHER" }).client, refusing("busy"))
 	reporttest.Contains(t, fmt.Sprint(err), "channel_not_found", "invite the app")
 }
 
@@ -326,7 +326,7 @@ func TestALastingRateLimitEndsWithTheCallersDeadline(t *testing.T) {
 	f.server.Fail(100, http.StatusTooManyRequests)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	reporttest.Contains(t, fmt.Sprint(f.client.Digest(ctx, refusing("busy"))), "SLACK_FAILED", "deadline exceeded")
+	reporttest.Contains(t, fmt.Sprint(postScrub(ctx, f.client, refusing("busy"))), "SLACK_FAILED", "deadline exceeded")
 }
 
 // refusing is a nightly run that refused one stack, with a text in each of the user's places.
@@ -339,4 +339,9 @@ func TestAMessageSaysWhatThePlanUsesFromOutside(t *testing.T) {
 	plan.Uses = []events.Use{{Kind: "secret", Unknown: true, Stack: "ShopApi", Resource: "Checkout"}}
 	m := setUp(t).show(reporttest.Run(events.AwaitingApproval), plan)
 	reporttest.Contains(t, m.String(), "*Uses from outside (1)*", "ShopApi/Checkout", "secret, not known until apply", "*Permissions gained")
+}
+
+func postScrub(ctx context.Context, client *slack.Client, run *events.Run) error {
+	_, err := client.Digest(ctx, slack.Night{Run: run, ScrubSpeaks: true})
+	return err
 }

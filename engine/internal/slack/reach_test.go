@@ -105,7 +105,7 @@ func TestTheDigestTellsNamesakesAndWholeAccountsApart(t *testing.T) {
 	for _, account := range run.Accounts[1:] {
 		run.Scrubbed = append(run.Scrubbed, events.ScrubResult{Stack: "App", Region: "eu-west-1", Account: account.ID, Refusal: refusal})
 	}
-	if err := f.client.Digest(t.Context(), run); err != nil {
+	if err := postScrub(t.Context(), f.client, run); err != nil {
 		t.Fatal(err)
 	}
 	reporttest.Contains(t, f.server.Messages()[0].String(), "2 stacks not examined; 1 account not examined", "Accounts not examined (1)",
