@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"regexp"
 	"strings"
 	"sync"
 
@@ -11,9 +12,10 @@ import (
 type Setting struct {
 	// Default is the JSON of what AWS holds there unless told otherwise, and Or that of a second such value.
 	// An object's default is also that of each of its members. Without a default, only an empty value is one:
-	// "", false, 0, or a list or an object of those.
+	// "", false, 0, or a list or an object of those. A read that gives nothing there is taken to mean the default.
 	Default, Or string
-	// Chosen says that AWS picks the value, so that any is fine unless the template has one.
+	// Chosen says that AWS picks the value, so that any is fine unless the template has one. In a list with a Key, AWS also adds
+	// items beside the template's.
 	Chosen bool
 	// Moves says that the value is meant to change, so it is never compared.
 	Moves bool
@@ -67,4 +69,26 @@ func (t *Type) Defaults(path ...string) []any {
 		}
 	}
 	return all
+}
+
+// SchemaDefault is the default that the type's schema states for a path, or nil.
+func (t *Type) SchemaDefault(path ...string) any {
+	for _, o := range t.shape().at(path).alternatives {
+		if o["default"] != nil {
+			var v any
+			mustBeIntact(value.Decode([]byte(value.JSON(o["default"])), &v)) // for its numbers
+			return v
+		}
+	}
+	return nil
+}
+
+// setName matches the names of the lists whose order means nothing in any type, whatever a schema says.
+var setName = regexp.MustCompile(`(Ids|IDs|Arns|ARNs|Groups|Subnets|Zones|Methods|Origins|Headers|Aliases|Scopes|URLs|Flows|Exports)$`)
+
+// IsSet reports whether the order of the list at a path means nothing.
+func (t *Type) IsSet(path ...string) bool {
+	s := t.Setting(path...)
+	isShared := len(path) == 1 && t.SharesList(path[0])
+	return s.Unordered || s.Key != "" || isShared || setName.MatchString(path[len(path)-1]) || t.Unordered(path...)
 }

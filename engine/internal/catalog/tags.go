@@ -132,3 +132,32 @@ func OnlyTags(property any, wanted map[string]string) any {
 
 // TagsFixed reports whether the registry says that the type's tags cannot be updated. The bundle does not know.
 func (t *Type) TagsFixed() bool { return t.tagsFixed }
+
+// TagFields gives the names of the key and the value in the list of tags at a path. Both are empty if the schema has no such list there.
+func (t *Type) TagFields(path ...string) (key, text string) {
+	item := t.shape().at(path).item()
+	for _, fields := range tagFields {
+		if item.declared(fields[0]).alternatives != nil {
+			return fields[0], fields[1]
+		}
+	}
+	return "", ""
+}
+
+// TagFieldsOf gives the names of the key and the value in one item of a list of tags. Both are empty if it is no tag.
+func TagFieldsOf(item any) (key, text string) {
+	for _, fields := range tagFields {
+		if value.Get(item, fields[0]) != nil {
+			return fields[0], fields[1]
+		}
+	}
+	return "", ""
+}
+
+// addedTags start the keys of the tags that AWS, stackrun and the CDK's custom resources put on a resource by themselves.
+var addedTags = []string{"aws:", "stackrun:", "aws-cdk:", "AmazonECSManaged", "AWSServiceAccount", "LogDeliveryEnabled"}
+
+// IsAddedTag reports whether a tag that no template declares is to be expected.
+func IsAddedTag(key string) bool {
+	return slices.ContainsFunc(addedTags, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
