@@ -68,7 +68,7 @@ const (
 	BlindSecret     Blind = "secret"     // a rotation cannot be told from a change by hand
 	BlindUndeclared Blind = "undeclared" // what the template leaves out, as its defaults are not known and there is no baseline
 	BlindUnread     Blind = "unread"     // the read does not give it, or was not allowed to
-	BlindManaged Blind = "managed" // another resource sets it, or it is meant to move
+	BlindManaged    Blind = "managed"    // another resource sets it, or it is meant to move
 	// BlindOwnerUnknown is for what another stack may have declared, while the other stacks' state could not be read.
 	BlindOwnerUnknown Blind = "owner-unknown"
 )

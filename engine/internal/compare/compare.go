@@ -87,7 +87,9 @@ func Resource(in Input) Result {
 	if !w.knowsUndeclared() {
 		w.skip(nil, events.BlindUndeclared)
 	}
-	slices.SortFunc(w.skipped, func(a, b events.NotCompared) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Why, b.Why)) })
+	slices.SortFunc(w.skipped, func(a, b events.NotCompared) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Why, b.Why))
+	})
 	slices.Sort(w.ignored)
 	out.Differences, out.NotCompared, out.Ignored = w.differences, slices.Compact(w.skipped), slices.Compact(w.ignored)
 	return out

@@ -65,7 +65,7 @@ func (w *walker) set(at place, want, got []any) []any {
 		case p.isPaired[i]:
 		case isRepeat:
 			out = append(out, item)
-		case isObject(item) && w.same(at.inItem(item), item, nil): // it has nothing that AWS gives back
+		case isObject(item) && w.strict().same(at.inItem(item), item, nil): // it has nothing that AWS gives back
 			out = append(out, w.value(at.inItem(item), item, nil))
 		default:
 			out = append(out, w.differ(at.inItem(item), item, nil))
@@ -88,10 +88,14 @@ func (w *walker) mayBeExtra(at place, item any) bool {
 	if !isObject(item) {
 		return len(w.defaults(inItem)) > 0 && w.isDefault(inItem, nil, item)
 	}
-	// What the team ignores in an item does not make the whole of it a default.
+	return w.strict().same(inItem, nil, item)
+}
+
+// strict is a walker that excuses nothing: what is ignored in an item does not excuse the whole of it.
+func (w *walker) strict() *walker {
 	strict := *w
 	strict.notes, strict.Ignores, strict.Claimed = notes{}, nil, nil
-	return strict.same(inItem, nil, item)
+	return &strict
 }
 
 // claimOn is the claim by which another record would stand for an item, or is empty.

@@ -78,9 +78,12 @@ func (w *walker) shown(at place, got any) any {
 		}
 		return out
 	case string:
-		if parsed, isDocument := document(got); isDocument && value.HasHidden(w.shown(at, parsed)) {
-			return hidden(got)
-		} else if !isDocument && got != "" && w.Type.MayBeSecret(at.path, got, at.plain) {
+		parsed, isDocument := document(got)
+		if isDocument && w.Type.Declares(at.path...) {
+			if value.HasHidden(w.shown(at, parsed)) {
+				return hidden(got)
+			}
+		} else if got != "" && w.Type.MayBeSecret(at.path, got, at.plain) {
 			return hidden(got)
 		}
 	}

@@ -41,7 +41,10 @@ func (w *walker) value(at place, want, got any) any {
 	}
 	wantDocument, wantIsText := document(want)
 	gotDocument, gotIsText := document(got)
-	if wantIsText || gotIsText {
+	// In a map, as of variables, a text is the user's own: AWS keeps it as it is, and its keys may be secret too.
+	_, gotIsAnyText := value.Unhide(got).(string)
+	isOwnText := gotIsAnyText && !isObject(want) && !w.Type.Declares(at.path...)
+	if (wantIsText || gotIsText) && !isOwnText {
 		return w.document(at, want, wantDocument, gotDocument, got)
 	}
 	return w.shaped(at, want, got)

@@ -20,15 +20,14 @@ func Actual(world *lookup.World, r *state.Record, answered value.Object) *state.
 		answered = value.With(answered, catalog.OnlyTags(answered[key], catalog.TagsIn(r.Properties[key])), key)
 	}
 	untagged := r.Copy()
-	untagged.Own.StackTags, untagged.Observed = nil, nil
-	f := finding{record: untagged}
-	f.compare(world, answered)
-	c := comparer{t: t, root: f.baseline}
-	for _, key := range f.keys {
+	untagged.Own.StackTags = nil
+	declared, live := readableSides(world, untagged, answered)
+	c := comparer{t: t, root: declared}
+	for _, key := range c.differing(live) {
 		if r.Properties[key] == nil { // a generated name
 			continue
 		}
-		actual := c.actual(r.Properties[key], f.baseline[key], f.live[key], []string{key})
+		actual := c.actual(r.Properties[key], declared[key], live[key], []string{key})
 		if out.Properties = value.Without(out.Properties, key); actual != nil {
 			out.Properties[key] = actual
 		}

@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -23,14 +25,52 @@ func (c *Claims) Add(id state.ID, s *state.Stack) {
 		c.digests = map[string]bool{}
 	}
 	for _, r := range s.Resources {
-		for _, thing := range r.Facts().Things(id.Region, catalog.Instance{ID: r.PhysicalID, Properties: r.Properties}) {
-			c.digests[digest(thing.Key)] = true
+		in := r.Instance()
+		in.Properties = catalog.Unwrapped(in.Properties)
+		for _, claim := range catalog.Lookup(r.Type).Claims(id.Region, in) {
+			c.digests[digest(claim)] = true
 		}
 	}
 }
 
-// Has reports whether a record stands for what has this key in the catalog.
+// Has reports whether a record has this claim of the catalog's.
 func (c *Claims) Has(key string) bool { return c.digests[digest(key)] }
+
+// owners answers whether any record of an account has a claim. It asks the stacks at hand first.
+type owners struct {
+	atHand Claims
+	all    func() (*Claims, error)
+}
+
+func (e Examiner) ownersAmong(states map[state.ID]*state.Stack) *owners {
+	all := e.Claims
+	if all == nil {
+		all = e.readClaims
+	}
+	o := &owners{all: sync.OnceValues(all)}
+	for id, s := range states {
+		o.atHand.Add(id, s)
+	}
+	return o
+}
+
+func (e Examiner) readClaims() (*Claims, error) {
+	var mu sync.Mutex
+	claims := &Claims{}
+	return claims, e.World.EveryStack(func(id state.ID, s *state.Stack) {
+		mu.Lock()
+		defer mu.Unlock()
+		claims.Add(id, s)
+	})
+}
+
+func (o *owners) claimed(keys ...string) (bool, error) {
+	if slices.ContainsFunc(keys, o.atHand.Has) {
+		return true, nil
+	}
+	all, err := o.all()
+	return err == nil && slices.ContainsFunc(keys, all.Has), err
+}
 
 func digest(key string) string {
 	const kept = 9 // bytes

@@ -8,7 +8,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/compare"
-	"github.com/stackrun/stackrun/engine/internal/construct"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/plan"
@@ -101,12 +100,13 @@ func (e Examiner) examine(ids []state.ID, states map[state.ID]*state.Stack) []St
 		}
 		stacks = append(stacks, s)
 	}
-	_ = store.Each(all, func(i int, f *finding) error { f.read(e.World, places[i]); return nil }) // a failed read is a finding
+	owners := e.ownersAmong(states)
+	_ = store.Each(all, func(i int, f *finding) error { e.read(f, places[i], owners); return nil }) // a failed read is a finding
 	return stacks
 }
 
-func (f *finding) read(world *lookup.World, id state.ID) {
-	result, err := world.Read(id, f.logicalID, f.record)
+func (e Examiner) read(f *finding, id state.ID, owners *owners) {
+	result, err := e.World.Audit(id, f.logicalID, f.record)
 	switch cause := lookup.Cause(err); {
 	case cloud.Missing(cause):
 		f.gone = true
@@ -119,36 +119,46 @@ func (f *finding) read(world *lookup.World, id state.ID) {
 		f.passing = mayPass(cause)
 		return
 	}
-	f.compare(world, result.Properties)
+	in := comparison(e.World, id, f.record, result)
+	in.Claimed = owners.claimed
+	if e.Ignores != nil {
+		subject := Subject{Stack: id, LogicalID: f.logicalID, ConstructPath: f.record.WholePath(), Type: f.record.Type}
+		in.Ignores = func(path []string) bool { return e.Ignores(subject, path) }
+	}
+	f.Result, f.observed = compare.Resource(in), compare.Baseline(in)
+	f.baseline, f.live, f.keys = f.Expected, f.Actual, f.Keys
+	if in.SDK {
+		f.NotCompared = append(f.NotCompared, unknownToProvider(e.World, in)...)
+	}
 }
 
-// Observe gives what AWS answered as a record's baseline.
-func Observe(world *lookup.World, r *state.Record, answered value.Object) value.Object {
-	f := finding{record: r}
-	f.compare(world, answered)
-	return f.live
+// comparison sets a record beside what was read of its resource.
+func comparison(world *lookup.World, id state.ID, recorded *state.Record, live resource.Result) compare.Input {
+	r := asRead(world, recorded)
+	in := compare.Input{
+		Type: r.Facts(), Region: id.Region, ID: r.PhysicalID, Attributes: r.Attributes,
+		Sent: world.Sent(r, r.Properties, nil), Baseline: r.Observed, Live: live,
+		WholeBaseline: r.ProvisionedBy == events.CloudControl, // another tool's own providers read less
+	}
+	gaps, provided := world.Gaps(r.Type, r.Properties)
+	if in.SDK = provided && (r.ProvisionedBy == events.SDK || in.Type.SDKOnly); in.SDK {
+		in.Live.Unread = slices.Concat(live.Unread, gaps) // what a provider cannot send, it does not read
+	}
+	return in
 }
 
-func (f *finding) compare(world *lookup.World, answered value.Object) {
-	r, t := asRead(world, f.record), f.record.Facts()
-	// An SDK provider can read some of what the schema calls write-only.
-	unread := slices.DeleteFunc(slices.Clone(t.WriteOnly), func(path []string) bool { return value.Get(answered, path...) != nil })
-	readable := func(o value.Object) value.Object { return catalog.Omit(o, slices.Concat(t.ReadOnly, unread)) }
-	declared := world.Sent(r, r.Properties, nil)
-	if r.ProvisionedBy == events.SDK { // what a provider cannot send, it does not read
-		gaps, _ := world.Gaps(r.Type, r.Properties)
-		declared = value.Without(declared, gaps...)
+// unknownToProvider lists the undeclared properties that a type's SDK provider has no field for.
+func unknownToProvider(world *lookup.World, in compare.Input) []events.NotCompared {
+	var unknown []events.NotCompared
+	for _, key := range in.Type.Properties {
+		if in.Sent[key] != nil || in.Live.Properties[key] != nil || in.Type.IsWriteOnly(key) || slices.Contains(in.Live.Unread, key) {
+			continue
+		}
+		if gaps, _ := world.Gaps(in.Type.Name, value.Object{key: value.Unknown{}}); slices.Contains(gaps, key) {
+			unknown = append(unknown, events.NotCompared{Path: key, Why: events.BlindUndeclared})
+		}
 	}
-	f.live, f.baseline = storable(readable(answered), declared), readable(declared)
-	if r.Observed != nil {
-		f.baseline = storable(readable(r.Observed), declared)
-	}
-	// Another tool may have observed keys that this one's provider does not read.
-	f.keys = slices.DeleteFunc(comparer{t: t, observed: r.Observed != nil}.differing(f.baseline, declared, f.live), func(key string) bool {
-		gaps, _ := world.Gaps(r.Type, value.Object{key: f.baseline[key]})
-		return f.live[key] == nil && r.ProvisionedBy == events.SDK && slices.Contains(gaps, key)
-	})
-	f.observed, f.Result = f.live, compare.Result{Expected: f.baseline, Actual: f.live, Keys: f.keys}
+	return unknown
 }
 
 // asRead is a record on the route that reads it. CloudFormation reads nothing.
@@ -162,22 +172,4 @@ func asRead(world *lookup.World, r *state.Record) *state.Record {
 		direct.ProvisionedBy = events.SDK
 	}
 	return direct
-}
-
-// Report is the stack as users see it.
-func (s Stack) Report() events.StackDrift {
-	out := events.StackDrift{Stack: s.id.Name, Region: s.id.Region, Drifted: []events.ResourceDrift{}, Unknown: []events.ResourceDrift{}}
-	for _, f := range s.findings {
-		row := events.ResourceDrift{LogicalID: f.logicalID, ResourceType: f.record.Type, PhysicalID: f.record.PhysicalID, Gone: f.gone, Reason: f.unknown, Unsupported: f.unreadable}
-		row.ConstructPath = construct.Path(f.logicalID, f.record.WholePath())
-		switch row.Properties = plan.Differences(f.baseline, f.live, f.keys, nil); {
-		case f.unknown != "":
-			out.Unknown = append(out.Unknown, row)
-		case f.gone || len(f.keys) > 0:
-			out.Drifted = append(out.Drifted, row)
-		default:
-			out.InSync++
-		}
-	}
-	return out
 }

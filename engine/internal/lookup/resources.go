@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/state"
+	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
@@ -49,6 +51,9 @@ func (w *World) Call(ctx context.Context, method Method, request resource.Reques
 		w.changes.Add(1)
 	}
 	result.Attributes, result.Properties = secrets.Conceal(result.Attributes), secrets.Conceal(result.Properties)
+	for i, member := range result.Members {
+		result.Members[i].Properties = secrets.Conceal(member.Properties)
+	}
 	for i, warning := range result.Warnings {
 		result.Warnings[i] = secrets.Redact(warning)
 	}
@@ -105,10 +110,31 @@ func Shown(err error) error {
 
 // Read reads a recorded resource from AWS. Pass its error to Cause or Shown.
 func (w *World) Read(id state.ID, logicalID string, r *state.Record) (resource.Result, error) {
-	p, _ := w.Provider(r)
+	return w.read(r, w.Request(id, logicalID, r))
+}
+
+// Audit is Read for all that someone could have changed.
+func (w *World) Audit(id state.ID, logicalID string, r *state.Record) (resource.Result, error) {
 	request := w.Request(id, logicalID, r)
+	request.Audit = true
+	return w.read(r, request)
+}
+
+func (w *World) read(r *state.Record, request resource.Request) (resource.Result, error) {
+	p, _ := w.Provider(r)
 	request.Now = time.Now()
 	return w.Call(w.ctx, p.Read, request, false)
+}
+
+// EveryStack calls see, side by side, with the state of each stack of the account, under any prefix. Masks stay unopened.
+func (w *World) EveryStack(see func(state.ID, *state.Stack)) error {
+	return w.Store.EveryState(w.ctx, func(at store.Prefixed, s *state.Stack, _ []byte) {
+		if s != nil {
+			id := at.ID
+			id.Region = cmp.Or(id.Region, s.Region, w.Cloud.Region)
+			see(id, s)
+		}
+	})
 }
 
 // Exists implements plan.Facts. What cannot be read is taken to exist.

@@ -41,6 +41,8 @@
 //     resource must end up right, and only what repeats.go lists may be sent twice.
 //   - unseen: the same for a create whose resource AWS does not find yet. A delete
 //     that finds nothing must say so.
+//   - drift: go through the same changes with an audit after each. Beside what was sent, it must show no drift. Beside
+//     what was sent before, or beside a template without the property, it must show that property and no other.
 //   - rename: the engine deploys it, and then under another logical id, first with a failure
 //     and its rollback. AWS must hold the same each time.
 //
@@ -118,6 +120,13 @@ type Prop struct {
 	Wire *Wire
 	// Reset is the request, as in Wire, that removes it, where moto ignores only that.
 	Reset string
+
+	// Along names the other properties, or types of members, that an audit finds changed when only this one is.
+	Along []string
+	// Stays says that AWS keeps its value when it is removed, so that drift is found after that.
+	Stays bool
+	// Unseen says why an audit cannot tell that it was set while the template leaves it out.
+	Unseen string
 }
 
 // Wire holds the requests that each step must make. Each is an operation's name, then
@@ -137,6 +146,15 @@ var (
 
 // Run checks a package's providers. Each needs at least one case.
 func Run(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
+	run(t, providers, false, cases)
+}
+
+// RunAudited is Run with the drift step.
+func RunAudited(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
+	run(t, providers, true, cases)
+}
+
+func run(t *testing.T, providers map[string]resource.Provider, audited bool, cases []Case) {
 	byType := map[string][]Case{}
 	for _, c := range cases {
 		if providers[c.Type] == nil {
@@ -158,6 +176,9 @@ func Run(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
 					endpoint(t)
 					ran = true
 					t.Run("rename", s.rename)
+					if audited {
+						t.Run("drift", s.drift)
+					}
 					if t.Run("lifecycle", s.lifecycle) {
 						s.loseEachResponse(t)
 						s.refuseEachCall(t)

@@ -39,6 +39,8 @@ type Env struct {
 	stubs  map[string]any
 	loseIn int // mutating calls to go until one's response is lost
 
+	made []*Resource // by Create and by the suite
+
 	interfere func(Call) error
 }
 
@@ -199,6 +201,7 @@ func (e *Env) Create(providers map[string]resource.Provider, typ, props string) 
 
 func (e *Env) track(provider resource.Provider, r resource.Request) *Resource {
 	res := &Resource{Request: r, env: e, provider: provider}
+	e.made = append(e.made, res)
 	e.T.Cleanup(func() {
 		res.Empty, res.RemoveProtection = true, true
 		_ = res.Delete() // only keeps the shared moto small

@@ -5,31 +5,48 @@ import (
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
+	"github.com/stackrun/stackrun/engine/internal/lookup"
+	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
+	"github.com/stackrun/stackrun/events"
 )
 
-// comparer says whether AWS still holds what a baseline says.
+// comparer says, for an import, whether AWS holds what a template declares. It passes over all else.
 type comparer struct {
-	t *catalog.Type
-	// observed says that the baseline was read from AWS, so a key that only AWS has is new.
-	// Against a template's properties, such a key may be a default.
-	observed bool
-	root     value.Object // the baseline
+	t    *catalog.Type
+	root value.Object // the declared properties that can be read
 }
 
-// differing lists the top-level keys that have drifted.
-func (c comparer) differing(baseline, declared, live value.Object) []string {
-	c.root = baseline
-	return slices.DeleteFunc(value.Keys(baseline), func(key string) bool {
-		return declared[key] == nil && empty(baseline[key]) || c.sameMember(baseline, live, []string{key})
-	})
+// Observe gives what AWS answered to an import as a record's baseline.
+func Observe(world *lookup.World, r *state.Record, answered value.Object) value.Object {
+	_, live := readableSides(world, r, answered)
+	return live
+}
+
+// readableSides gives what a record declares and what AWS answered, without what only one of them can have.
+func readableSides(world *lookup.World, recorded *state.Record, answered value.Object) (declared, live value.Object) {
+	r, t := asRead(world, recorded), recorded.Facts()
+	// An SDK provider can read some of what the schema calls write-only.
+	unread := slices.DeleteFunc(slices.Clone(t.WriteOnly), func(path []string) bool { return value.Get(answered, path...) != nil })
+	readable := func(o value.Object) value.Object { return catalog.Omit(o, slices.Concat(t.ReadOnly, unread)) }
+	declared = world.Sent(r, r.Properties, nil)
+	if r.ProvisionedBy == events.SDK { // what a provider cannot send, it does not read
+		gaps, _ := world.Gaps(r.Type, r.Properties)
+		declared = value.Without(declared, gaps...)
+	}
+	return readable(declared), storable(readable(answered), declared)
+}
+
+// differing lists the top-level keys that differ.
+func (c comparer) differing(live value.Object) []string {
+	return slices.DeleteFunc(value.Keys(c.root), func(key string) bool { return c.sameMember(c.root, live, []string{key}) })
 }
 
 // sameMember compares the member of two objects that the path ends in. AWS may hold a
 // template's value in another form, which the type's schema states.
 func (c comparer) sameMember(want, got value.Object, path []string) bool {
 	key := path[len(path)-1]
-	return c.same(want[key], got[key], path) || !c.observed && c.t.ReadsBackAs(c.root, want, path, got[key])
+	return c.same(want[key], got[key], path) || c.t.ReadsBackAs(c.root, want, path, got[key])
 }
 
 func (c comparer) same(want, got any, path []string) bool {
@@ -42,11 +59,7 @@ func (c comparer) same(want, got any, path []string) bool {
 	switch want := want.(type) {
 	case value.Object:
 		got, ok := got.(value.Object)
-		keys := value.Keys(want)
-		if c.observed {
-			keys = value.Keys(want, got)
-		}
-		return ok && !slices.ContainsFunc(keys, func(key string) bool {
+		return ok && !slices.ContainsFunc(value.Keys(want), func(key string) bool {
 			return !strings.HasPrefix(key, reservedTag) && !c.sameMember(want, got, append(slices.Clip(path), key))
 		})
 	case []any:
