@@ -52,18 +52,18 @@ func TestFreshDeploysHaveNoDrift(t *testing.T) {
 }
 
 // D58, D59
-func TestRevertSendsOnlyTheDriftedKeys(t *testing.T) {
+func TestRevertPutsBackDeclaredValuesAndDefaults(t *testing.T) {
 	r := rig.New(t)
 	r.Deploy(rig.Resources(queue))
 	set(r, "DelaySeconds", "9")
 	set(r, "MessageRetentionPeriod", "600") // the template does not mention it
 	d := examine(r)
-	if len(d.Drifted) != 1 || len(d.Drifted[0].Properties) != 1 || d.Drifted[0].Properties[0].Path != "DelaySeconds" {
-		t.Fatalf("got %+v, want only DelaySeconds", d)
+	if len(d.Drifted) != 1 || len(d.Drifted[0].Properties) != 2 || d.Drifted[0].Properties[0].Path != "DelaySeconds" {
+		t.Fatalf("got %+v, want DelaySeconds and MessageRetentionPeriod", d)
 	}
 	r.Succeeded(r.Direct(nil, events.Request{Command: events.Drift, Revert: true}))
-	if delay, kept := live(r, "DelaySeconds"), live(r, "MessageRetentionPeriod"); delay != "5" || kept != "600" {
-		t.Errorf("DelaySeconds is %s and MessageRetentionPeriod %s, want 5 and 600", delay, kept)
+	if delay, period := live(r, "DelaySeconds"), live(r, "MessageRetentionPeriod"); delay != "5" || period != "345600" {
+		t.Errorf("DelaySeconds is %s and MessageRetentionPeriod %s, want 5 and the default", delay, period)
 	}
 	r.Calls()
 	if r.Deploy(rig.Resources(queue)); len(r.Changes()) > 0 || len(examine(r).Drifted) > 0 {
