@@ -63,7 +63,7 @@ type DriftNews struct {
 	Problem   *Problem          `json:"problem,omitempty"` // why nothing of it was checked
 }
 
-// DriftedResource says where a resource differs. The values are in the night's report.
+// DriftedResource says where a resource differs. It gives no value.
 type DriftedResource struct {
 	LogicalID     string `json:"logicalId"`
 	ConstructPath string `json:"constructPath,omitempty"`

@@ -61,6 +61,11 @@ func (in *installation) click(label string) {
 		}
 		return message.Button(label) != nil
 	})
+	in.press(message, label)
+}
+
+func (in *installation) press(message slacktest.Message, label string) {
+	in.T.Helper()
 	header, body := rig.Must(in.slack.Click(message, label, slacktest.Approver)).Sign()
 	request := lambdaevents.LambdaFunctionURLRequest{Headers: map[string]string{}, Body: base64.StdEncoding.EncodeToString(body), IsBase64Encoded: true}
 	for name := range header {

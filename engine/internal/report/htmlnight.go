@@ -28,9 +28,7 @@ func (p page) nightSections(section func(id, title string, content g.Group)) {
 		}
 	}
 	unread := NightFindings(d, func(s events.NightStack) []events.ResourceDrift { return s.Unknown })
-	partial := NightFindings(d, func(s events.NightStack) []events.ResourceDrift { return s.Partial })
-	section("unchecked", "Not checked", slices.Concat(
-		p.problemCards("warn", unchecked), p.driftList("warn", "Not read", unread), p.driftList("warn", "Partly compared", partial)))
+	section("unchecked", "Not checked", slices.Concat(p.problemCards("warn", unchecked), p.driftList("warn", "Not read", unread), notCompared(d.NotCompared)))
 	resolved := NightFindings(d, func(s events.NightStack) []events.ResourceDrift { return s.Resolved })
 	section("resolved", "Resolved", p.driftList("good", "No longer drifted", resolved))
 }
@@ -73,8 +71,17 @@ func (p page) driftList(tone, title string, findings []NightFinding) g.Group {
 		return nil
 	}
 	return g.Group{listCard(tone, title, g.Map(findings, func(f NightFinding) g.Node {
-		why := Spaced("; ", f.Reason, blindSpots(f.ResourceDrift))
-		return h.Div(h.Class("item"), p.driftTitle(f), g.If(why != "", h.P(text(why))))
+		return h.Div(h.Class("item"), p.driftTitle(f), g.If(f.Reason != "", h.P(text(f.Reason))))
+	}))}
+}
+
+func notCompared(spots []events.BlindSpot) g.Group {
+	if len(spots) == 0 {
+		return nil
+	}
+	return g.Group{listCard("warn", "Not compared", g.Map(spots, func(spot events.BlindSpot) g.Node {
+		name := Spaced(" ", spot.ResourceType, spot.Path)
+		return h.Div(h.Class("item"), h.B(text(name)), classed("type", string(spot.Why)+", in "+Plural(spot.Resources, "resource")))
 	}))}
 }
 
@@ -94,7 +101,7 @@ func (p page) driftRows(findings []NightFinding) g.Group {
 	for i, f := range findings {
 		rows[i] = p.driftRow(f, i < openRows)
 	}
-	return g.Group{h.Div(h.Class("card"), h.P(h.Class("caption"), g.Text("- is what was deployed, and + what AWS holds.")), rows)}
+	return g.Group{h.Div(h.Class("card"), h.P(h.Class("caption"), g.Text("- is what was deployed, and + what AWS holds. Text is masked, and `stackrun drift` shows it.")), rows)}
 }
 
 func (p page) driftRow(f NightFinding, open bool) g.Node {

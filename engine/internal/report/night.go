@@ -90,13 +90,11 @@ func FailedReads(s events.StackDrift) []events.ResourceDrift {
 // NightCounts sums up a night's drift, as "Checked 3 stacks: 1 newly drifted, 40 in sync."
 func NightCounts(d *events.NightDrift) string {
 	t := d.Totals
-	text := Spaced(": ", "Checked "+Plural(t.Stacks, "stack"), Spaced(", ", counted(t.New, "newly drifted"), counted(t.Still, "still drifted"),
-		counted(t.Resolved, "resolved"), counted(t.Unchecked, "not read"), counted(t.InSync, "in sync")))
-	if t.UncheckedStacks > 0 {
-		text += "; " + Plural(t.UncheckedStacks, "stack") + " not checked"
-	}
-	if len(d.Unlisted) > 0 {
-		text += "; not every account was checked"
+	counts := Spaced(", ", counted(t.New, "newly drifted"), counted(t.Still, "still drifted"), counted(t.Resolved, "resolved"),
+		counted(t.InSync, "in sync"), counted(t.Partial, "partly compared"))
+	text := Spaced(": ", "Checked "+Plural(t.Stacks, "stack"), counts)
+	if unchecked := Unchecked(d); unchecked != "" {
+		text += "; not checked: " + unchecked
 	}
 	return text + "."
 }
