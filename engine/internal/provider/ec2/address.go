@@ -123,12 +123,6 @@ func readAddress(ctx context.Context, c *kit.Call[address]) (resource.Result, er
 		if c.New.Address != nil {
 			props.Address = live.PublicIp
 		}
-		if c.New.InstanceID == nil && props.InstanceID != nil { // a resource of its own may have made the link
-			result.Members = []resource.Member{{Type: "AWS::EC2::EIPAssociation", ID: aws.ToString(live.AssociationId), Properties: value.Object{
-				"AllocationId": aws.ToString(live.AllocationId), "InstanceId": *props.InstanceID,
-			}}}
-			props.InstanceID = nil
-		}
 	}
 	return kit.Observed(result, props), err
 }

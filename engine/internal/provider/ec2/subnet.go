@@ -164,7 +164,7 @@ func readSubnet(ctx context.Context, c *kit.Call[subnet]) (resource.Result, erro
 		result.Attributes["Ipv6CidrBlocks"] = []any{*props.Ipv6CidrBlock}
 	}
 	if c.Audit { // the remaining call is only for an attribute
-		return auditSubnet(c, result, props, ipv6Block(live)), nil
+		return auditSubnet(c, result, props), nil
 	}
 	acl, err := describeACL(ctx, c.Cloud, "association.subnet-id", c.ID)
 	for _, link := range acl.Associations {
@@ -175,15 +175,9 @@ func readSubnet(ctx context.Context, c *kit.Call[subnet]) (resource.Result, erro
 	return kit.Observed(result, props), cloud.IgnoreMissing(err)
 }
 
-func auditSubnet(c *kit.Call[subnet], result resource.Result, live subnet, block types.SubnetIpv6CidrBlockAssociation) resource.Result {
-	if c.New.Ipv6CidrBlock == nil && block.AssociationId != nil {
+func auditSubnet(c *kit.Call[subnet], result resource.Result, live subnet) resource.Result {
+	if c.New.Ipv6CidrBlock == nil && c.New.Ipv6IpamPoolID != nil { // the pool chose it
 		live.Ipv6CidrBlock = nil
-		if c.New.Ipv6IpamPoolID == nil { // or else the pool chose it
-			result.Members = []resource.Member{{
-				Type: "AWS::EC2::SubnetCidrBlock", ID: *block.AssociationId,
-				Properties: value.Object{"SubnetId": c.ID, "Ipv6CidrBlock": aws.ToString(block.Ipv6CidrBlock)},
-			}}
-		}
 	}
 	if aws.ToBool(live.Ipv6Native) { // it has defaults of its own
 		names, declared := &live.PrivateDNSNameOptionsOnLaunch, c.New.PrivateDNSNameOptionsOnLaunch

@@ -2,7 +2,6 @@ package route53
 
 import (
 	"context"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
@@ -29,21 +28,8 @@ func recordsOf(ctx context.Context, s *cloud.Session, zone, zoneName string) ([]
 	return members, err
 }
 
-// addedByAWS tells a zone's own SOA and NS, a traffic policy's records, and those that validate a certificate.
+// addedByAWS tells a zone's own SOA and NS, and a traffic policy's records.
 func addedByAWS(set types.ResourceRecordSet, zoneName string) bool {
-	name := canonical(aws.ToString(set.Name))
-	switch set.Type {
-	case types.RRTypeSoa, types.RRTypeNs:
-		return name == canonical(zoneName)
-	case types.RRTypeCname:
-		if strings.HasPrefix(name, "_") && len(set.ResourceRecords) == 1 && validatesCertificate(aws.ToString(set.ResourceRecords[0].Value)) {
-			return true
-		}
-	}
-	return set.TrafficPolicyInstanceId != nil
-}
-
-func validatesCertificate(target string) bool {
-	target = canonical(target)
-	return strings.HasSuffix(target, ".acm-validations.aws") || strings.HasSuffix(target, ".acm-validations.amazonaws.cn")
+	isOfTheZone := (set.Type == types.RRTypeSoa || set.Type == types.RRTypeNs) && canonical(aws.ToString(set.Name)) == canonical(zoneName)
+	return isOfTheZone || set.TrafficPolicyInstanceId != nil
 }
