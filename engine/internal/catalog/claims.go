@@ -19,6 +19,9 @@ func (t *Type) Claims(region string, in Instance) []string {
 	for _, member := range t.impliedRecords(in.Properties) {
 		keys = append(keys, thingKeys(Lookup(recordSet).Things(region, Instance{Properties: member}))...)
 	}
+	if t.key == "ApiGateway::Deployment" && in.Properties["StageName"] != nil { // it makes that stage
+		keys = append(keys, thingKeys(Lookup("AWS::ApiGateway::Stage").Things(region, Instance{Properties: in.Properties}))...)
+	}
 	for _, i := range influences {
 		if target := i.target(t, in.Properties); target != "" {
 			keys = append(keys, i.claim(region, target))

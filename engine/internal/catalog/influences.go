@@ -66,7 +66,7 @@ var influences = []influence{
 	sets("AWS::ECS::PrimaryTaskSet", "Service", "ECS::Service", "TaskDefinition"),
 	sets("AWS::EC2::SubnetCidrBlock", "SubnetId", "EC2::Subnet", "Ipv6CidrBlock"),
 	sets("AWS::Events::EventBusPolicy", "EventBusName", "Events::EventBus", "Policy"),
-	{by: "AWS::EC2::EIPAssociation", names: "EIP", on: "EC2::EIP", as: "{@}", paths: "InstanceId"},
+	{by: "AWS::EC2::EIPAssociation", names: "EIP", on: "EC2::EIP", as: "{PublicIp}", paths: "InstanceId"},
 	{by: "AWS::EC2::EIPAssociation", names: "AllocationId", on: "EC2::EIP", as: "{AllocationId}", paths: "InstanceId"},
 }
 

@@ -66,18 +66,20 @@ var networkSettings = settings{
 		"EndpointConfiguration.VpcEndpointIds": {Unordered: true},
 	},
 	"ApiGateway::Method": {
-		"AuthorizationScopes":              {Unordered: true},
-		"AuthorizationType":                {Default: `"NONE"`, Caseless: true},
-		"Integration.CacheKeyParameters":   {Unordered: true},
-		"Integration.CacheNamespace":       {Chosen: true},
-		"Integration.ConnectionType":       {Default: `"INTERNET"`},
-		"Integration.IntegrationResponses": {Key: "StatusCode"},
-		"Integration.PassthroughBehavior":  {Default: `"WHEN_NO_MATCH"`, Caseless: true},
-		"Integration.RequestParameters.*":  {Private: true},
-		"Integration.ResponseTransferMode": {Default: `"BUFFERED"`},
-		"Integration.TimeoutInMillis":      {Default: `29000`},
-		"Integration.Type":                 {Caseless: true},
-		"MethodResponses":                  {Key: "StatusCode"},
+		"AuthorizationScopes":                                    {Unordered: true},
+		"AuthorizationType":                                      {Default: `"NONE"`, Caseless: true},
+		"Integration.CacheKeyParameters":                         {Unordered: true},
+		"Integration.CacheNamespace":                             {Chosen: true},
+		"Integration.ConnectionType":                             {Default: `"INTERNET"`},
+		"Integration.IntegrationResponses":                       {Key: "StatusCode"},
+		"Integration.IntegrationResponses.*.ResponseTemplates.*": {Default: blank},
+		"Integration.RequestTemplates.*":                         {Default: blank},
+		"Integration.PassthroughBehavior":                        {Default: `"WHEN_NO_MATCH"`, Caseless: true},
+		"Integration.RequestParameters.*":                        {Private: true},
+		"Integration.ResponseTransferMode":                       {Default: `"BUFFERED"`},
+		"Integration.TimeoutInMillis":                            {Default: `29000`},
+		"Integration.Type":                                       {Caseless: true},
+		"MethodResponses":                                        {Key: "StatusCode"},
 	},
 	"ApiGateway::Stage": {
 		"CacheClusterSize":                   {Default: `"0.5"`},
@@ -108,14 +110,16 @@ var networkSettings = settings{
 		"JwtConfiguration.Audience":    {Unordered: true},
 	},
 	"ApiGatewayV2::Integration": {
+		"RequestTemplates.*":                      {Default: blank},
 		"ConnectionType":                          {Default: `"INTERNET"`},
 		"PassthroughBehavior":                     {Default: `"WHEN_NO_MATCH"`},
 		"PayloadFormatVersion":                    {Default: `"1.0"`},
-		"RequestParameters.*":                     {Private: true},
+		"RequestParameters.*":                     {Default: blank, Private: true},
 		"ResponseParameters.*.ResponseParameters": {Key: "Destination"},
 		"TimeoutInMillis":                         {Default: `30000`, Or: `29000`}, // for HTTP, for WebSocket
 	},
 	"ApiGatewayV2::Route": {
+		"RequestModels.*":     {Default: blank},
 		"AuthorizationScopes": {Unordered: true},
 		"AuthorizationType":   {Default: `"NONE"`},
 	},
@@ -123,7 +127,7 @@ var networkSettings = settings{
 		"DefaultRouteSettings":         {Default: `{"LoggingLevel": "OFF", "ThrottlingBurstLimit": 5000, "ThrottlingRateLimit": 10000}`},
 		"DeploymentId":                 {Chosen: true}, // a deployment may name the stage
 		"RouteSettings.*.LoggingLevel": {Default: `"OFF"`},
-		"StageVariables.*":             {Private: true},
+		"StageVariables.*":             {Default: blank, Private: true},
 	},
 
 	"Route53::HostedZone": {"VPCs": {Key: "VPCId"}},
@@ -239,6 +243,7 @@ var networkSettings = settings{
 }
 
 const (
+	blank           = `""` // API Gateway drops an entry with this value
 	noRequestLimits = `{"MaxReadRequestUnits": -1, "MaxWriteRequestUnits": -1}`
 	plainArtifacts  = `{"NamespaceType": "NONE", "Packaging": "NONE", "BucketOwnerAccess": "NONE"}`
 )

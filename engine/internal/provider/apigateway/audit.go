@@ -25,39 +25,38 @@ func auditAPI(ctx context.Context, c *kit.Call[api], result resource.Result, liv
 	if e := live.EndpointConfiguration; e != nil && !declaresAddresses && e.IpAddressType == endpoint(&types.EndpointConfiguration{Types: e.Types}).IpAddressType {
 		e.IpAddressType = ""
 	}
-	paths, err := pathMembers(ctx, c.Cloud, &c.ID)
-	if err != nil {
-		return resource.Result{}, err
-	}
-	stages, err := client(c.Cloud).GetStages(ctx, &apigateway.GetStagesInput{RestApiId: &c.ID})
-	if err != nil {
-		return resource.Result{}, err
-	}
-	result.Members = paths
-	for _, s := range stages.Item {
-		props := stage{API: &c.ID, StageName: aws.ToString(s.StageName), DeploymentID: s.DeploymentId}
-		result.Members = append(result.Members, resource.Member{Type: "AWS::ApiGateway::Stage", ID: props.StageName, Properties: kit.Unbind(props)})
-	}
-	return kit.Observed(result, live), nil
+	var survey kit.Survey
+	survey.Read("AWS::ApiGateway::Method", func() error { return listPaths(ctx, c.Cloud, &c.ID, &survey) })
+	survey.Read("AWS::ApiGateway::Stage", func() error { return listStages(ctx, c.Cloud, &c.ID, &survey) })
+	return survey.Onto(kit.Observed(result, live))
 }
 
-func pathMembers(ctx context.Context, s *cloud.Session, api *string) ([]resource.Member, error) {
+func listPaths(ctx context.Context, s *cloud.Session, api *string, survey *kit.Survey) error {
 	pages := apigateway.NewGetResourcesPaginator(client(s), &apigateway.GetResourcesInput{RestApiId: api, Embed: []string{"methods"}, Limit: new(pageSize)})
 	all, err := kit.AllPages(ctx, pages, func(page *apigateway.GetResourcesOutput) []types.Resource { return page.Items })
-	var members []resource.Member
 	for _, r := range all {
 		for _, verb := range value.Keys(r.ResourceMethods) {
-			at, live := address{api, r.Id, &verb}, r.ResourceMethods[verb]
-			m := kit.Reshape[apigateway.PutMethodInput](live)
-			m.RestApiId, m.ResourceId, m.HttpMethod = at.api, at.resource, at.verb
-			members = append(members, resource.Member{Type: "AWS::ApiGateway::Method", ID: at.result().ID, Properties: kit.Unbind(m)})
+			m := kit.Reshape[apigateway.PutMethodInput](r.ResourceMethods[verb])
+			m.RestApiId, m.ResourceId, m.HttpMethod = api, r.Id, &verb
+			survey.Found("AWS::ApiGateway::Method", address{api, r.Id, &verb}.result().ID, m)
 		}
 		if isRoot := aws.ToString(r.ParentId) == ""; !isRoot {
-			props := apigateway.CreateResourceInput{RestApiId: api, ParentId: r.ParentId, PathPart: r.PathPart}
-			members = append(members, resource.Member{Type: "AWS::ApiGateway::Resource", ID: aws.ToString(r.Id), Properties: kit.Unbind(props)})
+			survey.Found("AWS::ApiGateway::Resource", aws.ToString(r.Id), apigateway.CreateResourceInput{RestApiId: api, ParentId: r.ParentId, PathPart: r.PathPart})
 		}
 	}
-	return members, err
+	return err
+}
+
+func listStages(ctx context.Context, s *cloud.Session, api *string, survey *kit.Survey) error {
+	out, err := client(s).GetStages(ctx, &apigateway.GetStagesInput{RestApiId: api})
+	if err != nil {
+		return err
+	}
+	for _, live := range out.Item {
+		name := aws.ToString(live.StageName)
+		survey.Found("AWS::ApiGateway::Stage", name, stage{API: api, StageName: name, DeploymentID: live.DeploymentId})
+	}
+	return nil
 }
 
 // auditSettings leaves out the throttles that a stage's settings only inherit, from the stage or

@@ -75,7 +75,7 @@ func TestConformance(t *testing.T) {
 	apiStubs := map[string]any{"DeleteRestApi": providertest.Once(), "TagResource": &apigateway.TagResourceOutput{}, "UntagResource": &apigateway.UntagResourceOutput{}}
 	certificate := replaced("Stage", "ClientCertificateId", "/clientCertificateId", "a", "b", "")
 	certificate.Wire.A = "UpdateStage"
-	providertest.Run(t, Providers,
+	providertest.RunAudited(t, Providers,
 		providertest.Case{
 			Type: apiType, Calls: 1, Attributes: `{"RestApiId": "${id}", "RootResourceId": "*"}`, Stubs: apiStubs,
 			Gaps: []string{"Body", "BodyS3Location", "CloneFrom", "EndpointAccessMode", "FailOnWarnings", "Mode", "Parameters", "SecurityPolicy", "Version"},
@@ -155,8 +155,9 @@ func TestConformance(t *testing.T) {
 			Type: stageType, Variant: "method settings", Named: true, Setup: deployed, Base: `{"RestApiId": "${api}", "StageName": "prod", "DeploymentId": "${a}"}`,
 			Props: []prop{{
 				Name: "MethodSettings", Required: true,
-				A: `[{"ResourcePath": "/*", "HttpMethod": "*", "LoggingLevel": "INFO", "DataTraceEnabled": true, "MetricsEnabled": true, "ThrottlingBurstLimit": 5, "ThrottlingRateLimit": 1.5},
-					{"ResourcePath": "/~1pets", "HttpMethod": "GET", "CachingEnabled": true, "CacheDataEncrypted": true, "CacheTtlInSeconds": 60}]`,
+				// moto invents encryption and throttles where none are sent.
+				A: `[{"ResourcePath": "/*", "HttpMethod": "*", "LoggingLevel": "INFO", "CacheDataEncrypted": false, "DataTraceEnabled": true, "MetricsEnabled": true, "ThrottlingBurstLimit": 5, "ThrottlingRateLimit": 1.5},
+					{"ResourcePath": "/~1pets", "HttpMethod": "GET", "CachingEnabled": true, "CacheDataEncrypted": true, "CacheTtlInSeconds": 60, "ThrottlingBurstLimit": 7, "ThrottlingRateLimit": 3}]`,
 				B:     `[{"ResourcePath": "/*", "HttpMethod": "*", "LoggingLevel": "ERROR"}, {"ResourcePath": "/~1pets", "HttpMethod": "GET", "CachingEnabled": true}]`,
 				ReadB: `[{"ResourcePath": "/*", "LoggingLevel": "ERROR", "DataTraceEnabled": false, "ThrottlingBurstLimit": -1}, {"ResourcePath": "/~1pets", "CacheTtlInSeconds": 300}]`,
 			}},

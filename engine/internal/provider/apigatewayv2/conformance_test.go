@@ -30,12 +30,12 @@ func httpAPI(e *env) {
 func text(name string) prop { return prop{Name: name, A: `"a"`, B: `"b"`, Default: `""`} }
 
 // kept is a text that API Gateway cannot reset.
-func kept(name string) prop { return prop{Name: name, A: `"a"`, B: `"b"`, Default: `"b"`} }
+func kept(name string) prop { return prop{Name: name, A: `"a"`, B: `"b"`, Default: `"b"`, Stays: true} }
 
 func TestConformance(t *testing.T) {
 	onAPI := func(p prop) prop { return p.Sent("CreateApi", "UpdateApi") }
 	onStage := func(p prop) prop { return p.Sent("CreateStage", "UpdateStage") }
-	providertest.Run(t, Providers,
+	providertest.RunAudited(t, Providers,
 		providertest.Case{
 			Type: apiType, Calls: 1, Base: `{"ProtocolType": "HTTP"}`, Gaps: []string{"BasePath", "Body", "BodyS3Location", "FailOnWarnings"},
 			Attributes: `{"ApiId": "${id}", "ApiEndpoint": "*", "ExecuteApiArn": "arn:aws:execute-api:${region}:${account}:${id}"}`,
@@ -61,8 +61,8 @@ func TestConformance(t *testing.T) {
 				{Name: "AuthorizerPayloadFormatVersion", A: `"1.0"`, B: `"2.0"`, Required: true},
 				{Name: "AuthorizerResultTtlInSeconds", A: `60`, B: `"120"`, Default: `0`},
 				{Name: "EnableSimpleResponses", A: `false`, B: `true`, Default: `false`},
-				{Name: "IdentitySource", A: `["$request.header.a"]`, B: `["$request.header.b"]`, Default: `["$request.header.b"]`},
-				{Name: "JwtConfiguration", A: `{"Audience": ["a"], "Issuer": "https://a.example"}`, B: `{"Audience": ["b"], "Issuer": "https://b.example"}`, Default: `{"Audience": ["b"]}`},
+				{Name: "IdentitySource", A: `["$request.header.a"]`, B: `["$request.header.b"]`, Default: `["$request.header.b"]`, Stays: true},
+				{Name: "JwtConfiguration", A: `{"Audience": ["a"], "Issuer": "https://a.example"}`, B: `{"Audience": ["b"], "Issuer": "https://b.example"}`, Default: `{"Audience": ["b"]}`, Stays: true},
 				text("AuthorizerCredentialsArn"), text("AuthorizerUri"), text("IdentityValidationExpression"),
 			},
 		},

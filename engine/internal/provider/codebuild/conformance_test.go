@@ -39,7 +39,7 @@ func TestConformance(t *testing.T) {
 	}
 	environment := sent("Environment", `{`+image+`, "PrivilegedMode": true, "EnvironmentVariables": [{"Name": "A", "Value": "1"}]}`, `{`+image+`}`, "")
 	environment.Wire.B = `UpdateProject {"Environment": {"PrivilegedMode": false, "EnvironmentVariables": []}}`
-	providertest.Run(t, Providers,
+	providertest.RunAudited(t, Providers,
 		providertest.Case{
 			Type: kind, Named: true, Calls: 1, Stubs: stubs, ID: "${name}", Attributes: `{"Arn": "arn:aws:codebuild:${region}:${account}:project/${name}"}`,
 			Base: `{` + required + `, "Description": "a", "Cache": {"Type": "LOCAL", "Modes": ["LOCAL_SOURCE_CACHE"]}, "TimeoutInMinutes": "10",
@@ -77,7 +77,8 @@ func TestConformance(t *testing.T) {
 			},
 		},
 		providertest.Case{
-			Type: kind, Variant: "webhook", Named: true, Stubs: stubs, Base: `{` + required + `}`, Deleted: `DeleteWebhook {"ProjectName": "${name}"}`,
+			Type: kind, Variant: "webhook", Named: true, Stubs: stubs, Deleted: `DeleteWebhook {"ProjectName": "${name}"}`,
+			Base:  `{` + required + `, "TimeoutInMinutes": 10, "QueuedTimeoutInMinutes": 20}`, // moto's defaults are 0
 			Setup: showWebhook,
 			Props: []prop{{
 				Name: "Triggers", A: `{"Webhook": true, "FilterGroups": [[{"Type": "EVENT", "Pattern": "PUSH"}]]}`, B: `{"Webhook": "true", "BuildType": "BUILD_BATCH"}`,

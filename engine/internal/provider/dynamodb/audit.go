@@ -32,11 +32,11 @@ func audit(ctx context.Context, c *call, result resource.Result, live table) (re
 	case isOn && shouldBeOn:
 		name := declared.SSESpecification.KMSMasterKeyID
 		same, err := isKey(ctx, c.Cloud, cmp.Or(aws.ToString(name), awsKey), aws.ToString(live.SSESpecification.KMSMasterKeyID))
-		switch {
-		case cloud.Missing(err) || cloud.Classify(err) == cloud.Denied:
-			result.Unread = []string{"SSESpecification"}
-		case err != nil:
+		switch class := cloud.Classify(err); {
+		case class == cloud.Transient || class == cloud.Ambiguous:
 			return resource.Result{}, err
+		case err != nil:
+			result.Unread = []string{"SSESpecification"}
 		case same:
 			live.SSESpecification.KMSMasterKeyID = name
 		}

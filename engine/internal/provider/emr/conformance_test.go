@@ -42,9 +42,12 @@ func TestConformance(t *testing.T) {
 	limits := func(most string) string {
 		return `{"ComputeLimits": {"UnitType": "InstanceFleetUnits", "MinimumCapacityUnits": 1, "MaximumCapacityUnits": ` + most + `}}`
 	}
-	providertest.Run(t, Providers,
+	providertest.RunAudited(t, Providers,
 		providertest.Case{
 			Type: kind, Calls: 2, Attributes: `{"Id": "${id}"}`,
+			Stubs: map[string]any{
+				"GetManagedScalingPolicy": &emr.GetManagedScalingPolicyOutput{}, "GetAutoTerminationPolicy": &emr.GetAutoTerminationPolicyOutput{},
+			},
 			Base: `{` + base + `, "Applications": [{"Name": "Spark"}], "AutoScalingRole": "scaling", "LogUri": "s3://b/logs", "CustomAmiId": "ami-12c6146b",
 				"EbsRootVolumeSize": 20, "EbsRootVolumeIops": 3000, "EbsRootVolumeThroughput": 125, "SecurityConfiguration": "locked",
 				"BootstrapActions": [{"Name": "a", "ScriptBootstrapAction": {"Path": "s3://b/a.sh", "Args": ["1"]}}],
@@ -57,7 +60,7 @@ func TestConformance(t *testing.T) {
 			},
 		},
 		providertest.Case{
-			Type: kind, Variant: "fleets", Base: `{` + base + `}`,
+			Type: kind, Variant: "fleets", Base: `{` + base + `, "VisibleToAllUsers": true}`, // moto's default is false
 			Stubs: map[string]any{
 				"ListInstanceFleets": &emr.ListInstanceFleetsOutput{InstanceFleets: []types.InstanceFleet{
 					{Id: new("if-master"), InstanceFleetType: types.InstanceFleetTypeMaster}, {Id: new("if-core"), InstanceFleetType: types.InstanceFleetTypeCore},

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
@@ -72,7 +73,11 @@ func (t typed[P]) Read(ctx context.Context, r resource.Request) (resource.Result
 	if t.spec.Read == nil {
 		return resource.Result{}, resource.ErrUnreadable
 	}
-	return invoke(ctx, r, t.spec.Read, false)
+	live, err := invoke(ctx, r, t.spec.Read, false)
+	if r.Audit && err == nil {
+		live.Properties = catalog.Lookup(r.Type).InSchemaCase(live.Properties)
+	}
+	return live, err
 }
 
 func (t typed[P]) Probe(ctx context.Context, r resource.Request) (resource.Result, error) {

@@ -9,23 +9,23 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
-// recordsOf lists the record sets of a zone that a template could have declared.
-func recordsOf(ctx context.Context, s *cloud.Session, zone, zoneName string) ([]resource.Member, error) {
+const recordSetType = "AWS::Route53::RecordSet"
+
+// listRecords notes the record sets of a zone that a template could have declared.
+func listRecords(ctx context.Context, s *cloud.Session, zone, zoneName string, survey *kit.Survey) error {
 	pages := route53.NewListResourceRecordSetsPaginator(client(s), &route53.ListResourceRecordSetsInput{HostedZoneId: &zone})
 	sets, err := kit.AllPages(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) []types.ResourceRecordSet {
 		return page.ResourceRecordSets
 	})
-	var members []resource.Member
 	for _, set := range sets {
 		if !addedByAWS(set, zoneName) {
 			live := record{}.observed(zone, &set)
-			members = append(members, resource.Member{Type: "AWS::Route53::RecordSet", ID: live.result(zone).ID, Properties: kit.Unbind(live)})
+			survey.Found(recordSetType, live.result(zone).ID, live)
 		}
 	}
-	return members, err
+	return err
 }
 
 // addedByAWS tells a zone's own SOA and NS, and a traffic policy's records.

@@ -168,7 +168,7 @@ func readZone(ctx context.Context, c *kit.Call[zone]) (resource.Result, error) {
 	live := zone{Name: spelled(out.HostedZone.Name, c.New.Name), VPCs: out.VPCs}
 	live.HostedZoneConfig.Comment = aws.ToString(cmp.Or(out.HostedZone.Config, &types.HostedZoneConfig{}).Comment)
 	live.HostedZoneTags = kit.TagMap(cmp.Or(tags.ResourceTagSet, &types.ResourceTagSet{}).Tags, func(t types.Tag) (key, val *string) { return t.Key, t.Value })
-	if out.DelegationSet != nil && out.DelegationSet.Id != nil {
+	if out.DelegationSet != nil && aws.ToString(out.DelegationSet.Id) != "" {
 		live.DelegationSetID = new(path.Base(*out.DelegationSet.Id))
 	}
 	if len(out.VPCs) == 0 { // only a public zone logs
@@ -181,10 +181,12 @@ func readZone(ctx context.Context, c *kit.Call[zone]) (resource.Result, error) {
 		}
 	}
 	result := kit.Observed(zoneResult(&id, out.DelegationSet), live)
-	if c.Audit {
-		result.Members, err = recordsOf(ctx, c.Cloud, id, live.Name)
+	if !c.Audit {
+		return result, nil
 	}
-	return result, err
+	var survey kit.Survey
+	survey.Read(recordSetType, func() error { return listRecords(ctx, c.Cloud, id, live.Name, &survey) })
+	return survey.Onto(result)
 }
 
 // findZone goes by the caller reference. Zones may share a name, so a probe finds none taken.
