@@ -1,0 +1,75 @@
+package night
+
+import (
+	"testing"
+
+	"github.com/stackrun/stackrun/engine/internal/rig"
+	"github.com/stackrun/stackrun/engine/internal/value"
+	"github.com/stackrun/stackrun/events"
+)
+
+func (s *site) drifted(ignore ...string) (stacks string) {
+	for _, found := range rig.Must(s.Engine.Drift(s.T.Context(), events.Request{All: true, IgnoreDrift: ignore})) {
+		if len(found.Drifted) > 0 {
+			stacks += found.Stack
+		}
+	}
+	return stacks
+}
+
+func (s *site) delay(stack string) string {
+	properties, _ := s.Live(s.Record(stack, "Jobs"))
+	text, _ := value.Text(properties["DelaySeconds"])
+	return text
+}
+
+func TestTheNightDriftAndRevertsHonourTheSameRules(t *testing.T) {
+	s := newSite(t)
+	s.Deploy(queues("A", "B", "C", "D"))
+	for _, name := range []string{"A", "B", "C", "D"} {
+		setDelay(s.Rig, name, "Jobs", 9)
+	}
+	s.install(`
+preset: never
+ignoreDrift:
+  - {stacks: A, properties: DelaySeconds}
+  - {paths: B/Jobs, properties: "Delay*"}
+  - {types: "AWS::SQS::Queue", properties: VisibilityTimeout}
+`)
+	if run := s.night("new C/Jobs", "new D/Jobs"); run.Drift.Totals.Ignored != 2 || run.Drift.Totals.InSync != 0 {
+		t.Errorf("it counts %+v", run.Drift.Totals)
+	}
+	if byPolicy, byFlag := s.drifted(), s.drifted("C=DelaySeconds"); byPolicy != "CD" || byFlag != "D" {
+		t.Errorf("drift finds %s, and with the flag %s", byPolicy, byFlag)
+	}
+	s.Succeeded(s.Direct(nil, events.Request{Command: events.Drift, Revert: true, IgnoreDrift: events.List{"C=DelaySeconds"}}))
+	if got := s.delay("A") + s.delay("B") + s.delay("C") + s.delay("D"); got != "9995" {
+		t.Errorf("after a revert the delays are %s", got)
+	}
+	s.night("still C/Jobs", "resolved D/Jobs")
+
+	rig.Must(s.Store.Put(t.Context(), "stackrun/policy/@cdkd/policy.yaml", []byte("ignoreDrift: 5")))
+	s.ended(s.night("POLICY_UNREADABLE"), 2, true)
+	s.Failed(s.Direct(nil, events.Request{Command: events.Drift, Revert: true}), "POLICY_UNREADABLE")
+	s.install("preset: never")
+	s.night("new A/Jobs", "new B/Jobs", "still C/Jobs")
+}
+
+func TestAnUploadCannotHideDriftFromTheNight(t *testing.T) {
+	s := newSite(t)
+	s.install("preset: destructive")
+	s.Succeeded(s.Await(s.Upload(queues("A"), events.Request{})))
+	setDelay(s.Rig, "A", "Jobs", 9)
+	s.night("new A/Jobs")
+	for _, request := range []events.Request{
+		{IgnoreDrift: events.List{"*"}},
+		{Command: events.Drift, Revert: true, IgnoreDrift: events.List{"*"}},
+		{Command: events.StateRefreshObserved},
+		{Command: events.Drift, Accept: true},
+	} {
+		request.All = true
+		run := s.Await(s.Upload(queues("A"), request), events.AwaitingApproval)
+		t.Logf("%s is %s: %v", value.JSON(request), run.Status, run.Errors)
+		s.night("still A/Jobs")
+	}
+}
