@@ -55,6 +55,18 @@ ignoreDrift:
 	s.night("new A/Jobs", "new B/Jobs", "still C/Jobs")
 }
 
+func TestARuleNamesAConstructByItsStack(t *testing.T) {
+	s := newSite(t)
+	at := func(path string) string {
+		return `"OrdersA9B65338": {"Type": "AWS::SQS::Queue", "Properties": {"DelaySeconds": 5}, "Metadata": {"aws:cdk:path": "` + path + `"}}`
+	}
+	s.Deploy(rig.App(stack("Dev-Data", at("Dev/Data/Orders/Resource")), stack("Other", at("Dev-Data/Orders/Resource"))))
+	setDelay(s.Rig, "Dev-Data", "OrdersA9B65338", 9)
+	setDelay(s.Rig, "Other", "OrdersA9B65338", 9)
+	s.install("ignoreDrift: [{paths: Dev-Data/Orders, properties: DelaySeconds}]")
+	s.night("new Other/OrdersA9B65338")
+}
+
 func TestAnUploadCannotHideDriftFromTheNight(t *testing.T) {
 	s := newSite(t)
 	s.install("preset: destructive")
@@ -69,7 +81,9 @@ func TestAnUploadCannotHideDriftFromTheNight(t *testing.T) {
 	} {
 		request.All = true
 		run := s.Await(s.Upload(queues("A"), request), events.AwaitingApproval)
-		t.Logf("%s is %s: %v", value.JSON(request), run.Status, run.Errors)
+		if changesState := request.Accept || request.Command == events.StateRefreshObserved; changesState != (run.Status == events.AwaitingApproval) {
+			t.Errorf("%s is %s: %v", value.JSON(request), run.Status, run.Errors)
+		}
 		s.night("still A/Jobs")
 	}
 }

@@ -199,8 +199,8 @@ func unseenOf(known map[string]string, blind []events.NotCompared) map[string]st
 
 func (c *comparison) sort() {
 	for _, s := range c.report.Stacks {
-		slices.SortFunc(s.Drifted, func(a, b events.ResourceDrift) int { // what widens access goes first
-			return cmp.Or(min(len(b.Gained), 1)-min(len(a.Gained), 1), cmp.Compare(a.LogicalID, b.LogicalID))
+		slices.SortStableFunc(s.Drifted, func(a, b events.ResourceDrift) int { // what widens access goes first, of whichever slice
+			return min(len(b.Gained), 1) - min(len(a.Gained), 1)
 		})
 	}
 	slices.SortFunc(c.report.Stacks, func(a, b events.NightStack) int {
