@@ -31,12 +31,13 @@ func slicesOf(r *rig.Rig, run *events.Run) int {
 // simple are the resources of each stack of a fleet, besides a role and a policy.
 var simple = []struct {
 	service, name, resource string
+	read                    string // the call that is made once for each read
 	count                   int
 }{
-	{"sqs", "Queue", `{"Type": "AWS::SQS::Queue", "Properties": {"DelaySeconds": 5}}`, 6},
-	{"sns", "Topic", `{"Type": "AWS::SNS::Topic"}`, 4},
-	{"ssm", "Parameter", `{"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Value": "v"}}`, 6},
-	{"logs", "LogGroup", `{"Type": "AWS::Logs::LogGroup", "Properties": {"RetentionInDays": 7}}`, 2},
+	{"sqs", "Queue", `{"Type": "AWS::SQS::Queue", "Properties": {"DelaySeconds": 5}}`, "GetQueueAttributes", 6},
+	{"sns", "Topic", `{"Type": "AWS::SNS::Topic"}`, "GetTopicAttributes", 4},
+	{"ssm", "Parameter", `{"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Value": "v"}}`, "GetParameter", 6},
+	{"logs", "LogGroup", `{"Type": "AWS::Logs::LogGroup", "Properties": {"RetentionInDays": 7}}`, "DescribeLogGroups", 2},
 }
 
 const resourcesInAStack = 20
@@ -72,6 +73,7 @@ func deployFleet(r *rig.Rig, stacks int) {
 			rig.Must(r.Store.Claim(r.T.Context(), stackID(s.Name), fmt.Sprint("app-", max((first+i)/5+1-stacks/10, 0))))
 		}
 		setDelay(r, some[0].Name, "Queue0", 9)
+		r.Calls() // which the rig would keep
 	}
 }
 
@@ -113,16 +115,22 @@ func measureNight(b *testing.B, r *rig.Rig, run *events.Run, stacks int) {
 
 // measureCalls also counts the calls that were throttled.
 func measureCalls(b *testing.B, calls []sandbox.Call, stacks int) {
-	const mostStateReads = 15 // of one stack: the scrub's, the two looks', and one for each lane that gathers claims at first
-	byService, stateReads := map[string]int{}, 0
+	const mostReads = 1.5
+	const mostStateReads = 8 // of one stack: the scrub's, the two looks', and one for each lane that gathers claims at first
+	byService, byOperation, stateReads := map[string]int{}, map[string]int{}, 0
 	for _, c := range calls {
 		byService[c.Service]++
+		byOperation[c.Operation]++
 		if strings.HasSuffix(c.Path, rig.Region+"/state.json") {
 			stateReads++
 		}
 	}
 	for _, kind := range simple {
 		b.ReportMetric(float64(byService[kind.service])/float64(kind.count*stacks), "calls/"+kind.name)
+		reads := float64(byOperation[kind.read]) / float64(kind.count*stacks)
+		if b.ReportMetric(reads, "reads/"+kind.name); reads < 1 || reads > mostReads {
+			b.Errorf("each %s was read %.2f times", kind.name, reads)
+		}
 	}
 	b.ReportMetric(float64(byService["iam"])/float64(stacks), "calls/Role+Policy")
 	b.ReportMetric(float64(stateReads)/float64(stacks), "state-reads/stack")

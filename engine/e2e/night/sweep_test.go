@@ -170,7 +170,7 @@ func TestWhatAnotherStackAttachesDuringTheNightIsNoDrift(t *testing.T) {
 	}
 
 	rig.Must(s.Store.Put(t.Context(), s.Store.StateKey(stackID("OnA")), []byte("damaged")))
-	s.ended(s.night("STATE_ERROR OnA", "unread A/Role", "unread B/Role", "unread C/Role"), 2, true)
+	s.ended(s.night("STATE_ERROR OnA", "unread A/Role", "unread C/Role"), 2, true)
 }
 
 // G4
