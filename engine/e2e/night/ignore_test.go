@@ -3,6 +3,9 @@ package night
 import (
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
@@ -65,6 +68,18 @@ func TestARuleNamesAConstructByItsStack(t *testing.T) {
 	setDelay(s.Rig, "Other", "OrdersA9B65338", 9)
 	s.install("ignoreDrift: [{paths: Dev-Data/Orders, properties: DelaySeconds}]")
 	s.night("new Other/OrdersA9B65338")
+}
+
+func TestARuleIgnoresAKindOfMember(t *testing.T) {
+	s := newSite(t)
+	s.Deploy(rig.Resources(queue("Jobs", 5), `"Alerts": {"Type": "AWS::SNS::Topic"}`))
+	arn, _ := s.Record("App", "Jobs").Attribute("Arn")
+	rig.Must(cloud.Client(s.Cloud, sns.NewFromConfig).Subscribe(t.Context(), &sns.SubscribeInput{
+		TopicArn: &s.Record("App", "Alerts").PhysicalID, Protocol: new("sqs"), Endpoint: new(arn.(string)),
+	}))
+	s.night("new App/Alerts")
+	s.install(`ignoreDrift: [{paths: App/Alerts, members: "AWS::SNS::Subscription"}]`)
+	s.night("resolved App/Alerts")
 }
 
 func TestAnUploadCannotHideDriftFromTheNight(t *testing.T) {

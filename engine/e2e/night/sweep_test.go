@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
@@ -40,6 +41,37 @@ func TestALargeStackIsReadOnceAcrossSlices(t *testing.T) {
 	if n := slicesOf(s.Rig, run); n != 3 || count != 140+2 || run.Drift.Totals.InSync != 138 {
 		t.Errorf("%d slices made %d reads, and found %+v", n, count, run.Drift.Totals)
 	}
+}
+
+func TestANestedStackIsCheckedAndSkippedWithItsParent(t *testing.T) {
+	s := newSite(t)
+	parent := stack("A", queue("Jobs", 5),
+		`"Inner": {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "x"}, "Metadata": {"aws:asset:path": "inner.json"}}`)
+	parent.Nested = map[string]string{"inner.json": stack("", queue("Jobs", 5)).Template}
+	s.Deploy(rig.App(parent))
+	setDelay(s.Rig, "A~Inner", "Jobs", 9)
+	if run := s.night("new A~Inner/Jobs"); run.Drift.Stacks[0].Root != "A" || run.Drift.Totals.InSync != 1 {
+		t.Errorf("it found %s", value.JSON(run.Drift))
+	}
+	release := s.hold("A", 24*time.Hour)
+	s.night("DRIFT_STACK_BUSY A")
+	release()
+	s.night("still A~Inner/Jobs")
+	s.Deploy(queues("A"))
+	s.night("resolved A~Inner/Jobs")
+}
+
+func TestAReadThatLagsBehindADeployIsNoDrift(t *testing.T) {
+	s := newSite(t)
+	s.Deploy(queues("A"))
+	url, deployed := s.Record("A", "Jobs").PhysicalID, s.Clock.Now()
+	s.duringCalls(func(input any) error {
+		if reads(input, url) && s.Clock.Now().Sub(deployed) < 30*time.Second {
+			return new(types.QueueDoesNotExist)
+		}
+		return nil
+	})
+	s.ended(rig.Must(s.Sweep(t.Context(), onlyDrift)), 0, false)
 }
 
 func TestThrottlingIsWaitedOutAndAFailedReadIsNeverClean(t *testing.T) {

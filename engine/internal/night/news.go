@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackrun/stackrun/engine/internal/report"
 	"github.com/stackrun/stackrun/engine/internal/state"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
@@ -199,9 +200,7 @@ func unseenOf(known map[string]string, blind []events.NotCompared) map[string]st
 
 func (c *comparison) sort() {
 	for _, s := range c.report.Stacks {
-		slices.SortStableFunc(s.Drifted, func(a, b events.ResourceDrift) int { // what widens access goes first, of whichever slice
-			return min(len(b.Gained), 1) - min(len(a.Gained), 1)
-		})
+		copy(s.Drifted, report.GravestFirst(s.Drifted)) // they may come from several slices
 	}
 	slices.SortFunc(c.report.Stacks, func(a, b events.NightStack) int {
 		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Stack, b.Stack), cmp.Compare(a.Region, b.Region))
