@@ -54,7 +54,7 @@ func assemble(head []api.Block, lists []*list, foot []api.Block) []api.Block {
 				blocks = append(blocks, section(l.text()))
 			}
 		}
-		longest := cmp.Or(mostToSpare(lists, math.MaxInt), mostToSpare(lists, fewestKept))
+		longest := cmp.Or(mostToSpare(lists, math.MaxInt), mostToSpare(lists, fewestKept), mostToSpare(lists, 1))
 		if blocks = append(blocks, foot...); longest == nil || wireSize(blocks) <= messageSize {
 			return blocks
 		}
@@ -63,6 +63,7 @@ func assemble(head []api.Block, lists []*list, foot []api.Block) []api.Block {
 }
 
 // fewestKept is how many rows a list keeps, of those that it should, if the message is too long even so.
+// Only a message with very many lists goes down to one.
 const fewestKept = 3
 
 // mostToSpare is nil if no list has more rows than it keeps, where none keeps more than mostKept.
