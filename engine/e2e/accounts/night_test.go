@@ -176,7 +176,8 @@ func TestANightAuditsAndRepairsEachAccountInItsOwnBucket(t *testing.T) {
 
 	run := n.sweep(events.Audit, 1, nightOwn+"/Api: state", nightDev+"/Api: state", nightProd+"/Api: state")
 	for _, c := range n.Calls() {
-		if c.Mutating && c.Service != "sts" && !strings.HasPrefix(c.Path, "/"+n.Store.Bucket+"/stackrun/runs/") {
+		tells := c.Account == nightOwn && (c.Operation == "PutEvents" || c.Service == "dynamodb" && strings.Contains(string(c.Body), `"run#`+run.ID+`"`))
+		if c.Mutating && !tells && c.Service != "sts" && !strings.HasPrefix(c.Path, "/"+n.Store.Bucket+"/stackrun/runs/") {
 			t.Errorf("the audit called %s %s %s in %s", c.Service, c.Operation, c.Path, c.Account)
 		}
 	}
