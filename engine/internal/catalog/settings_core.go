@@ -11,12 +11,13 @@ func keyID(ref string) string {
 }
 
 var (
-	iamPath     = Setting{Default: `"/"`}
-	iamName     = Setting{Chosen: true, Caseless: true}
-	iamNames    = Setting{Unordered: true, Caseless: true}
-	iamPolicies = Setting{Key: "PolicyName"}
-	ofFunction  = Setting{Spelling: functionName}
-	kmsKey      = Setting{Spelling: keyID}
+	iamPath       = Setting{Default: `"/"`}
+	iamName       = Setting{Chosen: true, Caseless: true}
+	iamNames      = Setting{Unordered: true, Caseless: true}
+	iamPolicies   = Setting{Key: "PolicyName"}
+	ofFunction    = Setting{Spelling: functionName}
+	filterPattern = Setting{Default: `" "`, Spelling: strings.TrimSpace} // one that matches all may be a space, or nothing
+	kmsKey        = Setting{Spelling: keyID}
 )
 
 // coreSettings is for IAM, Lambda, S3, SQS, SNS, KMS, Logs, SSM, Secrets Manager, Step Functions and Scheduler.
@@ -101,10 +102,13 @@ var coreSettings = settings{
 	"Logs::MetricFilter": {
 		"EmitSystemFieldDimensions":          {Unordered: true},
 		"FilterName":                         {Chosen: true},
+		"FilterPattern":                      filterPattern,
 		"MetricTransformations.*.Dimensions": {Key: "Key"},
 		"MetricTransformations.*.Unit":       {Default: `"None"`},
 	},
-	"Logs::SubscriptionFilter": {"Distribution": {Default: `"ByLogStream"`}, "EmitSystemFields": {Unordered: true}, "FilterName": {Chosen: true}},
+	"Logs::SubscriptionFilter": {
+		"Distribution": {Default: `"ByLogStream"`}, "EmitSystemFields": {Unordered: true}, "FilterName": {Chosen: true}, "FilterPattern": filterPattern,
+	},
 
 	"S3::Bucket": {
 		"AccelerateConfiguration": {Default: `{"AccelerationStatus": "Suspended"}`},

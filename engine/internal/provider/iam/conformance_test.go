@@ -47,7 +47,7 @@ func TestConformance(t *testing.T) {
 	path := prop{Name: "Path", A: `"/a/"`, B: `"/b/"`, Default: `"/"`}
 	groupPath := path
 	groupPath.Wire = &providertest.Wire{A: `CreateGroup {"Path": "/a/"}`, B: `UpdateGroup {"NewPath": "/b/"}`, Removed: `UpdateGroup {"NewPath": "/"}`}
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: "AWS::IAM::Role", Named: true, Calls: 1, Base: `{"RoleName": "${name}", "Path": "/app/"}`,
 			ID: "${name}", Attributes: `{"Arn": "arn:aws:iam::${account}:role/app/${name}", "RoleId": "*"}`,

@@ -18,7 +18,7 @@ type (
 const keyType = "AWS::KMS::Key"
 
 func TestConformance(t *testing.T) {
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: keyType, Calls: 1, Base: `{"PendingWindowInDays": 7}`, Unread: []string{"PendingWindowInDays"},
 			Attributes: `{"Arn": "arn:aws:kms:${region}:${account}:key/${id}", "KeyId": "${id}"}`, Deleted: `ScheduleKeyDeletion {"PendingWindowInDays": 7}`,

@@ -14,6 +14,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
 	sqsprovider "github.com/stackrun/stackrun/engine/internal/provider/sqs"
+	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
 type (
@@ -80,8 +81,20 @@ var capacityStubs = map[string]any{
 	"DeleteProvisionedConcurrencyConfig": &lambda.DeleteProvisionedConcurrencyConfigOutput{},
 }
 
+// auditStubs answers the reads of an audit that moto lacks, as for a function with nothing set.
+var auditStubs = map[string]any{
+	"GetRuntimeManagementConfig":      &lambda.GetRuntimeManagementConfigOutput{UpdateRuntimeOn: types.UpdateRuntimeOnAuto},
+	"GetFunctionRecursionConfig":      &lambda.GetFunctionRecursionConfigOutput{RecursiveLoop: types.RecursiveLoopTerminate},
+	"GetProvisionedConcurrencyConfig": resource.ErrNotFound,
+}
+
 func TestConformance(t *testing.T) {
-	providertest.Run(t, Providers, slices.Concat(functionCases(), mappingCases(), childCases())...)
+	cases := slices.Concat(functionCases(), mappingCases(), childCases())
+	for i, c := range cases {
+		cases[i].Stubs = maps.Clone(auditStubs)
+		maps.Copy(cases[i].Stubs, c.Stubs)
+	}
+	providertest.RunWithReverts(t, Providers, cases...)
 }
 
 func functionCases() []providertest.Case {

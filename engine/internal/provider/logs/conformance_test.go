@@ -33,7 +33,7 @@ func TestConformance(t *testing.T) {
 			prop{Name: "FieldSelectionCriteria", A: `"@aws.region = \"a\""`, B: `"@aws.region = \"b\""`}.Sent(put, put),
 		}
 	}
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: groupType, Named: true, Calls: 1, Base: `{"LogGroupName": "/app/${name}"}`,
 			ID: "/app/${name}", Attributes: `{"Arn": "arn:aws:logs:${region}:${account}:log-group:/app/${name}:*"}`,

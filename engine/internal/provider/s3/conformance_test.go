@@ -31,9 +31,9 @@ func TestConformance(t *testing.T) {
 	policy := func(action string) string {
 		return strings.Replace(providertest.Policy(action), `"*"`, `"arn:aws:s3:::${name}/*"`, 1)
 	}
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
-			Type: bucketType, Named: true, Base: `{"BucketName": "${name}"}`, ID: "${name}",
+			Type: bucketType, Stubs: newBucketStubs, Named: true, Base: `{"BucketName": "${name}"}`, ID: "${name}",
 			Attributes: `{"Arn": "arn:aws:s3:::${name}", "DomainName": "${name}.s3.amazonaws.com", "RegionalDomainName": "${name}.s3.${region}.amazonaws.com",
 				"WebsiteURL": "http://${name}.s3-website-${region}.amazonaws.com"}`,
 			Gaps: []string{
@@ -75,7 +75,7 @@ func TestConformance(t *testing.T) {
 			},
 		},
 		providertest.Case{
-			Type: bucketType, Variant: "locked and logged", Named: true, Base: `{"BucketName": "${name}", "ObjectLockEnabled": true}`,
+			Type: bucketType, Stubs: newBucketStubs, Variant: "locked and logged", Named: true, Base: `{"BucketName": "${name}", "ObjectLockEnabled": true}`,
 			Setup: func(e *env) {
 				e.Create(Providers, bucketType, `{"BucketName": "${name}-logs", "AccessControl": "LogDeliveryWrite"}`)
 			},

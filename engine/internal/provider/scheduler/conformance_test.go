@@ -20,7 +20,7 @@ func withGroup(e *providertest.Env) {
 }
 
 func TestConformance(t *testing.T) {
-	providertest.Run(t, Providers, providertest.Case{
+	providertest.RunWithReverts(t, Providers, providertest.Case{
 		Type: kind, Named: true, Setup: withGroup, Calls: 1, Base: `{"Name": "${name}", "GroupName": "${name}-group"}`,
 		ID: "${name}", Attributes: `{"Arn": "arn:aws:scheduler:${region}:${account}:schedule/${name}-group/${name}"}`,
 		Props: []providertest.Prop{

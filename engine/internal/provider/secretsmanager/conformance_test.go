@@ -22,7 +22,7 @@ type (
 const secretType = "AWS::SecretsManager::Secret"
 
 func TestConformance(t *testing.T) {
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: secretType, Named: true, Calls: 1, Base: `{"Name": "app/${name}"}`, Attributes: `{"Id": "${id}"}`,
 			Deleted: `DeleteSecret {"ForceDeleteWithoutRecovery": true}`,

@@ -37,7 +37,7 @@ func attribute(name, a, b, reset string) prop {
 
 func TestConformance(t *testing.T) {
 	document := prop{Name: "PolicyDocument", A: providertest.Policy("sns:Publish"), B: providertest.Policy("sns:Subscribe"), Required: true}
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: topicType, Named: true, Calls: 1, Base: `{"TopicName": "${name}"}`,
 			ID: "arn:aws:sns:${region}:${account}:${name}", Attributes: `{"TopicArn": "${id}", "TopicName": "${name}"}`,

@@ -33,7 +33,7 @@ func TestConformance(t *testing.T) {
 			Removed: `SetQueueAttributes {"Attributes": {"` + name + `": ` + reset + `}}`,
 		}}
 	}
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: queueType, Named: true, Setup: queues, Calls: 1, Base: `{"QueueName": "${name}"}`,
 			Attributes: `{"Arn": "arn:aws:sqs:${region}:${account}:${name}", "QueueName": "${name}", "QueueUrl": "${id}"}`,

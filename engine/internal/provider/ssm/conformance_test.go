@@ -19,7 +19,7 @@ func TestConformance(t *testing.T) {
 	expiry := func(day string) string {
 		return `[{"Type": "Expiration", "Version": "1.0", "Attributes": {"Timestamp": "2099-01-` + day + `T00:00:00Z"}}]`
 	}
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: parameterType, Named: true, Calls: 1, Base: `{"Name": "/app/${name}", "Type": "String", "DataType": "text"}`,
 			ID: "/app/${name}", Attributes: `{"Arn": "arn:aws:ssm:${region}:${account}:parameter/app/${name}", "Type": "String", "Value": "a"}`,

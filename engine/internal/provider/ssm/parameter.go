@@ -4,6 +4,7 @@ package ssm
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -152,10 +153,35 @@ func read(ctx context.Context, c *call) (resource.Result, error) {
 	}
 	live.Tags, err = tags(ctx, c, c.ID)
 	found := kit.Observed(result(c, c.ID, live), live)
+	if c.Audit && len(described) > 0 {
+		auditPolicies(c, live.Policies, found.Properties)
+	}
 	if len(described) == 0 { // the list lags behind
 		found.Unread = []string{"AllowedPattern", "Description", "Policies", "Tier"}
 	}
 	return found, err
+}
+
+// auditPolicies gives the policies as text, which is the template's own if that lists the same.
+func auditPolicies(c *call, live kit.Document, found value.Object) {
+	switch same := slices.Equal(policySet(live), policySet(c.New.Policies)); {
+	case same && c.New.Policies != "":
+		found["Policies"] = c.Properties["Policies"]
+	case live != "":
+		found["Policies"] = string(live)
+	}
+}
+
+func policySet(list kit.Document) []string {
+	policies, _ := list.Value().([]any)
+	var texts []string
+	for _, p := range policies {
+		if text := value.JSON(p); text != "{}" { // which stands for none
+			texts = append(texts, text)
+		}
+	}
+	slices.Sort(texts)
+	return texts
 }
 
 // policyList is the policies as a template has them: a JSON list in a string.

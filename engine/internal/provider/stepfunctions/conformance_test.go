@@ -37,7 +37,7 @@ func upload(e *env) {
 
 func TestConformance(t *testing.T) {
 	const destination = `"Destinations": [{"CloudWatchLogsLogGroup": {"LogGroupArn": "arn:aws:logs:${region}:${account}:log-group:g:*"}}]`
-	providertest.Run(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: machineType, Named: true, Calls: 1, Base: `{"StateMachineName": "${name}"}`,
 			ID: "arn:aws:states:${region}:${account}:stateMachine:${name}", Attributes: `{"Arn": "${id}", "Name": "${name}", "StateMachineRevisionId": "*"}`,
