@@ -9,6 +9,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
 	"github.com/stackrun/stackrun/engine/internal/resource"
+	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
 const roleType = "AWS::IAM::Role"
@@ -46,6 +47,11 @@ func TestAnAuditFindsAUsersKeysAndPasswordAndAGroupsUsers(t *testing.T) {
 	}
 	if found := user.Drift(user.Properties); found.Drifted() {
 		t.Errorf("a declared password is drift: %+v", found.Differences)
+	}
+	accepted := value.Unhide(user.Drift(declared).Actual)
+	e.Calls()
+	if e.Check(user.Update(value.JSON(accepted))); len(e.Calls()) > 0 {
+		t.Error("what stands for an unknown password was sent as one")
 	}
 }
 

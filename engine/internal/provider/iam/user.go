@@ -30,6 +30,9 @@ type loginProfile struct {
 	PasswordResetRequired *bool
 }
 
+// unknownPassword stands for one that was set by hand. A record that has accepted it may hold this text, which is never sent.
+const unknownPassword = "(a password is set)"
+
 func named(name, arn *string) resource.Result {
 	return resource.Result{ID: aws.ToString(name), Attributes: value.Object{"Arn": aws.ToString(arn)}}
 }
@@ -68,6 +71,9 @@ func equipUser(ctx context.Context, c *kit.Call[user], name string) error {
 func setLogin(ctx context.Context, api *iam.Client, name string, login *loginProfile) error {
 	if login == nil {
 		return cloud.IgnoreMissing(kit.Err(api.DeleteLoginProfile(ctx, &iam.DeleteLoginProfileInput{UserName: &name})))
+	}
+	if aws.ToString(login.Password) == unknownPassword {
+		return nil
 	}
 	reset := aws.ToBool(login.PasswordResetRequired)
 	_, err := api.CreateLoginProfile(ctx, &iam.CreateLoginProfileInput{UserName: &name, Password: login.Password, PasswordResetRequired: reset})
@@ -193,7 +199,7 @@ func auditedLogin(live, declared *loginProfile) *loginProfile {
 	case live == nil:
 		return nil
 	case declared == nil:
-		return &loginProfile{Password: new("(a password is set)")}
+		return &loginProfile{Password: new(unknownPassword)}
 	}
 	return &loginProfile{PasswordResetRequired: declared.PasswordResetRequired}
 }

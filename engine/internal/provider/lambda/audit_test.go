@@ -52,9 +52,16 @@ func TestAnAuditSeesCodeThatWasUploadedByHand(t *testing.T) {
 	e.Check(err)
 	e.Check(kit.Err(client(e.Cloud).UpdateFunctionCode(e.Ctx, &lambda.UpdateFunctionCodeInput{FunctionName: &e.Name, ZipFile: other})))
 	expect("after an upload by hand", "Code")
-	f.Properties = value.Unhide(f.Drift(f.Properties).Actual).(value.Object)
+	byHand := value.Unhide(f.Drift(f.Properties).Actual).(value.Object)
+	f.Properties = byHand
 	e.Check(f.Update(inline("a = 1")))
 	expect("after the revert")
+
+	e.Check(f.Update(value.JSON(byHand))) // as a rollback of the revert would
+	if f.Properties = e.Object(inline("a = 1")); len(f.Warnings) != 1 {
+		t.Errorf("the warnings are %q", f.Warnings)
+	}
+	expect("after an update to code that is not at hand")
 }
 
 func TestAnUploadThatTakesAWhileLeavesItsReceiptToo(t *testing.T) {

@@ -30,6 +30,9 @@ var inlineRuntimes = []struct{ prefix, extension, responder string }{
 }
 
 func (c code) forAPI(runtime types.Runtime) (*types.FunctionCode, error) {
+	if c.isOthers() {
+		return nil, resource.Invalid("the function's code was uploaded by hand, and stackrun has no copy of it")
+	}
 	if c.ZipFile == nil {
 		return &c.FunctionCode, nil
 	}

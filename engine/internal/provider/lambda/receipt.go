@@ -15,6 +15,14 @@ import (
 // the attributes: a digest of the Code that was sent, and the hash that Lambda answered. An audit compares with that.
 const receiptAttribute = "CodeReceipt"
 
+// otherCode begins what an audit gives for code that someone else uploaded. A record that has accepted that may hold it.
+const otherCode = "(other code, with the SHA-256 "
+
+// isOthers reports whether the code only stands for someone else's upload, so that there is nothing to send.
+func (c code) isOthers() bool {
+	return strings.HasPrefix(aws.ToString(c.ZipFile), otherCode) || strings.HasPrefix(aws.ToString(c.S3Key), otherCode)
+}
+
 func codeDigest(c *kit.Call[function]) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(value.JSON(kit.Unbind(c.New.Code)))))
 }
@@ -33,7 +41,7 @@ func auditedCode(c *kit.Call[function], live code, hash string) code {
 	if !isOfThisCode {
 		return live
 	}
-	audited, other := c.New.Code, new("(other code, with the SHA-256 "+hash+")")
+	audited, other := c.New.Code, new(otherCode+hash+")")
 	audited.SourceKMSKeyArn = live.SourceKMSKeyArn
 	switch {
 	case hash == uploaded:

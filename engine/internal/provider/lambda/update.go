@@ -72,7 +72,10 @@ func updateFunction(ctx context.Context, c *kit.Call[function]) (resource.Result
 			}
 		}
 	}
-	if step == atCode && (c.Changed("Code", "Architectures") || c.New.Code.ZipFile != nil && c.Changed("Runtime")) {
+	uploads := step == atCode && (c.Changed("Code", "Architectures") || c.New.Code.ZipFile != nil && c.Changed("Runtime"))
+	if uploads && c.New.Code.isOthers() {
+		result.Warnings = []string{"its code and architecture stay as they are: stackrun has no copy of the code that was uploaded by hand"}
+	} else if uploads {
 		status, err := upload(ctx, c, result.Attributes)
 		switch {
 		case busy(err):

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stackrun/stackrun/engine/internal/compare"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
@@ -41,14 +42,19 @@ func (r *Resource) revertsTo(declared value.Object, property string, byHand any)
 	e := r.env
 	e.T.Helper()
 	e.Check(r.update(value.With(declared, byHand, property)))
-	found, next := r.Drift(declared), r.next()
-	next.Previous, next.Properties, next.Reverting = value.Unhide(found.Actual).(value.Object), found.Expected, true
-	if slices.Contains(found.Keys, property) {
-		_, err := e.Do(r.provider.Update, next)
-		e.Check(err)
+	updateFrom := func(found compare.Result, to value.Object) compare.Result {
+		r.Properties, _ = value.Unhide(found.Actual).(value.Object)
+		e.Check(r.update(to))
+		return r.Drift(declared)
 	}
-	r.Properties = declared
-	if left := r.Drift(declared); slices.Contains(left.Keys, property) {
+	found := r.Drift(declared)
+	left := updateFrom(found, found.Expected)
+	for _, d := range left.Differences { // as the executor does, name the default of a setting that an update keeps
+		if d.Path[0] == property && d.Default != nil {
+			left = updateFrom(left, value.With(left.Expected, d.Default, d.Path...))
+		}
+	}
+	if r.Properties = declared; slices.Contains(left.Keys, property) {
 		e.T.Errorf("%s was set to %s by hand, and a revert leaves %s", property, value.JSON(byHand), value.JSON(left.Differences))
 	}
 }

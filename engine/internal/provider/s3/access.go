@@ -33,8 +33,9 @@ func withdrawGrants(ctx context.Context, api *s3.Client, c *call) error {
 	return err
 }
 
+// grant sends a canned list. It cannot send one that was made by hand, which an audit gives in parentheses.
 func grant(ctx context.Context, api *s3.Client, c *call) error {
-	if c.New.cannedACL() == types.BucketCannedACLPrivate {
+	if isOwnList := strings.HasPrefix(c.New.AccessControl, "("); isOwnList || c.New.cannedACL() == types.BucketCannedACLPrivate {
 		return nil
 	}
 	return kit.Err(api.PutBucketAcl(ctx, &s3.PutBucketAclInput{Bucket: &c.ID, ACL: c.New.cannedACL()}))
