@@ -161,7 +161,6 @@ var coreSettings = settings{
 	"SNS::Subscription": {
 		"DeliveryPolicy.healthyRetryPolicy": {Default: `{"minDelayTarget": 20, "maxDelayTarget": 20, "numRetries": 3, "backoffFunction": "linear"}`},
 		"DeliveryPolicy.requestPolicy":      {Default: `{"headerContentType": "text/plain; charset=UTF-8"}`},
-		"Endpoint":                          {Private: true}, // a webhook's address is its password
 		"FilterPolicyScope":                 {Default: `"MessageAttributes"`},
 		"Protocol":                          {Caseless: true},
 	},

@@ -37,6 +37,11 @@ func TestConformance(t *testing.T) {
 	link := func(name string, required bool) prop {
 		return prop{Name: name, A: `["${name}-a"]`, B: `["${name}-b"]`, Required: required}
 	}
+	copyOn := func(name string) prop {
+		p := link(name, false)
+		p.Unseen = "a copy that the template does not list is drift of its holder"
+		return p
+	}
 	managed := prop{Name: "ManagedPolicyArns", A: `[` + readOnly + `]`, B: `[` + viewOnly + `]`}
 	inline := prop{
 		Name: "Policies",
@@ -63,7 +68,7 @@ func TestConformance(t *testing.T) {
 			Type: "AWS::IAM::Policy", Named: true, Setup: principals, Calls: 1, ID: "${name}", Attributes: `{"PolicyName": "${name}"}`,
 			Props: []prop{
 				{Name: "PolicyName", A: `"${name}"`, B: `"${name}-renamed"`, Required: true},
-				doc, link("Roles", true), link("Users", false), link("Groups", false),
+				doc, link("Roles", true), copyOn("Users"), copyOn("Groups"),
 			},
 		},
 		providertest.Case{

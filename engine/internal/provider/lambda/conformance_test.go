@@ -268,7 +268,7 @@ func childCases() []providertest.Case {
 			},
 		},
 		{
-			Type: "AWS::Lambda::Url", Variant: "alias", Named: true, Setup: aFunction, ID: functionARNs + ":live",
+			Type: "AWS::Lambda::Url", Variant: "alias", Named: true, Setup: aFunction, ID: functionARNs + ":live", Unread: []string{"InvokeMode"}, // moto says "Buffered"
 			Base: `{"TargetFunctionArn": "` + functionARNs + `", "Qualifier": "live", "AuthType": "AWS_IAM"}`, Deleted: `DeleteFunctionUrlConfig {"Qualifier": "live"}`,
 		},
 		{

@@ -3,6 +3,7 @@ package lambda
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
@@ -40,7 +41,8 @@ func (i invokable) surveyInvokers(ctx context.Context) {
 		return err
 	})
 	i.survey.Read(mappingType, func() error {
-		all, err := listMappings(ctx, i.Cloud, &lambda.ListEventSourceMappingsInput{FunctionName: &i.arn})
+		_, name, _ := strings.Cut(i.arn, ":function:")
+		all, err := listMappings(ctx, i.Cloud, &lambda.ListEventSourceMappingsInput{FunctionName: &name})
 		for _, m := range all {
 			if aws.ToString(m.State) != mappingDeleting && aws.ToString(m.FunctionArn) == i.arn {
 				i.survey.Found(mappingType, aws.ToString(m.UUID), mappingFrom(m))

@@ -123,6 +123,8 @@ type Prop struct {
 
 	// Along names the other properties, or types of members, that an audit finds changed when only this one is.
 	Along []string
+	// ShowsIn names the property, or the type of member, in which an audit finds a change of this one, if that is another.
+	ShowsIn string
 	// Stays says that AWS keeps its value when it is removed, so that drift is found after that.
 	Stays bool
 	// Unseen says why an audit cannot tell that it was set while the template leaves it out.

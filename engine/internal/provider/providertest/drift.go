@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stackrun/stackrun/engine/internal/catalog"
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/compare"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
@@ -112,8 +113,15 @@ func (a auditor) undeclared(p Prop) {
 // finds reports whether an audit beside other properties finds p, or says that it did not compare it. It may find no other.
 func (a auditor) finds(p Prop, sent value.Object, how string) bool {
 	a.env.T.Helper()
-	result := a.Drift(sent)
-	a.only(result, "with "+p.Name+" "+how, append([]string{p.Name}, p.Along...)...)
+	result, err := a.audit(sent)
+	if cloud.Missing(err) { // a bare link with another end is another link
+		return true
+	}
+	a.env.Check(err)
+	a.only(result, "with "+p.Name+" "+how, append([]string{p.Name, p.ShowsIn}, p.Along...)...)
+	if slices.Contains(result.Keys, p.ShowsIn) || slices.ContainsFunc(result.Members, func(m resource.Member) bool { return m.Type == p.ShowsIn }) {
+		return true
+	}
 	isAboutIt := func(n events.NotCompared) bool { return strings.HasPrefix(n.Path+".", p.Name+".") }
 	return slices.Contains(result.Keys, p.Name) || slices.ContainsFunc(result.NotCompared, isAboutIt)
 }

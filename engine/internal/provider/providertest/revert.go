@@ -5,7 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/compare"
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
@@ -26,11 +28,11 @@ func (s suite) revert(t *testing.T) {
 	e, r, _ := s.begin(t)
 	res := s.create(e, r)
 	for _, p := range s.Props {
-		if p.Wire != nil || p.B == "" || p.Name == "PolicyName" { // a policy under another name is another policy
+		if renames := p.Name == "PolicyName"; renames || p.Wire != nil || p.Reset != "" || p.B == "" || p.ShowsIn != "" {
 			continue
 		}
 		res.revertsTo(r.Properties, p.Name, e.JSON(p.B))
-		if !p.Required && p.Reset == "" {
+		if !p.Required && p.Unseen == "" {
 			res.revertsTo(value.Without(r.Properties, p.Name), p.Name, e.JSON(p.A))
 			res.revertsTo(value.Without(r.Properties, p.Name), p.Name, e.JSON(p.B))
 			e.Check(res.update(r.Properties))
@@ -41,13 +43,26 @@ func (s suite) revert(t *testing.T) {
 func (r *Resource) revertsTo(declared value.Object, property string, byHand any) {
 	e := r.env
 	e.T.Helper()
-	e.Check(r.update(value.With(declared, byHand, property)))
+	for _, props := range []value.Object{declared, value.With(declared, byHand, property)} {
+		err := r.update(props)
+		if fault.Coded(err) { // nobody can make this change beside the other properties
+			return
+		}
+		e.Check(err)
+	}
+	found, err := r.audit(declared)
+	if cloud.Missing(err) { // it would be made again
+		e.Check(r.update(declared))
+		return
+	}
+	e.Check(err)
 	updateFrom := func(found compare.Result, to value.Object) compare.Result {
-		r.Properties, _ = value.Unhide(found.Actual).(value.Object)
+		if r.Properties = value.Without(declared, property); found.Actual[property] != nil {
+			r.Properties = value.With(declared, value.Unhide(found.Actual[property]), property)
+		}
 		e.Check(r.update(to))
 		return r.Drift(declared)
 	}
-	found := r.Drift(declared)
 	left := updateFrom(found, found.Expected)
 	for _, d := range left.Differences { // as the executor does, name the default of a setting that an update keeps
 		if d.Path[0] == property && d.Default != nil {

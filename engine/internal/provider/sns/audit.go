@@ -9,6 +9,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/resource"
+	"github.com/stackrun/stackrun/engine/internal/value"
 )
 
 const subscriptionType = "AWS::SNS::Subscription"
@@ -36,7 +37,13 @@ func auditTopic(ctx context.Context, c *kit.Call[topic], live topic, policy kit.
 		}
 		return nil
 	})
-	return survey.Onto(kit.Observed(topicResult(c.ID), live))
+	found, err := survey.Onto(kit.Observed(topicResult(c.ID), live))
+	for _, m := range found.Members {
+		if protocol, _ := value.Text(m.Properties["Protocol"]); strings.HasPrefix(protocol, "http") { // a webhook's address is its password
+			m.Properties["Endpoint"] = value.Hide(m.Properties["Endpoint"])
+		}
+	}
+	return found, err
 }
 
 // unlisted gives the subscriptions that the topic does not list itself, in a fixed order. One that awaits

@@ -38,7 +38,7 @@ func TestTheDefaultPolicyOpenedToEveryoneIsNoLongerTheDefault(t *testing.T) {
 }
 
 func TestAuditsOfRealResponses(t *testing.T) {
-	replay := func(folder string, hasPolicy bool) providertest.Replay {
+	replay := func(folder string) providertest.Replay {
 		topic := providertest.Recorded[sns.GetTopicAttributesOutput](t, "sns", folder)
 		r := providertest.Replay{
 			Type: topicType, ID: topic.Attributes["TopicArn"], Declared: "{}",
@@ -51,14 +51,13 @@ func TestAuditsOfRealResponses(t *testing.T) {
 		if key := topic.Attributes["KmsMasterKeyId"]; key != "" {
 			r.Declared, r.Otherwise["KmsMasterKeyId"] = `{"KmsMasterKeyId": "`+key+`"}`, ""
 		}
-		if hasPolicy {
-			r.Members = []string{r.ID}
-		}
+		r.Members = []string{r.ID} // its policy
 		return r
 	}
-	subscribed := replay("test_cfn_topic_filter", false)
+	subscribed := replay("test_cwe_rule_invalid_targets")
 	subscriptions := providertest.Recorded[sns.ListSubscriptionsByTopicOutput](t, "sns", "test_sns_notify_action_with_msg_attr")
-	subscribed.ID, subscribed.Members = *subscriptions.Subscriptions[0].TopicArn, []string{*subscriptions.Subscriptions[0].SubscriptionArn}
+	subscribed.ID = *subscriptions.Subscriptions[0].TopicArn
+	subscribed.Members = []string{subscribed.ID, *subscriptions.Subscriptions[0].SubscriptionArn}
 	subscribed.Answers["ListSubscriptionsByTopic"] = subscriptions
-	providertest.RunReplays(t, Providers, replay("test_sns_mark_for_op", true), replay("test_cwe_rule_invalid_targets", true), subscribed)
+	providertest.RunReplays(t, Providers, replay("test_sns_mark_for_op"), subscribed)
 }

@@ -45,7 +45,7 @@ func TestConformance(t *testing.T) {
 			Props: []prop{
 				{Name: "DisplayName", A: `"a"`, B: `"b"`},
 				{Name: "KmsMasterKeyId", A: `"alias/a"`, B: `"alias/b"`},
-				{Name: "Subscription", A: `[{"Protocol": "sqs", "Endpoint": "` + queueARN + `-a"}]`, B: `[{"Protocol": "sqs", "Endpoint": "` + queueARN + `-b"}]`},
+				{Name: "Subscription", ShowsIn: subscriptionType, A: `[{"Protocol": "sqs", "Endpoint": "` + queueARN + `-a"}]`, B: `[{"Protocol": "sqs", "Endpoint": "` + queueARN + `-b"}]`},
 				attribute("MaximumMessageSize", `1024`, `2048`, `262144`),
 				attribute("SignatureVersion", `"1"`, `"2"`, `"1"`),
 				attribute("TracingConfig", `"PassThrough"`, `"Active"`, `"PassThrough"`),

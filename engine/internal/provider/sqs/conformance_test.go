@@ -54,9 +54,9 @@ func TestConformance(t *testing.T) {
 			Type: queueType, Variant: "fifo", Named: true, Base: `{"QueueName": "${name}.fifo", "FifoQueue": "true"}`,
 			Props: []prop{
 				{Name: "ContentBasedDeduplication", A: `true`, B: `"false"`, Default: `false`},
-				{Name: "DeduplicationScope", A: `"queue"`, B: `"messageGroup"`, Default: `"messageGroup"`},
-				{Name: "FifoThroughputLimit", A: `"perQueue"`, B: `"perMessageGroupId"`, Default: `"perMessageGroupId"`},
-				{Name: "SqsManagedSseEnabled", A: `true`, B: `false`, Default: `false`},
+				{Name: "DeduplicationScope", A: `"queue"`, B: `"messageGroup"`, Default: `"messageGroup"`, Stays: true},
+				{Name: "FifoThroughputLimit", A: `"perQueue"`, B: `"perMessageGroupId"`, Default: `"perMessageGroupId"`, Stays: true},
+				{Name: "SqsManagedSseEnabled", A: `true`, B: `false`, Default: `false`, Stays: true},
 			},
 		},
 		providertest.Case{

@@ -30,6 +30,16 @@ func TestAnAuditComparesAStoredDefinitionOrSaysThatItCannot(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatWasChangedDiffersInADefinitionWithPlaceholders(t *testing.T) {
+	e := providertest.New(t)
+	m := e.Create(Providers, machineType, `{`+named+`, "Definition": `+passing("${word}")+`, "DefinitionSubstitutions": {"word": "a"}}`)
+	declared := m.Properties
+	e.Check(m.Update(value.JSON(value.With(declared, "by hand", "Definition", "Comment"))))
+	if found := m.Drift(declared); len(found.Differences) != 1 || !slices.Equal(found.Differences[0].Path, []string{"Definition", "Comment"}) {
+		t.Errorf("got %+v, want only the comment", found.Differences)
+	}
+}
+
 func TestAuditsOfRealResponses(t *testing.T) {
 	machine := providertest.Recorded[sfn.DescribeStateMachineOutput](t, "sfn", "test_sfn_untag_resource")
 	providertest.RunReplays(t, Providers, providertest.Replay{

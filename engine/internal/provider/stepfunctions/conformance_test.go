@@ -46,14 +46,14 @@ func TestConformance(t *testing.T) {
 				{Name: "RoleArn", A: `"arn:aws:iam::${account}:role/a"`, B: `"arn:aws:iam::${account}:role/b"`, Required: true},
 				{Name: "EncryptionConfiguration", A: `{"Type": "CUSTOMER_MANAGED_KMS_KEY", "KmsKeyId": "a"}`, B: `{"Type": "CUSTOMER_MANAGED_KMS_KEY", "KmsKeyId": "b"}`, Default: `{"Type": "AWS_OWNED_KEY"}`},
 				{Name: "LoggingConfiguration", A: `{"Level": "ALL", "IncludeExecutionData": true, ` + destination + `}`, B: `{"Level": "ERROR", ` + destination + `}`, Default: `{"Level": "OFF"}`},
-				prop{Name: "TracingConfiguration", A: `{"Enabled": true}`, B: `{"Enabled": "true"}`, Default: providertest.Empty}.ResetBy("UpdateStateMachine"),
+				prop{Name: "TracingConfiguration", A: `{"Enabled": false}`, B: `{"Enabled": "true"}`, Default: providertest.Empty}.ResetBy("UpdateStateMachine"),
 				{Name: "StateMachineType", A: `"EXPRESS"`, Wire: &wire{A: `CreateStateMachine {"Type": "EXPRESS"}`}},
 				providertest.Tags,
 			},
 		},
 		providertest.Case{
 			Type: machineType, Variant: "substituted", Named: true, Base: `{` + named + `, "Definition": ` + passing("${word}") + `}`,
-			Props: []prop{{Name: "DefinitionSubstitutions", A: `{"word": "a"}`, B: `{"word": 2}`, Required: true}},
+			Props: []prop{{Name: "DefinitionSubstitutions", A: `{"word": "a"}`, B: `{"word": 2}`, Required: true, ShowsIn: "Definition"}},
 		},
 		providertest.Case{
 			Type: machineType, Variant: "stored", Named: true, Setup: upload, Base: `{` + named + `}`,

@@ -106,7 +106,10 @@ func (s source) shaped(live kit.Document) source {
 // audited is shaped for an audit, which also fetches a stored definition to compare with. The substitutions are
 // not AWS's to hold: a change shows in the definition alone.
 func (s source) audited(ctx context.Context, session *cloud.Session, live kit.Document, survey *kit.Survey) source {
-	seen := s.shaped(live)
+	seen, declared := s.shaped(live), cmp.Or(kit.Document(s.DefinitionString), s.Definition).Value()
+	if lostPlaceholders := len(seen.DefinitionSubstitutions) < len(s.DefinitionSubstitutions); lostPlaceholders && declared != nil && live.Value() != nil {
+		seen = s.shaped(kit.Document(value.JSON(s.withPlaceholders(declared, live.Value()))))
+	}
 	seen.DefinitionSubstitutions = s.DefinitionSubstitutions
 	if s.DefinitionS3Location == nil {
 		return seen
@@ -124,4 +127,19 @@ func (s source) audited(ctx context.Context, session *cloud.Session, live kit.Do
 		return err
 	})
 	return found
+}
+
+// withPlaceholders is a live definition with the declared text wherever that still says the same, so that only what was changed differs.
+func (s source) withPlaceholders(declared, live any) any {
+	texts := map[string]string{}
+	value.MapAt(declared, "", func(pointer string, leaf any) any {
+		texts[pointer], _ = leaf.(string)
+		return leaf
+	})
+	return value.MapAt(live, "", func(pointer string, leaf any) any {
+		if text := texts[pointer]; text != "" && leaf == s.substitute(text) {
+			return text
+		}
+		return leaf
+	})
 }
