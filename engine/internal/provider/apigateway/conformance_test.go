@@ -75,7 +75,7 @@ func TestConformance(t *testing.T) {
 	apiStubs := map[string]any{"DeleteRestApi": providertest.Once(), "TagResource": &apigateway.TagResourceOutput{}, "UntagResource": &apigateway.UntagResourceOutput{}}
 	certificate := replaced("Stage", "ClientCertificateId", "/clientCertificateId", "a", "b", "")
 	certificate.Wire.A = "UpdateStage"
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: apiType, Calls: 1, Attributes: `{"RestApiId": "${id}", "RootResourceId": "*"}`, Stubs: apiStubs,
 			Gaps: []string{"Body", "BodyS3Location", "CloneFrom", "EndpointAccessMode", "FailOnWarnings", "Mode", "Parameters", "SecurityPolicy", "Version"},

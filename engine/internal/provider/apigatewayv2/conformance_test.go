@@ -35,7 +35,7 @@ func kept(name string) prop { return prop{Name: name, A: `"a"`, B: `"b"`, Defaul
 func TestConformance(t *testing.T) {
 	onAPI := func(p prop) prop { return p.Sent("CreateApi", "UpdateApi") }
 	onStage := func(p prop) prop { return p.Sent("CreateStage", "UpdateStage") }
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: apiType, Calls: 1, Base: `{"ProtocolType": "HTTP"}`, Gaps: []string{"BasePath", "Body", "BodyS3Location", "FailOnWarnings"},
 			Attributes: `{"ApiId": "${id}", "ApiEndpoint": "*", "ExecuteApiArn": "arn:aws:execute-api:${region}:${account}:${id}"}`,

@@ -54,7 +54,7 @@ func TestConformance(t *testing.T) {
 			Props: []prop{{Name: name, A: `"` + a + `"`, B: `"` + b + `"`, Required: true, Wire: &providertest.Wire{A: started(query("a")), B: started(query("b"))}}},
 		}
 	}
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		schema(withAPI, "Definition", query("a"), query("b")),
 		schema(withSchemaFiles, "DefinitionS3Location", "s3://${name}/a", "s3://${name}/b"),
 		providertest.Case{

@@ -47,7 +47,7 @@ func TestConformance(t *testing.T) {
 		return prop{Name: name, A: `["arn:aws:sns:${region}:${account}:a"]`, B: `["arn:aws:sns:${region}:${account}:b"]`}
 	}
 	const metric = `{"Namespace": "${name}", "MetricName": "m", "Stat": "Sum", "Dimensions": [{"Name": "d", "Value": "v"}]}`
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: alarmType, Named: true, Calls: 1, Base: `{"AlarmName": "${name}", "Namespace": "${name}", "MetricName": "m", "Statistic": "Sum"}`,
 			ID: "${name}", Attributes: `{"Arn": "arn:aws:cloudwatch:${region}:${account}:alarm:${name}"}`,

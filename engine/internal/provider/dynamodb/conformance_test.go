@@ -40,7 +40,7 @@ func onDemand(rest string) string {
 
 func TestConformance(t *testing.T) {
 	get, query := providertest.Policy("dynamodb:GetItem"), providertest.Policy("dynamodb:Query")
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: tableType, Named: true, Calls: 1, Base: onDemand(attributes("pk")),
 			ID: "${name}", Attributes: `{"Arn": "arn:aws:dynamodb:${region}:${account}:table/${name}", "StreamArn": "*"}`,

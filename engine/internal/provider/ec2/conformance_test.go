@@ -22,7 +22,7 @@ func TestConformance(t *testing.T) {
 	for _, some := range [][]testCase{vpcCases(), subnetCases(), gatewayCases(), routeCases(), groupCases(), aclCases()} {
 		cases = append(cases, some...)
 	}
-	providertest.RunAudited(t, Providers, cases...)
+	providertest.RunWithReverts(t, Providers, cases...)
 }
 
 // add makes a resource and names its id.

@@ -42,7 +42,7 @@ func TestConformance(t *testing.T) {
 	limits := func(most string) string {
 		return `{"ComputeLimits": {"UnitType": "InstanceFleetUnits", "MinimumCapacityUnits": 1, "MaximumCapacityUnits": ` + most + `}}`
 	}
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: kind, Calls: 2, Attributes: `{"Id": "${id}"}`,
 			Stubs: map[string]any{

@@ -24,7 +24,7 @@ const (
 
 func TestConformance(t *testing.T) {
 	onBus := func(p prop) prop { return p.Sent("CreateEventBus", "UpdateEventBus") }
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: ruleType, Named: true, Calls: 1, Base: `{"Name": "${name}", "EventBusName": "${name}-bus"}`,
 			Setup: func(e *env) { e.Create(Providers, busType, `{"Name": "${name}-bus"}`) },

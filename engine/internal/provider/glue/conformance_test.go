@@ -17,7 +17,7 @@ func withDatabase(e *providertest.Env) {
 }
 
 func TestConformance(t *testing.T) {
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: kind, Named: true, Setup: withDatabase, Calls: 1, Base: `{` + parent + `}`, ID: "${name}|orders",
 			Props: []providertest.Prop{{

@@ -32,7 +32,7 @@ func (s suite) revert(t *testing.T) {
 			continue
 		}
 		res.revertsTo(r.Properties, p.Name, e.JSON(p.B))
-		if !p.Required && p.Unseen == "" {
+		if !p.Required && !p.Stays && p.Unseen == "" {
 			res.revertsTo(value.Without(r.Properties, p.Name), p.Name, e.JSON(p.A))
 			res.revertsTo(value.Without(r.Properties, p.Name), p.Name, e.JSON(p.B))
 			e.Check(res.update(r.Properties))

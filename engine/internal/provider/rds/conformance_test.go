@@ -34,7 +34,7 @@ func TestConformance(t *testing.T) {
 		A: `AddTagsToResource {"Tags": ` + tags.A + `}`, B: `AddTagsToResource {"Tags": ` + tags.B + `}`,
 		Removed: `RemoveTagsFromResource {"TagKeys": ["new", "team"]}`,
 	}
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: kind, Named: true, Lingers: true, Stubs: stubs, Setup: withProxy, Calls: 2, Base: base, Attributes: `{"TargetGroupArn": "${id}"}`,
 			Deleted: `DeregisterDBProxyTargets {"DBInstanceIdentifiers": ["${name}-a"]}`,

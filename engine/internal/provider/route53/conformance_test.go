@@ -33,7 +33,7 @@ func TestConformance(t *testing.T) {
 		p.Required = true
 		return providertest.Case{Type: recordType, Variant: p.Name, Named: true, Setup: withZone, Base: `{` + address + `, "SetIdentifier": "one"}`, Props: []prop{p}}
 	}
-	providertest.RunAudited(t, Providers,
+	providertest.RunWithReverts(t, Providers,
 		providertest.Case{
 			Type: zoneType, Calls: 1, Base: `{"Name": "${name}.example.com"}`, Attributes: `{"Id": "${id}", "NameServers": ["*", "*", "*", "*"]}`,
 			Gaps: []string{"HostedZoneFeatures"},

@@ -18,7 +18,7 @@ const kind, base = "AWS::ServiceDiscovery::PrivateDnsNamespace", `{"Name": "${na
 
 func TestConformance(t *testing.T) {
 	ttl := func(seconds string) string { return `{"DnsProperties": {"SOA": {"TTL": ` + seconds + `}}}` }
-	providertest.RunAudited(t, Providers, providertest.Case{
+	providertest.RunWithReverts(t, Providers, providertest.Case{
 		Type: kind, Named: true, Calls: 3, Base: base, Unread: []string{"Vpc"},
 		Attributes: `{"Id": "${id}", "Arn": "arn:aws:servicediscovery:${region}:${account}:namespace/${id}", "HostedZoneId": "*"}`,
 		Stubs: map[string]any{ // moto's zone has no VPC
