@@ -42,6 +42,8 @@ type StackPlan struct {
 	// until their own next deploy.
 	Consumers []string `json:"consumers,omitempty"`
 	Account   string   `json:"account,omitempty"` // see Account
+	// Drift is set by a deploy that reverts drift, and by its diff.
+	Drift []SideBySide `json:"drift,omitempty"`
 }
 
 // All lists the plan's stacks, each nested stack after its parent.

@@ -62,6 +62,8 @@ type Request struct {
 
 	// PreviousParameters keeps the last deploy's value of each parameter that is not given.
 	PreviousParameters bool `json:"previousParameters,omitempty"`
+	// RevertDrift has a deploy also undo what was changed outside stackrun.
+	RevertDrift bool `json:"revertDrift,omitempty"`
 	// RefreshTags sends the stack's tags to the resources that an earlier release left without them.
 	RefreshTags bool `json:"refreshTags,omitempty"`
 	// RefreshSecrets sends each secret again that has rotated, or whose sent version is not known.

@@ -1,8 +1,6 @@
 package drift
 
 import (
-	"strings"
-
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -10,36 +8,42 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
+// Plan plans what the request asks: to accept drift, to revert it, to refresh the baseline, or only to fail on drift.
+func Plan(in plan.Input, stacks []Stack) (*plan.Plan, error) {
+	in.Drift = Found(in.Facts, stacks)
+	ids := make([]state.ID, len(stacks))
+	for i, s := range stacks {
+		ids[i] = s.id
+	}
+	p := &planner{}
+	switch {
+	case in.Request.Command == events.StateRefreshObserved:
+		return p.plan(in, stacks, p.refresh)
+	case in.Request.Accept:
+		return plan.AcceptDrift(in, ids)
+	case in.Request.Revert:
+		return plan.Revert(in, ids)
+	}
+	return p.plan(in, stacks, p.report)
+}
+
 // planner gathers the steps of one stack after another.
 type planner struct {
 	plan.Graph
-	run     string
 	id      state.ID
 	rows    *events.StackPlan
 	review  events.Plan
 	refused []events.Problem
 }
 
-// Plan plans what the request asks: to accept drift, to revert it, or to refresh the baseline.
-func Plan(in plan.Input, stacks []Stack) (*plan.Plan, error) {
-	p := &planner{run: in.Run}
-	each := p.refresh
-	switch {
-	case in.Request.Command == events.StateRefreshObserved:
-	case in.Request.Accept:
-		each = p.accept
-	case in.Request.Revert:
-		each = p.revert
-	default:
-		each = p.report
-	}
+func (p *planner) plan(in plan.Input, stacks []Stack, each func(finding, plan.Drift)) (*plan.Plan, error) {
 	for _, s := range stacks {
 		rows := plan.NewStackPlan(s.id)
 		p.id, p.rows = s.id, &rows
 		for _, f := range s.findings {
 			switch {
 			case f.unknown == "":
-				each(f)
+				each(f, in.Drift[plan.Owner{Stack: s.id, LogicalID: f.logicalID}])
 			case f.unreadable:
 				p.review.Warnings = append(p.review.Warnings, p.problem(f, fault.DriftUnknown, "", f.unknown))
 			default:
@@ -60,92 +64,32 @@ func (p *planner) problem(f finding, code fault.Code, next, message string) even
 	return fault.At(fault.New(code, next, "%s", message), "", p.id.Name, f.logicalID)[0]
 }
 
-func (p *planner) row(f finding, change events.ChangeType, note string, properties []events.PropertyChange) {
-	p.rows.Changes = append(p.rows.Changes, events.Change{
-		LogicalID: f.logicalID, ResourceType: f.record.Type, PhysicalID: f.record.PhysicalID, ChangeType: change, Note: note, Properties: properties, Retained: change == events.Delete,
-	})
-}
-
-func (p *planner) store(f finding, what string, r *state.Record) *plan.Node {
-	edits := []state.Edit{state.Put(p.id, state.Resources, f.logicalID, r)}
-	return p.Add(plan.Step{Action: plan.Edit, Stack: p.id, LogicalID: f.logicalID, Edits: edits}, what+" "+f.logicalID)
-}
-
 // report is for an upload that only asks: drift fails its run.
-func (p *planner) report(f finding) {
-	const next = "Run drift with --accept or --revert."
-	if f.gone {
-		p.refused = append(p.refused, p.problem(f, fault.DriftFound, next, "it no longer exists"))
-	} else if len(f.keys) > 0 {
-		p.refused = append(p.refused, p.problem(f, fault.DriftFound, next, "it differs in "+strings.Join(f.keys, ", ")))
+func (p *planner) report(f finding, d plan.Drift) {
+	if d.Differs() {
+		p.refused = append(p.refused, p.problem(f, fault.DriftFound, "Run drift with --accept or --revert.", d.Summary()))
 	}
 }
 
-func (p *planner) refresh(f finding) {
+func (p *planner) refresh(f finding, _ plan.Drift) {
 	switch {
 	case f.gone:
 		p.review.Warnings = append(p.review.Warnings, p.problem(f, fault.DriftFound, "See `stackrun drift`.", "it no longer exists"))
 	case f.record.BaselineRefused:
 		p.review.Warnings = append(p.review.Warnings, p.problem(f, fault.BaselineRefused, "Deploy it first.", "its secrets cannot be placed, so no baseline is stored"))
 	case !value.Equal(f.record.Observed, f.observed):
-		r := f.record.Copy()
-		r.Observed = f.observed
-		p.store(f, "observe", r)
-		p.row(f, events.Update, "records what AWS holds as its drift baseline", nil)
+		edits := []state.Edit{state.Put(p.id, state.Resources, f.logicalID, f.withBaseline(f.record))}
+		p.Add(plan.Step{Action: plan.Edit, Stack: p.id, LogicalID: f.logicalID, Edits: edits}, "observe "+f.logicalID)
+		p.rows.Changes = append(p.rows.Changes, events.Change{
+			LogicalID: f.logicalID, ResourceType: f.record.Type, PhysicalID: f.record.PhysicalID, ChangeType: events.Update,
+			Note: "records what AWS holds as its drift baseline",
+		})
 	}
 }
 
-// overlaid is o with the drifted keys as they are in from.
-func (f finding) overlaid(o, from value.Object) value.Object {
-	o = value.Without(o, f.keys...)
-	for _, key := range f.keys {
-		if from[key] != nil {
-			o = value.With(o, from[key], key)
-		}
-	}
-	return o
-}
-
-func (p *planner) accept(f finding) {
-	r := f.record.Copy()
-	switch {
-	case f.remains != "": // deleting that later would delete a new resource of the same name
-		p.refused = append(p.refused, p.problem(f, fault.DriftFound, "Delete that stack, and run again.", f.remains))
-		return
-	case f.gone:
-		p.store(f, "forget", nil)
-		p.row(f, events.Delete, "it no longer exists, so the next deploy creates it", nil)
-		return
-	case len(f.keys) == 0:
-		return
-	case r.Observed != nil:
-		r.Observed = f.overlaid(r.Observed, f.live)
-	case r.Wrapped(): // its properties must go on saying what its wrapper was sent
-		r.Observed = f.live
-	default:
-		r.Properties = f.overlaid(r.Properties, f.live)
-	}
-	p.store(f, "accept", r)
-	p.row(f, events.Update, "changes state only", plan.Differences(f.baseline, f.live, f.keys, nil))
-}
-
-// revert has state say what AWS holds, updates the resource back from there, and restores the record.
-func (p *planner) revert(f finding) {
-	live, target := f.record.Copy(), f.record.Copy()
-	live.Properties, target.Properties = f.overlaid(live.Properties, f.live), f.overlaid(target.Properties, f.baseline)
-	switch fixed := f.record.Facts().Replaces(live.Properties, target.Properties); {
-	case f.gone:
-		p.refused = append(p.refused, p.problem(f, fault.DriftNotReverted, "Run drift with --accept, then deploy.", "it no longer exists"))
-	case f.record.Wrapped() && len(f.keys) > 0:
-		p.refused = append(p.refused, p.problem(f, fault.DriftNotReverted, "Change it back in AWS yourself.",
-			"CloudFormation sends only what changes in a template"))
-	case len(fixed) > 0:
-		p.refused = append(p.refused, p.problem(f, fault.DriftNotReverted, "Run drift with --accept, then deploy.", strings.Join(fixed, ", ")+" cannot be changed in place"))
-	case len(f.keys) > 0:
-		send := p.Add(plan.Step{
-			Action: plan.Restore, Kind: events.NextApply, Stack: p.id, LogicalID: f.logicalID, Target: target, Token: plan.Token(p.run, p.id.String(), f.logicalID, "revert"),
-		}, f.logicalID).Follows(p.store(f, "drifted", live))
-		p.store(f, "reverted", f.record).Follows(send)
-		p.row(f, events.Update, "", plan.Differences(f.live, f.baseline, f.keys, nil))
-	}
+// withBaseline is a record with what was read as its baseline.
+func (f finding) withBaseline(r *state.Record) *state.Record {
+	r = r.Copy()
+	r.Observed = f.observed
+	return r
 }

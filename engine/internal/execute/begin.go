@@ -13,6 +13,9 @@ import (
 // begin announces an operation of this step, unless the step must first pause.
 func (t *turn) begin(intent Intent, progress *Progress) {
 	intent.Stack, intent.LogicalID, intent.Undo = t.Stack, t.LogicalID, t.Undo
+	if t.Action == plan.Remake && intent.Action == create {
+		intent.Remakes, intent.Reuse = true, true
+	}
 	intent.Started, intent.Token = cmp.Or(intent.Started, t.Clock.Now()), cmp.Or(intent.Token, t.nextToken())
 	t.pause = t.accessWait(intent)
 	if t.pause == 0 {

@@ -72,8 +72,11 @@ func (l *lane) advance(ctx context.Context, op *openOperation) (delay, error) {
 func (l *lane) newCall(op *openOperation) *call {
 	c := &call{lane: l, op: op, progress: op.Progress, was: l.get(op.Stack, state.Resources, op.LogicalID), subject: op.Record}
 	if op.Action == remove {
-		c.was = l.get(op.Stack, op.Part, op.Slot)
+		c.was = cmp.Or(op.Record, l.get(op.Stack, op.Part, op.Slot))
 		c.subject = c.was
+	}
+	if op.Remakes {
+		c.was = nil
 	}
 	if op.HandOver.Back {
 		if c.was = l.get(op.Stack, op.Part, op.Slot); c.was == nil {
@@ -145,6 +148,9 @@ func (c *call) newRequest() resource.Request {
 		before := c.was.Copy()
 		before.ProvisionedBy = c.subject.ProvisionedBy
 		r.Previous = c.World.Sent(before, value.Without(c.previous(), before.Own.Withheld...), op.Waived)
+		if op.Sides != nil {
+			r.Previous, r.Properties = op.Sides.From.Properties, op.Sides.To.Properties
+		}
 		r.Resend, r.RollingBack = c.was.Own.Incomplete || p.Resumed || p.Tries > 0, op.Undo
 		if c.facts.Stepwise && c.was.ProvisionedBy == events.CloudControl {
 			r.ID = c.subject.Facts().StoredID(r.ID)

@@ -31,6 +31,7 @@
 //	bake.go, rollback.go      holding a lane ahead of its deletes; going back
 //	publish.go, push.go       a file goes to its bucket; an image to its repository
 //	move.go                   records change their place, in several journals as one
+//	mend.go                   drift is undone or accepted, and the stack is read again
 //	forget.go                 records are dropped, and their resources stay
 //	fold.go, settle.go        writing state; closing another run's journal
 package execute

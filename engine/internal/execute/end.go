@@ -107,7 +107,7 @@ func (l *lane) describe(op *openOperation, outcome events.Outcome) events.Operat
 		Outcome: outcome, Started: op.Started,
 	}
 	r := op.Record
-	if op.Action == remove {
+	if op.Action == remove && r == nil {
 		r = l.get(op.Stack, op.Part, op.Slot)
 	}
 	if r != nil {

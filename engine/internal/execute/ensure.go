@@ -25,6 +25,11 @@ func (t *turn) ensure() error {
 		return t.cleanUp(problem, staysMissing)
 	}
 	firstTurn := len(t.history) == 0
+	if recorded := t.current(t.Stack, t.LogicalID); firstTurn && recorded != nil && t.Mending != nil && t.Mending.Gone {
+		if err := t.confirmGone(recorded); err != nil {
+			return err
+		}
+	}
 	if firstTurn && len(t.Edits) > 0 {
 		t.write(t.Stack, Entry{Edits: t.edits()})
 	}
@@ -36,8 +41,7 @@ func (t *turn) ensure() error {
 		return t.relink(now)
 	}
 	if t.hasConverged(now) {
-		t.finish(t.count())
-		return nil
+		return t.finishMending(now, t.count())
 	}
 
 	want, u, err := t.desired(t.Stack, t.LogicalID, t.Dependencies, nil)
@@ -88,7 +92,10 @@ func (t *turn) ensure() error {
 		if next, err = t.vetUpdate(next); err != nil {
 			return err
 		}
-		t.update(next, t.UpdateRoute(now))
+		if t.Mending != nil && !t.Mending.Gone && len(t.history) == 0 {
+			return t.updateDrifted(now, next, t.UpdateRoute(now))
+		}
+		t.update(next, t.UpdateRoute(now), nil)
 	case t.TakesOver != nil:
 		t.note(record, updated, next, state.Put(t.Stack, state.Resources, t.LogicalID, next))
 	case sameRecord(now, next):
@@ -244,8 +251,12 @@ func (t *turn) deleteFirst(now, want *state.Record) error {
 	return t.beginDelete(state.Resources, t.LogicalID, now, want.UpdateReplacePolicy, true)
 }
 
-func (t *turn) update(next *state.Record, route events.Route) {
-	next.ProvisionedBy, next.Observed, next.Own.Incomplete, next.Own.Attempted = route, nil, false, nil
+// update begins an update. sides is nil unless it starts from drift, or returns to it.
+func (t *turn) update(next *state.Record, route events.Route, sides *plan.Sides) {
+	next.ProvisionedBy, next.Own.Incomplete, next.Own.Attempted = route, false, nil
+	if onlyMends := sides != nil && value.Equal(next.Properties, t.current(t.Stack, t.LogicalID).Properties); !onlyMends {
+		next.Observed = nil
+	}
 	if _, provided := t.World.Gaps(next.Type, nil); !provided && !next.Facts().Custom && !next.Wrapped() {
 		next.ProvisionedBy = events.CloudControl
 	}
@@ -253,5 +264,5 @@ func (t *turn) update(next *state.Record, route events.Route) {
 		next.BaselineRefused, next.BaselineRefusalReason = false, ""
 	}
 	handOver := t.planHandOver(next)
-	t.begin(Intent{Action: update, Record: next, Waived: t.Waived, Resends: t.Resends, Slot: t.Slot, HandOver: handOver}, nil)
+	t.begin(Intent{Action: update, Record: next, Waived: t.Waived, Resends: t.Resends, Slot: t.Slot, HandOver: handOver, Sides: sides}, nil)
 }

@@ -58,7 +58,7 @@ type Intent struct {
 	Started   time.Time `json:"started"`
 	Undo      bool      `json:"undo,omitempty"`
 
-	// Record is what a create or update is to leave in state.
+	// Record is what a create or update is to leave in state. A delete has one only for what state does not hold.
 	Record *state.Record `json:"record,omitempty"`
 	Waived []string      `json:"waived,omitempty"`
 	// Resends are the properties that an update sends for the sake of their secrets.
@@ -69,6 +69,10 @@ type Intent struct {
 	Slot string     `json:"slot,omitempty"`
 
 	HandOver HandOver `json:"handOver,omitzero"`
+	// Sides is set on an update that starts from drift, or returns to it.
+	Sides *plan.Sides `json:"sides,omitempty"`
+	// Remakes marks the create of a resource that state has, and AWS has not. It replaces nothing.
+	Remakes bool `json:"remakes,omitempty"`
 
 	// Early marks a create that is announced ahead of its turn, with part of its properties.
 	Early bool `json:"early,omitempty"`
@@ -154,6 +158,9 @@ func (e Entry) sound(root state.ID) bool {
 
 func (i *Intent) sound(root state.ID) bool {
 	leavesRecord := i.Action == create || i.Action == update
+	if i.Sides != nil && (i.Sides.From == nil || i.Sides.To == nil) {
+		return false
+	}
 	return i.Stack.Root() == root && (i.Action == remove || leavesRecord && i.Record != nil)
 }
 
@@ -173,7 +180,7 @@ func (e Entry) masked(pass func(*state.Record) *state.Record, passEdit func(stat
 	}
 	if e.Intent != nil {
 		intent := *e.Intent
-		intent.Record, e.Intent = pass(intent.Record), &intent
+		intent.Record, intent.Sides, e.Intent = pass(intent.Record), intent.Sides.Through(pass), &intent
 	}
 	if e.Progress != nil {
 		progress := *e.Progress

@@ -265,6 +265,7 @@ func (j *journalState) apply(e Entry, folded func(state.ID) bool) {
 	if e.Intent != nil {
 		op = &openOperation{Intent: *e.Intent, step: e.Step}
 		j.open[e.Step] = op
+		j.noteSides(e.Intent)
 	}
 	if e.Progress != nil && op != nil {
 		op.Progress, op.interrupted = *e.Progress, false

@@ -12,6 +12,9 @@ import (
 // endDelete records how a delete has ended.
 func (c *call) endDelete(how operation.Ending, err error) {
 	removal := []state.Edit{state.Put(c.op.Stack, c.op.Part, c.op.Slot, nil)}
+	if hasNoRecord := c.op.Record != nil; hasNoRecord {
+		removal = nil
+	}
 	if c.op.Recreating {
 		removal = plan.Removal(c.snapshot(c.op.Stack), c.op.LogicalID)
 	}

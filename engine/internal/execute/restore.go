@@ -120,9 +120,9 @@ func (t *turn) revert(now, was, want *state.Record) {
 	}
 	retags := now.Same(was) && plan.Retagging(t.World, now, next.Properties, was.Own.StackTags) != nil
 	switch {
-	case retags || !value.Equal(now.Properties, next.Properties) || now.Own.Incomplete && !sameRecord(now, was):
+	case retags || t.Sides != nil || !value.Equal(now.Properties, next.Properties) || now.Own.Incomplete && !sameRecord(now, was):
 		next.Own.StackTags = was.Own.StackTags
-		t.update(next, now.ProvisionedBy)
+		t.update(next, now.ProvisionedBy, t.sidesBack())
 	case sameRecord(now, next):
 		t.finish("")
 	default:

@@ -122,6 +122,16 @@ func (t *turn) take() error {
 		return t.restore()
 	case plan.Delete:
 		return t.delete()
+	case plan.Mend:
+		return t.mend()
+	case plan.Remake:
+		return t.remakeGone()
+	case plan.Remove:
+		return t.removeMember()
+	case plan.Accept:
+		return t.accept()
+	case plan.Verify:
+		return t.verify()
 	case plan.Drop:
 		t.drop()
 		return nil
@@ -218,7 +228,8 @@ func (t *turn) note(action, count string, r *state.Record, edits ...state.Edit) 
 // fail closes the step with an error. Unless it only leaves something for later, the lane stops.
 func (t *turn) fail(err error) {
 	result := &Result{Stack: t.Stack, Errors: fault.At(err, fault.ResourceFailed, t.Stack.Name, t.LogicalID)}
-	result.Unaddressed = t.Action == plan.Delete || t.Undo || t.Plan.Request.Command != events.Deploy
+	comesLast := t.Action == plan.Delete || t.Action == plan.Remove || t.Action == plan.Verify
+	result.Unaddressed = comesLast || t.Undo || t.Plan.Request.Command != events.Deploy
 	if !result.Unaddressed {
 		onlyOutputsFailed := t.Action == plan.Outputs && t.Stack == t.Stack.Root()
 		// The stop is written first, so that no journal holds the failure without it.

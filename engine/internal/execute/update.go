@@ -70,7 +70,7 @@ func (c *call) unread() []string {
 // failUpdate records that AWS may hold part of the update, unless it certainly holds none.
 func (c *call) failUpdate(err error) {
 	switch cause := lookup.Cause(err); {
-	case c.refusedBeforeAnyChange(cause), c.op.HandOver.Back:
+	case c.refusedBeforeAnyChange(cause), c.op.HandOver.Back, c.onlyMends():
 		c.end(events.Errored, err)
 	case c.movesToCloudControl() && refusedByCloudControl(cause): // it stays on its route, where it can still be deleted
 		c.end(events.Errored, err)
@@ -92,8 +92,8 @@ func (c *call) withWayBack(err error) error {
 		return err
 	}
 	p := c.problem(err)
-	p.Next = "If it was deleted outside stackrun, `stackrun drift " + c.op.Stack.Name + " --accept` forgets it, " +
-		"and the next deploy creates it again. Otherwise correct what it refers to."
+	p.Next = "If it was deleted outside stackrun, deploy with --revert-drift to make it again, or forget it with `stackrun drift " +
+		c.op.Stack.Name + " --accept`. Otherwise correct what it refers to."
 	return p
 }
 

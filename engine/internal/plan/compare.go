@@ -32,6 +32,8 @@ type Comparison struct {
 	// staleTags and unrefreshed are what it leaves of those, the latter with the reasons.
 	staleTags   bool
 	unrefreshed map[string]string
+	// drift is what the planner undoes besides, or nil.
+	drift *Drift
 }
 
 // Compare compares a record with desired properties. facts is only asked if they differ.

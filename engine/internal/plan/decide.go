@@ -18,6 +18,8 @@ type recorded struct {
 	parents parentLoss
 	// predecessor is a resource that leaves the template, and has the place that this one wants.
 	predecessor *Holding
+	// drift is what the deploy is to undo in AWS.
+	drift Drift
 }
 
 // desired is a resource as its template has it.
@@ -159,7 +161,7 @@ func decide(have recorded, want desired, facts Facts, opts options) decision {
 		d.action = impossible{typeChange(s.old.Type, s.want.Type)}
 	default:
 		route := s.updateRoute(s.old)
-		d.diff = s.withResends(s.compare(route.via), route)
+		d.diff = s.withDrift(s.withResends(s.compare(route.via), route))
 		d.action = decideChange(s, d.diff, route, recovered)
 	}
 	return d

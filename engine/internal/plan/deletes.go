@@ -184,7 +184,7 @@ func (s *stack) deletes(after *Node) *Node {
 	if len(s.keep) > 0 {
 		after = s.Add(Step{Action: Outputs, Stack: s.id, Dependencies: s.last.Dependencies}, "dropped exports").Follows(after)
 	}
-	return s.orderDeletes(s.id, all, after)
+	return s.finishMending(s.orderDeletes(s.id, all, after))
 }
 
 // dismantle plans the deletion of a whole stack, and then of its state.

@@ -71,7 +71,7 @@ func (d *deployment) conclude() (*Plan, error) {
 	out, err := d.finish(d.Stacks)
 	if err == nil {
 		out.Frozen, out.AssetBuckets, out.Repositories = d.outside.Frozen, d.app.AssetBuckets, d.app.Repositories
-		out.Outputs = d.plannedOutputs()
+		out.Outputs, out.Refused = d.plannedOutputs(), d.refused
 	}
 	return out, err
 }

@@ -22,6 +22,9 @@ func (d decision) step() (Step, bool) {
 		Dependencies: s.want.Dependencies, Waived: s.routing.waived, Edits: d.recovery.edits, TakesOver: d.recovery.predecessor,
 	}
 	step.Retags, step.Resends = d.diff.Retag != nil, d.diff.Refresh
+	if s.drift.Gone || d.diff.drift != nil {
+		step.Mending = s.drift.mending()
+	}
 	if d.retiresOld() {
 		step.Slot = s.leftoverSlot()
 	}
@@ -110,7 +113,7 @@ func (d decision) createRow(a create) events.Change {
 		Route:      a.route.via, Gaps: s.routing.gapsOn(a.route.via), RouteReason: s.reasonOn(a.route.via),
 	}
 	if a.missing {
-		row.Note = "missing since a recreate did not finish"
+		row.Note = cmp.Or(d.recovery.note, "missing since a recreate did not finish")
 	}
 	return row
 }

@@ -64,6 +64,12 @@ func CheckRequest(r events.Request) error {
 	if r.Accept && r.Revert {
 		usage("--accept and --revert exclude each other")
 	}
+	if r.RevertDrift && r.Command != events.Deploy {
+		usage("only a deploy takes --revert-drift; drift takes --revert")
+	}
+	if r.RevertDrift && r.Refactor {
+		usage("drift is not looked for while resources move: deploy with --refactor first")
+	}
 	for _, account := range r.Account {
 		if !trust.IsAccountID(account) {
 			usage("--account takes an account's id of 12 digits, not %q; repeat the flag for several", account)

@@ -71,6 +71,9 @@ func (p *Plan) AddPaths(index construct.Index) {
 		}
 	}
 	for _, s := range p.Review.All() {
+		for i, view := range s.Drift {
+			s.Drift[i].ConstructPath = index.Path(s.Stack, view.LogicalID)
+		}
 		for i := range s.Changes {
 			c := &s.Changes[i]
 			c.ConstructPath = index.Path(s.Stack, c.LogicalID)

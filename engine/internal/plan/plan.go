@@ -168,6 +168,12 @@ type Step struct {
 	Asset      *Asset      `json:"asset,omitempty"`
 	Image      *Image      `json:"image,omitempty"`
 	Relocation *Relocation `json:"relocation,omitempty"`
+	// Mending is the drift that the step undoes or accepts.
+	Mending *Mending `json:"mending,omitempty"`
+	// Sides is for a Restore that brings back the drift which a deploy undid.
+	Sides *Sides `json:"sides,omitempty"`
+	// Verifies has the resources that a Verify step reads, each with what it ignores.
+	Verifies map[string][]string `json:"verifies,omitempty"`
 	// Detail belongs to the package that carries out an action which is not listed here.
 	Detail json.RawMessage `json:"detail,omitempty"`
 }

@@ -23,6 +23,8 @@ type Input struct {
 	Preview bool
 	// Bakes has a deploy wait between its updates and its deletes.
 	Bakes bool
+	// Drift has each resource that was compared with AWS. It is nil unless the run mends drift.
+	Drift map[Owner]Drift
 }
 
 // Seed is what tokens and generated names derive from. A bucket's name must differ also from that of the

@@ -26,6 +26,9 @@ type recovery struct {
 }
 
 func (s subject) recovery() recovery {
+	if s.drift.Gone {
+		return s.forgetGone()
+	}
 	if slot, ok := s.replacedLeftover(); ok {
 		return s.returnTo(slot)
 	}

@@ -20,12 +20,12 @@ func (s subject) canResend(route routeChoice) bool {
 	return route.refusal == nil && s.masked == nil
 }
 
-func (c Comparison) resends() bool { return c.Retag != nil || len(c.Refresh) > 0 }
+func (c Comparison) resends() bool { return c.Retag != nil || len(c.Refresh) > 0 || c.drift != nil }
 
 // onlyResends reports whether the update has no other cause. It must then never become a replacement.
 func (c Comparison) onlyResends() bool { return c.resends() && len(c.Changed) == 0 }
 
-// shown is the comparison as AWS will see it: with the stack's tags, and a mask for each secret that is superseded.
+// shown is the comparison as AWS will see it: with the stack's tags, a mask for each secret that is superseded, and any drift.
 func (c Comparison) shown() Comparison {
 	for _, key := range c.Refresh {
 		c.Before = value.With(c.Before, value.Map(c.Before[key], maskOfReference), key)
@@ -34,6 +34,9 @@ func (c Comparison) shown() Comparison {
 	if r := c.Retag; r != nil {
 		c.Before, c.After = withOrWithout(c.Before, r.Before, r.Property), withOrWithout(c.After, r.After, r.Property)
 		c.Changed = distinct(c.Changed, []string{r.Property})
+	}
+	if c.drift != nil {
+		return c.fromActual()
 	}
 	return c
 }
@@ -61,12 +64,15 @@ func (c Comparison) resendNote() string {
 	if c.Retag != nil {
 		causes = append(causes, "gets the stack's tags")
 	}
+	if c.drift != nil {
+		causes = append(causes, "starts from what AWS holds, which has drifted in "+strings.Join(c.drift.Keys(), ", "))
+	}
 	return strings.Join(causes, "; ")
 }
 
 // resends reports whether the step updates a resource although its properties are as recorded.
 func (s *Step) resends(r Resolved) bool {
-	return (s.Retags || len(s.Resends) > 0) && s.UpdateRoute(r.Current) != ""
+	return (s.Retags || len(s.Resends) > 0 || s.Mending != nil) && s.UpdateRoute(r.Current) != ""
 }
 
 // noteConvergence reports what a decision leaves different in AWS.

@@ -28,11 +28,14 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 		},
 	}
 	have.predecessor = s.predecessorOf(want.record)
+	drift, left := s.driftOf(r.LogicalID)
+	have.drift = drift
 	d := decide(have, want, s.Facts, options{run: s.Seed(), request: s.Request, preview: s.Preview})
 
 	s.was = d.recovery.state
 	s.report(d.notices(), r.LogicalID)
 	s.noteConvergence(d)
+	s.noteDrift(d, left)
 	claims := s.noteClaims(r, d)
 	out := d.outcome()
 	out.node = ready

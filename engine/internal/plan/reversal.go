@@ -222,6 +222,11 @@ func (r *reversal) restore(logicalID string, old, current *state.Record) *Node {
 		diff.Retag = Retagging(r.Facts, current, props, old.Own.StackTags)
 	}
 	diff = diff.shown()
+	before, after := current.Properties, props
+	if mended := r.Mended[Owner{r.id, logicalID}]; mended != nil && current.Same(old) && len(fixed) == 0 {
+		step.Sides, before, after = &Sides{From: mended.To, To: mended.From}, mended.To.Properties, mended.From.Properties
+		diff, row.Note = Comparison{Before: before, After: after, Changed: value.ChangedKeys(before, after)}, "returns to what AWS held, drift included"
+	}
 	row.Properties = append(Differences(diff.Before, diff.After, diff.Changed, nil), policyChanges(current, old)...)
 	switch {
 	case step.Slot != "":
@@ -238,7 +243,7 @@ func (r *reversal) restore(logicalID string, old, current *state.Record) *Node {
 	default: // at most its record changes
 		return r.add(step, logicalID)
 	}
-	r.show(&r.rows, row, current.Properties, props)
+	r.show(&r.rows, row, before, after)
 	return r.add(step, logicalID)
 }
 

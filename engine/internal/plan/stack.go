@@ -39,6 +39,8 @@ type stack struct {
 	masked    error
 	tagsHeld  bool     // see App.holdsTags
 	staleTags []string // the resources that are left behind for that reason
+	// mended has the resources whose drift is undone, each with what is ignored of it.
+	mended map[string][]string
 
 	outputs     value.Object // by logical name
 	exported    value.Object // also by export name

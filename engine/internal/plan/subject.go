@@ -19,6 +19,7 @@ type subject struct {
 	old       *state.Record // after any recovery; nil for a new resource
 	want      *state.Record
 	parents   parentLoss
+	drift     Drift
 	routing   routing
 	declared  declaration
 	ignored   []string
@@ -45,7 +46,7 @@ func newSubject(have recorded, want desired, facts Facts, opts options) (subject
 		logicalID: want.logicalID, want: want.record, masked: want.masked, tagsHeld: want.tagsHeld, readsReplaced: want.readsReplaced,
 		stackTags: want.stackTags, predecessor: have.predecessor, facts: facts, run: opts.run, request: opts.request, preview: opts.preview,
 	}
-	s.declared, s.ignored = want.declared, want.ignored
+	s.declared, s.ignored, s.drift = want.declared, want.ignored, have.drift
 	s.t = s.want.Facts()
 	if !s.t.Known {
 		s.t = facts.Type(s.stack.Region, s.want.Type)

@@ -15,6 +15,8 @@ type History struct {
 	Before []state.Edit
 	// Recreated are the resources that were deleted in order to be made again, and their children.
 	Recreated map[state.ID]map[string]bool
+	// Mended has the updates that undid drift, which a rollback brings back.
+	Mended map[Owner]*Sides
 }
 
 // undo plans a rollback by comparing state with what it was before a run.

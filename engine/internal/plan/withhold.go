@@ -31,6 +31,9 @@ func (p *Plan) Withhold(roots []state.ID) error {
 			continue
 		}
 		maskValues(stack.OutputChanges)
+		for i := range stack.Drift {
+			stack.Drift[i].Values = nil
+		}
 		for i := range stack.Changes {
 			row := &stack.Changes[i]
 			maskValues(row.Properties)
@@ -78,7 +81,8 @@ func (p *Plan) revealedStacks() []state.ID {
 // holdsRecordedValues is false for an import's records, which are of resources that the uploader names.
 func (s *Step) holdsRecordedValues(command events.Command) bool {
 	editsRecord := slices.ContainsFunc(s.Edits, func(e state.Edit) bool { return e.Record != nil })
-	return s.Target != nil || editsRecord && command != events.Import
+	mendsDrift := s.Mending != nil || s.Action == Verify // its rows show what AWS holds
+	return s.Target != nil || len(s.Follow) > 0 || mendsDrift || editsRecord && command != events.Import
 }
 
 func maskValues(changes []events.PropertyChange) {

@@ -53,6 +53,10 @@ type RecordOwn struct {
 	Attempted  value.Object `json:"attempted,omitzero"`
 	// Displaced is what an unfinished deploy overwrote. See Record.Displaced.
 	Displaced value.Object `json:"displaced,omitzero"`
+	// Accepted is what hangs on the resource with someone's consent.
+	Accepted *Accepted `json:"accepted,omitempty"`
+	// Former is set from when a revert has made the resource again until all that read it has followed.
+	Former *Former `json:"former,omitempty"`
 	// Vault maps the JSON pointer of each masked value to its entry in the vault.
 	Vault map[string]string `json:"vault,omitempty"`
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/command"
 	"github.com/stackrun/stackrun/engine/internal/command/refactorcmd"
+	"github.com/stackrun/stackrun/engine/internal/drift"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/events"
 )
@@ -30,6 +31,13 @@ func planDeploy(s *command.Survey) (*plan.Plan, error) {
 		return nil, err
 	}
 	in.Bakes = s.Bakes
+	if in.Request.RevertDrift {
+		examiner, err := s.Examiner()
+		if err != nil {
+			return nil, err
+		}
+		in.Drift = drift.Found(s.World, examiner.SparingTags(in.States).Examine(in, in.Stacks))
+	}
 	if in.Request.Refactor {
 		return planWithMoves(s, in)
 	}
