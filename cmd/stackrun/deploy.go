@@ -50,6 +50,8 @@ id where AWS assigns one, and whatever the resource held.`,
 	_ = cmd.RegisterFlagCompletionFunc("require-approval", levels) // the flag exists
 	f.BoolVar(&r.DryRun, "dry-run", false, "print the plan, refuse what a deploy would refuse, and change nothing")
 	f.StringVarP(&outputsFile, "outputs-file", "O", "", "write the stacks' outputs to this JSON `file`")
+	f.BoolVar(&r.RevertDrift, "revert-drift", false, "also undo what was changed outside stackrun, and make again what was deleted")
+	addIgnoreDrift(f, r)
 	f.BoolVar(&r.NoRollback, "no-rollback", false, "after a failure, keep what was done")
 	f.StringArrayVar((*[]string)(&r.RollbackTriggerAlarmArns), "rollback-trigger-alarm-arns", nil,
 		"as in the CDK CLI: an --alarm for every wave, by its `ARN`; repeatable")

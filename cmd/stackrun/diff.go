@@ -15,8 +15,8 @@ func (c *cli) diffCommand() *cobra.Command {
 		Use:   "diff [stack...]",
 		Short: "Show what a deploy would change",
 		Long: `Compare an app with the state of its stacks. Nothing is changed or locked, and what a
-deploy would refuse is shown as a warning. To compare state with AWS, use "stackrun drift".`,
-		Example: "  stackrun diff\n  stackrun diff --all --format markdown > comment.md",
+deploy would refuse is shown as a warning. With --drift it reads AWS too, nested stacks included.`,
+		Example: "  stackrun diff\n  stackrun diff --drift\n  stackrun diff --all --format markdown > comment.md",
 	}
 	j := c.newJob(cmd, events.Deploy).withApp(cmd)
 	f := cmd.Flags()
@@ -24,6 +24,8 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 	j.addWaveFlags(f)
 	j.addRefactorFlags(cmd)
 	recursive := f.Bool("recursive", false, "also show the resources of nested stacks")
+	f.BoolVar(&j.Request.RevertDrift, "drift", false, "also read AWS: show template, state and AWS side by side, and what deploy --revert-drift would do")
+	addIgnoreDrift(f, &j.Request)
 	fail := f.Bool("fail", false, "exit 1 if anything would change")
 	format := f.String("format", "text", "the `format`: text, markdown or json")
 	f.BoolVar(&j.json, "json", false, "the same as --format json")
@@ -44,9 +46,9 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 			return err
 		}
 		failsOnLoss := approvalLevel(f.Lookup("fail-on").Value.String()) == destructive
-		mayDiffer := differs(plan.All()) || slices.ContainsFunc(plan.Warnings, isFailedLookup)
+		mayDiffer := differs(plan.All()) || slices.ContainsFunc(plan.Warnings, hidesDifference)
 		fails := *fail && mayDiffer || failsOnLoss && slices.ContainsFunc(plan.All(), destroysSomething)
-		if !*recursive {
+		if !*recursive && !j.Request.RevertDrift {
 			foldNested(plan)
 		}
 		switch {
@@ -71,8 +73,10 @@ deploy would refuse is shown as a warning. To compare state with AWS, use "stack
 	return cmd
 }
 
-// isFailedLookup reports whether a warning says that the diff is one of dummy values.
-func isFailedLookup(p events.Problem) bool { return p.Code == "CONTEXT_MISSING" }
+// hidesDifference reports whether a warning says that the diff is one of dummy values, or that it has no row for some drift.
+func hidesDifference(p events.Problem) bool {
+	return slices.Contains([]string{"CONTEXT_MISSING", "DRIFT_UNKNOWN", "DRIFT_NOT_REVERTED", "DRIFT_LEFT"}, p.Code)
+}
 
 func differs(stacks []events.StackPlan) bool {
 	return slices.ContainsFunc(stacks, func(s events.StackPlan) bool { return len(s.Changes)+len(s.OutputChanges) > 0 })

@@ -14,14 +14,15 @@ func (c *cli) driftCommand() *cobra.Command {
 		Short: "Compare state with what AWS holds, and bring the two together",
 		Long: `Read each resource from AWS and compare it with state. This needs no app. It exits 1 if
 something has drifted, and 2 if a read failed. A type that cannot be read is listed as
-unknown. With --accept or --revert it is a run, which locks the stacks and asks first.`,
+unknown. With --accept or --revert it is a run, which locks the stacks and asks first.
+It reads again at its end, and exits 2 if something still differs.`,
 		Example: "  stackrun drift --all\n  stackrun drift Orders --revert",
 	}
 	j := c.newJob(cmd, events.Drift)
 	f, r, mend := cmd.Flags(), &j.Request, cmd.RunE
 	f.BoolVar(&r.All, "all", false, "select every stack that has state")
 	f.BoolVar(&r.Accept, "accept", false, "change state to match AWS")
-	f.BoolVar(&r.Revert, "revert", false, "change AWS to match state")
+	f.BoolVar(&r.Revert, "revert", false, "change AWS to match state: set back, remove what nobody declared, and make again what is gone")
 	f.BoolVar(&r.DryRun, "dry-run", false, "print what --accept or --revert would do, and change nothing")
 	addIgnoreDrift(f, r)
 	addStackRegion(f, &r.StackRegion)

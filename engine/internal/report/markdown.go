@@ -70,6 +70,7 @@ func Markdown(w io.Writer, plan *events.Plan) {
 		w.Stack, w.Resource, w.Account = Place(w), "", accounts.Of(w.Account).String()
 		return code(w.Error())
 	})
+	b.WriteString(markdownSides(stacks, accounts, min(markdownGains, markdownBytes-b.Len())))
 	if counts != noChanges {
 		b.WriteString(fencedDiff(plan, markdownBytes-b.Len(), !allPermissions))
 	}

@@ -56,6 +56,7 @@ func (d *diff) plan(plan *events.Plan) {
 		d.garbagePlan(plan)
 		return
 	}
+	d.sideBySide(plan.All())
 	for _, s := range plan.Stacks {
 		d.stack(0, s)
 		d.line(0)
