@@ -25,7 +25,7 @@ func TestADeployRevertsDriftBesideItsOwnChanges(t *testing.T) {
 			r := home
 			if account == other {
 				r = home.Trust(other)
-				rig.Must(0, home.Engine.SetPolicy(t.Context(), "policy.json", []byte(`{"version": 1, "accounts": [{"id": "`+other+`", "apps": ["*"]}]}`)))
+				rig.Must(0, home.Engine.InstallPolicy(t.Context(), "policy.yaml", []byte(`{preset: never, apps: [{name: app, accounts: ["`+other+`"]}]}`)))
 			}
 			upload := func(request events.Request, stage string, delay int) {
 				template := `{"Resources": {` + strings.Join([]string{role, policy, function(stage), queue(delay)}, ",") + "}}"

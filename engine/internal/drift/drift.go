@@ -29,15 +29,13 @@ type finding struct {
 	logicalID string
 	record    *state.Record
 	compare.Result
-	// baseline, live and keys are the Result's Expected, Actual and Keys.
-	baseline, live value.Object
-	keys           []string
-	observed       value.Object // all that was read, fit to be stored as the record's baseline
-	gone           bool
-	remains        string // of a resource that is gone, what must go before it is forgotten
-	unknown        string // why it could not be read
-	unreadable     bool   // its type has nothing to read
-	passing        bool   // a later read may succeed
+	input      compare.Input // what gave the Result
+	observed   value.Object  // all that was read, fit to be stored as the record's baseline
+	gone       bool
+	remains    string // of a resource that is gone, what must go before it is forgotten
+	unknown    string // why it could not be read
+	unreadable bool   // its type has nothing to read
+	passing    bool   // a later read may succeed
 }
 
 // Subject is a resource, as an ignore rule picks it.
@@ -126,7 +124,7 @@ func (e Examiner) read(f *finding, id state.ID, owners *owners) {
 		in.Ignores = func(path []string) bool { return e.Ignores(subject, path) }
 	}
 	f.Result, f.observed = compare.Resource(in), compare.Baseline(in)
-	f.baseline, f.live, f.keys = f.Expected, f.Actual, f.Keys
+	f.input, f.Members = in, unaccepted(f.record, f.Members)
 	if in.SDK {
 		f.NotCompared = append(f.NotCompared, unknownToProvider(e.World, in)...)
 	}

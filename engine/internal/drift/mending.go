@@ -78,12 +78,11 @@ func (e Examiner) SparingTags(states map[state.ID]state.Tree) Examiner {
 	return e
 }
 
+// StoredClaims reads what the state files of the whole account stand for.
+func (e Examiner) StoredClaims() (*Claims, error) { return e.readClaims() }
+
 // Reread is one resource as it is when its step has its turn.
-type Reread struct {
-	examiner Examiner
-	stack    state.ID
-	finding  finding
-}
+type Reread struct{ finding finding }
 
 // Reread reads a resource again. It sees only the places that a step may act on, and ignores all others.
 func (e Examiner) Reread(id state.ID, logicalID string, r *state.Record, m *plan.Mending) (Reread, error) {
@@ -91,21 +90,16 @@ func (e Examiner) Reread(id state.ID, logicalID string, r *state.Record, m *plan
 		leadsToOrFrom := func(p plan.Place) bool { n := min(len(p.Path), len(path)); return slices.Equal(p.Path[:n], path[:n]) }
 		return slices.Contains(m.Ignored, strings.Join(path, ".")) || !slices.ContainsFunc(m.Places, leadsToOrFrom)
 	}
-	f, err := e.one(id, logicalID, r)
-	return Reread{e, id, f}, err
-}
-
-func (e Examiner) one(id state.ID, logicalID string, r *state.Record) (finding, error) {
 	s := state.New(id)
 	s.Resources[logicalID] = r
 	f := e.Stack(id, s).findings[0]
 	switch {
 	case f.gone:
-		return f, Moved("it no longer exists")
+		return Reread{}, Moved("it no longer exists")
 	case f.unknown != "" && !f.unreadable:
-		return f, fault.New(fault.DriftUnknown, "Run again.", "it could not be read: %s", f.unknown)
+		return Reread{}, fault.New(fault.DriftUnknown, "Run again.", "it could not be read: %s", f.unknown)
 	}
-	return f, nil
+	return Reread{f}, nil
 }
 
 // Moved refuses a step whose resource is no longer as its plan saw it.
@@ -129,20 +123,18 @@ func (r Reread) Within(m *plan.Mending) error {
 
 // Sides gives the update that undoes the differences. sent is what the record says that AWS was given. Whatever else
 // has changed is on both sides, since a provider may send a whole list or map for the sake of one entry.
-func (r Reread) Sides(sent value.Object) (from, to value.Object, err error) {
-	f, whole := r.finding, r.finding
-	sendsWholeLists := f.record.ProvisionedBy == events.CloudControl && !f.unreadable
-	if len(f.Ignored) > 0 || sendsWholeLists {
-		e := r.examiner
-		if e.Ignores = nil; sendsWholeLists {
-			e.Claims = func() (*Claims, error) { return new(Claims), nil }
-		}
-		if whole, err = e.one(r.stack, f.logicalID, f.record); err != nil {
-			return nil, nil, err
-		}
+func (r Reread) Sides(sent value.Object) (from, to value.Object) {
+	f, all := r.finding, r.finding.input
+	if f.unreadable {
+		return sent, sent
 	}
-	from = overlaid(overlaid(sent, f.Actual, f.Keys), whole.Actual, whole.Keys)
-	return from, value.PatchObject(from, overlaid(nil, f.Actual, f.Keys), overlaid(nil, f.Expected, f.Keys)), nil
+	all.Ignores = nil
+	if sendsWholeLists := f.record.ProvisionedBy == events.CloudControl; sendsWholeLists {
+		all.Claimed = nil
+	}
+	held := compare.Resource(all)
+	from = overlaid(overlaid(sent, f.Actual, f.Keys), held.Actual, held.Keys)
+	return from, value.PatchObject(from, overlaid(nil, f.Actual, f.Keys), overlaid(nil, f.Expected, f.Keys))
 }
 
 func overlaid(o, from value.Object, keys []string) value.Object {
@@ -159,12 +151,12 @@ func overlaid(o, from value.Object, keys []string) value.Object {
 // are not told of. It reports whether there is one.
 func (r Reread) WithDefaults(props value.Object) (out value.Object, some bool) {
 	for _, d := range r.finding.Differences {
-		setting := r.finding.record.Facts().Defaults(d.Path...)
-		if text, _ := value.Text(d.Actual); text == "true" {
-			setting = append(setting, false)
+		setting := d.Default
+		if text, _ := value.Text(d.Actual); text == "true" && setting == nil {
+			setting = false
 		}
-		if d.Expected == nil && len(setting) > 0 && !slices.Contains(d.Path, "*") && isInObjects(props, d.Path) {
-			props, some = value.With(props, setting[0], d.Path...), true
+		if d.Expected == nil && setting != nil && !slices.Contains(d.Path, "*") && isInObjects(props, d.Path) {
+			props, some = value.With(props, setting, d.Path...), true
 		}
 	}
 	return props, some

@@ -28,13 +28,7 @@ const (
 // examiner knows the lane's records as they are now, which their files may not.
 func (l *lane) examiner() drift.Examiner {
 	return drift.Examiner{World: l.World, Claims: func() (*drift.Claims, error) {
-		stored, err := l.World.States()
-		claims := new(drift.Claims)
-		for _, s := range stored {
-			if !slices.Contains(l.stacks, s.ID().Root()) {
-				claims.Add(s.ID(), s)
-			}
-		}
+		claims, err := drift.Examiner{World: l.World}.StoredClaims()
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for _, j := range l.journals {
@@ -103,11 +97,9 @@ func (t *turn) updateDrifted(now, next *state.Record, route events.Route) error 
 		return err
 	}
 	sent := t.sent(now, route)
-	from, to, err := seen.Sides(sent)
-	if err == nil {
-		t.update(next, route, plan.NewSides(from, value.PatchObject(to, sent, t.sent(next, route))))
-	}
-	return err
+	from, to := seen.Sides(sent)
+	t.update(next, route, plan.NewSides(from, value.PatchObject(to, sent, t.sent(next, route))))
+	return nil
 }
 
 // sent is a record's properties as a route's provider gets them.
@@ -143,12 +135,10 @@ func (t *turn) finishMending(now *state.Record, count string) error {
 		t.pause = rereadPause
 		return nil
 	}
-	from, to, err := seen.Sides(t.sent(now, now.ProvisionedBy))
-	if err == nil {
-		to, _ = seen.WithDefaults(to)
-		t.update(now.Copy(), now.ProvisionedBy, plan.NewSides(from, to))
-	}
-	return err
+	from, to := seen.Sides(t.sent(now, now.ProvisionedBy))
+	to, _ = seen.WithDefaults(to)
+	t.update(now.Copy(), now.ProvisionedBy, plan.NewSides(from, to))
+	return nil
 }
 
 // confirmGone refuses to make or forget a resource that only a stale read took for deleted.

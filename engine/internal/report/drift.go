@@ -99,7 +99,7 @@ func (p printer) driftOfResource(r events.ResourceDrift) {
 func notCompared(r events.ResourceDrift) []string {
 	var parts []string
 	for _, part := range r.NotCompared {
-		if part.Why == events.BlindUndeclared {
+		if part.Path == "" {
 			parts = append(parts, "what the template leaves out")
 		} else {
 			parts = append(parts, part.Path+" ("+strings.ReplaceAll(string(part.Why), "-", " ")+")")
