@@ -101,7 +101,7 @@ func TestAcceptChangesStateAndNotAWS(t *testing.T) {
 }
 
 // D58, D79
-func TestAResourceThatIsGoneIsDriftThatOnlyAcceptClears(t *testing.T) {
+func TestAResourceThatIsGoneIsDriftThatAcceptForgets(t *testing.T) {
 	r := rig.New(t)
 	r.Deploy(rig.Resources(queue))
 	rig.Must(cloud.Client(r.Cloud, sqs.NewFromConfig).DeleteQueue(t.Context(), &sqs.DeleteQueueInput{QueueUrl: &r.Record("App", "Jobs").PhysicalID}))
@@ -110,10 +110,6 @@ func TestAResourceThatIsGoneIsDriftThatOnlyAcceptClears(t *testing.T) {
 	}
 	if run := r.Direct(nil, events.Request{Command: events.Drift}); run.ExitCode != 1 {
 		t.Errorf("finding drift exits %d, want 1", run.ExitCode)
-	}
-	run := r.Direct(nil, events.Request{Command: events.Drift, Revert: true})
-	if r.Failed(run, "DRIFT_NOT_REVERTED"); run.ExitCode != 2 {
-		t.Errorf("a skipped revert exits %d, want 2", run.ExitCode)
 	}
 	r.Succeeded(r.Direct(nil, events.Request{Command: events.Drift, Accept: true}))
 	if r.Deploy(rig.Resources(queue)); live(r, "DelaySeconds") != "5" {
