@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/apigatewayv2"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/stackrun/stackrun/engine"
@@ -168,7 +169,7 @@ func TestWhatWasDeletedIsMadeAgainAndItsReadersFollow(t *testing.T) {
 			r.Deploy(app)
 			oldAPI, oldQueue := *id(r, "Api"), *id(r, "Jobs")
 			deleteBoth(r)
-			wantWarning(r, r.Succeeded(r.Direct(app, request)), "DRIFT_REMADE", "whatever it held is lost")
+			r.Succeeded(r.Direct(app, request))
 			setting, _ := r.Live(r.Record("App", "Setting"))
 			if now, s := *id(r, "Api"), r.State("App"); now == oldAPI || setting["Value"] != now || s.Outputs["Id"] != now {
 				t.Errorf("the API was %s and is %s; the parameter has %v and the outputs %v", oldAPI, now, setting["Value"], s.Outputs)
@@ -183,6 +184,15 @@ func TestWhatWasDeletedIsMadeAgainAndItsReadersFollow(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARevertSaysThatABucketComesBackEmpty(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Deploy(rig.Resources(`"Files": {"Type": "AWS::S3::Bucket"}`))
+	rig.Must(r.Cloud.S3().DeleteBucket(t.Context(), &s3.DeleteBucketInput{Bucket: id(r, "Files")}))
+	wantWarning(r, r.Succeeded(r.Direct(nil, revert)), "DRIFT_REMADE", "whatever it held is lost")
+	wantDrifted(r)
 }
 
 func TestOnlyADeployFollowsAShortIdInsideAText(t *testing.T) {

@@ -167,7 +167,7 @@ func (p *planner) leaveUnread(d Drift, at Owner) {
 	}
 }
 
-const remadeNote = "it was deleted outside stackrun, and is made again"
+const remadeNote = "it was deleted outside stackrun, and is made again without what it held"
 
 // warnOfLostData says that a resource comes back empty.
 func (p *planner) warnOfLostData(r *state.Record, at Owner) {

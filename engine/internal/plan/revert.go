@@ -129,10 +129,6 @@ func (m *mender) revert(rows *events.StackPlan, at Owner, r *state.Record, d Dri
 	if len(d.Places)+len(follow) == 0 && !isHalfMade {
 		return
 	}
-	if masked := r.MaskedKeys(); len(masked) > 0 {
-		m.giveUp(fault.New(fault.DriftNotReverted, deployInstead, "state has only a mask of %s", strings.Join(masked, ", ")), at)
-		return
-	}
 	row := events.Change{
 		LogicalID: at.LogicalID, ResourceType: r.Type, ChangeType: events.Update, PhysicalID: r.PhysicalID, Route: r.ProvisionedBy,
 		Properties: Differences(d.Actual, d.Expected, d.Keys(), nil), Conditional: len(d.Places) == 0 && !isHalfMade,
