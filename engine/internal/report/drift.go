@@ -69,7 +69,7 @@ func (p printer) driftOfStack(s events.StackDrift) {
 		p.line(1, span{cyan, "? " + driftName(r)}, span{dim, parenthesised(r.ResourceType)}, span{plain, r.Reason})
 	}
 	all := slices.Concat(s.Drifted, s.Partial, s.Ignored)
-	p.briefly("Not compared:", all, notCompared)
+	p.briefly("Not compared:", all, uncomparedParts)
 	p.briefly("Ignored:", all, func(r events.ResourceDrift) []string { return r.Ignored })
 	p.line(0)
 }
@@ -96,7 +96,7 @@ func (p printer) driftOfResource(r events.ResourceDrift) {
 	}
 }
 
-func notCompared(r events.ResourceDrift) []string {
+func uncomparedParts(r events.ResourceDrift) []string {
 	var parts []string
 	for _, part := range r.NotCompared {
 		if part.Path == "" {
