@@ -115,7 +115,7 @@ func TestAuditsOfRealResponses(t *testing.T) {
 	const prefix = "arn:aws:lambda:us-east-1:644160558196:"
 	bare := func(more map[string]any) map[string]any {
 		answers := maps.Clone(auditStubs)
-		for _, read := range []string{"GetPolicy", "GetFunctionUrlConfig", "GetFunctionEventInvokeConfig"} {
+		for _, read := range []string{"GetPolicy", "GetFunctionUrlConfig", "GetFunctionEventInvokeConfig", "GetProvisionedConcurrencyConfig"} {
 			answers[read] = resource.ErrNotFound
 		}
 		answers["GetFunctionCodeSigningConfig"], answers["ListAliases"] = &lambda.GetFunctionCodeSigningConfigOutput{}, &lambda.ListAliasesOutput{}

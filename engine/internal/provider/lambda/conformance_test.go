@@ -14,7 +14,6 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/provider/kit"
 	"github.com/stackrun/stackrun/engine/internal/provider/providertest"
 	sqsprovider "github.com/stackrun/stackrun/engine/internal/provider/sqs"
-	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
 type (
@@ -83,16 +82,16 @@ var capacityStubs = map[string]any{
 
 // auditStubs answers the reads of an audit that moto lacks, as for a function with nothing set.
 var auditStubs = map[string]any{
-	"GetRuntimeManagementConfig":      &lambda.GetRuntimeManagementConfigOutput{UpdateRuntimeOn: types.UpdateRuntimeOnAuto},
-	"GetFunctionRecursionConfig":      &lambda.GetFunctionRecursionConfigOutput{RecursiveLoop: types.RecursiveLoopTerminate},
-	"GetProvisionedConcurrencyConfig": resource.ErrNotFound,
+	"GetRuntimeManagementConfig": &lambda.GetRuntimeManagementConfigOutput{UpdateRuntimeOn: types.UpdateRuntimeOnAuto},
+	"GetFunctionRecursionConfig": &lambda.GetFunctionRecursionConfigOutput{RecursiveLoop: types.RecursiveLoopTerminate},
 }
 
 func TestConformance(t *testing.T) {
 	cases := slices.Concat(functionCases(), mappingCases(), childCases())
 	for i, c := range cases {
-		cases[i].Stubs = maps.Clone(auditStubs)
-		maps.Copy(cases[i].Stubs, c.Stubs)
+		if c.Type == functionType && c.Stubs == nil {
+			cases[i].Stubs = auditStubs
+		}
 	}
 	providertest.RunWithReverts(t, Providers, cases...)
 }
