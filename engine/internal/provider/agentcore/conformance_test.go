@@ -9,7 +9,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	providertest.RunAudited(t, Providers,
+	providertest.Run(t, Providers,
 		providertest.Case{
 			Type: "AWS::BedrockAgentCore::Browser", Repeatable: true, Lingers: true,
 			ID: "arn:aws:bedrock-agentcore:${region}:aws:browser/aws.browser.v1", Attributes: `{"BrowserArn": "${id}", "BrowserId": "aws.browser.v1"}`,

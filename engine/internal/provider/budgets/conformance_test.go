@@ -39,7 +39,7 @@ func TestConformance(t *testing.T) {
 	first := monthly(`"BudgetLimit": {"Amount": 100, "Unit": "USD"}, "CostFilters": {"Service": ["Amazon S3"]},
 		"CostTypes": {"IncludeTax": false}, "TimePeriod": {"Start": "2030-01-01", "End": "1924992000"}`)
 	const arn = `"ResourceARN": "arn:aws:budgets::${account}:budget/${name}"`
-	providertest.RunAudited(t, Providers,
+	providertest.Run(t, Providers,
 		providertest.Case{
 			Type: kind, Named: true, Setup: rememberTags, Stubs: stubs, Calls: 1, ID: "${name}", Base: `{"Budget": ` + first + `}`,
 			Props: []providertest.Prop{

@@ -7,7 +7,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	providertest.RunAudited(t, Providers, providertest.Case{
+	providertest.Run(t, Providers, providertest.Case{
 		Type: "AWS::CloudFormation::WaitConditionHandle", Repeatable: true, Lingers: true, Attributes: `{"Id": "${id}"}`,
 	})
 }

@@ -39,7 +39,7 @@ func TestConformance(t *testing.T) {
 	}
 	environment := sent("Environment", `{`+image+`, "PrivilegedMode": true, "EnvironmentVariables": [{"Name": "A", "Value": "1"}]}`, `{`+image+`}`, "")
 	environment.Wire.B = `UpdateProject {"Environment": {"PrivilegedMode": false, "EnvironmentVariables": []}}`
-	providertest.RunAudited(t, Providers,
+	providertest.Run(t, Providers,
 		providertest.Case{
 			Type: kind, Named: true, Calls: 1, Stubs: stubs, ID: "${name}", Attributes: `{"Arn": "arn:aws:codebuild:${region}:${account}:project/${name}"}`,
 			Base: `{` + required + `, "Description": "a", "Cache": {"Type": "LOCAL", "Modes": ["LOCAL_SOURCE_CACHE"]}, "TimeoutInMinutes": "10",

@@ -148,15 +148,6 @@ var (
 
 // Run checks a package's providers. Each needs at least one case.
 func Run(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
-	run(t, providers, false, cases)
-}
-
-// RunAudited is Run with the drift step.
-func RunAudited(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
-	run(t, providers, true, cases)
-}
-
-func run(t *testing.T, providers map[string]resource.Provider, audited bool, cases []Case) {
 	byType := map[string][]Case{}
 	for _, c := range cases {
 		if providers[c.Type] == nil {
@@ -178,9 +169,7 @@ func run(t *testing.T, providers map[string]resource.Provider, audited bool, cas
 					endpoint(t)
 					ran = true
 					t.Run("rename", s.rename)
-					if audited {
-						t.Run("drift", s.drift)
-					}
+					t.Run("drift", s.drift)
 					if t.Run("lifecycle", s.lifecycle) {
 						s.loseEachResponse(t)
 						s.refuseEachCall(t)

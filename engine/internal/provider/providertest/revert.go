@@ -15,7 +15,7 @@ import (
 // RunWithReverts also changes each property by hand, with and without a declared value, and checks that the update
 // from what the audit found to what it expected leaves no drift there.
 func RunWithReverts(t *testing.T, providers map[string]resource.Provider, cases ...Case) {
-	RunAudited(t, providers, cases...)
+	Run(t, providers, cases...)
 	for _, c := range cases {
 		t.Run(c.Type+"/"+cmp.Or(c.Variant, "moto")+"/revert", suite{c, providers[c.Type]}.revert)
 	}
