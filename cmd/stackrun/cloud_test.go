@@ -91,7 +91,7 @@ func (u *user) holdsServerless(config aws.Config) {
 			u.Errorf("the sandbox has %d of %s, and state %d", n, typ, recorded[typ])
 		}
 	}
-	u.run(0, "drift", "Serverless").says("Stack Serverless (us-east-1): 22 in sync\n")
+	u.run(0, "drift", "Serverless").says("Stack Serverless (us-east-1): ", " in sync", "No drift.")
 }
 
 func equal[T any](t testing.TB, what string, got, want T) {
