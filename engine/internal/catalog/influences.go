@@ -17,8 +17,8 @@ type influence struct {
 	dimension string
 
 	on string
-	// as is how the other is named: {P} is its property, {.F} a field of the list's item and {@} its id, each without
-	// what precedes the name in an ARN.
+	// as is how the other is named: {P} is its property, {.F} a field of the list's item and {@} its id and {?} what AWS
+	// holds at the path, each without what precedes the name in an ARN.
 	as string
 	// paths are the dotted paths that it sets, with all below them, separated by spaces.
 	paths string
@@ -67,6 +67,7 @@ var influences = []influence{
 	sets("AWS::EC2::SubnetCidrBlock", "SubnetId", "EC2::Subnet", "Ipv6CidrBlock"),
 	sets("AWS::Events::EventBusPolicy", "EventBusName", "Events::EventBus", "Policy"),
 	{by: "AWS::EC2::EIPAssociation", names: "EIP", on: "EC2::EIP", as: "{PublicIp}", paths: "InstanceId"},
+	{by: "AWS::ApiGateway::Account", names: "CloudWatchRoleArn", on: "ApiGateway::Account", as: "{?}", paths: "CloudWatchRoleArn"},
 	{by: "AWS::EC2::EIPAssociation", names: "AllocationId", on: "EC2::EIP", as: "{AllocationId}", paths: "InstanceId"},
 }
 
@@ -106,19 +107,21 @@ func bareName(s string) string {
 var namePart = regexp.MustCompile(`\{[^}]+\}`)
 
 // PartClaims lists the claims by which another record would account for a difference at a path of a resource of this type.
-// item is the list's item that the path leads through, if any, and missing says that AWS holds nothing there.
-func (t *Type) PartClaims(region string, in Instance, path []string, item any, missing bool) []string {
+// item is the list's item that the path leads through, if any, and held is what AWS holds there.
+func (t *Type) PartClaims(region string, in Instance, path []string, item, held any) []string {
 	var keys []string
 	dotted := strings.Join(path, ".") + "."
 	covers := func(set string) bool { return strings.HasPrefix(dotted, set+".") }
 	for _, i := range influences {
-		if i.on != t.key || i.onlyRemoves && !missing || !slices.ContainsFunc(strings.Fields(i.paths), covers) {
+		if i.on != t.key || i.onlyRemoves && held != nil || !slices.ContainsFunc(strings.Fields(i.paths), covers) {
 			continue
 		}
 		keys = append(keys, i.claim(region, namePart.ReplaceAllStringFunc(i.as, func(part string) string {
 			source := part[1 : len(part)-1]
 			v := t.keyPart(source, in, item)
-			if v == nil {
+			if source == "?" {
+				v = held
+			} else if v == nil {
 				v = t.effective(in.Attributes, source)
 			}
 			name, _ := value.Text(v)

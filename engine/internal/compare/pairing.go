@@ -25,15 +25,23 @@ func (w *walker) pair(at place, want, got []any) pairing {
 	p := pairing{wantOf: slices.Repeat([]int{unpaired}, len(got)), isPaired: make([]bool, len(want))}
 	each := at.at("*")
 	same := func(a, b any) bool { return w.same(at.inItem(b), a, b) }
-	p.match(want, got, same, func(item any) []string { return []string{w.fingerprint(each, item, false)} })
+	fingerprint := func(item any) []string { return []string{w.fingerprint(each, item, false)} }
+	p.match(want, got, same, fingerprint, fingerprint)
 	// AWS may have added to an item, or left a part out.
-	p.match(want, got, same, func(item any) []string { return append(w.leaves(each, item, false), "any item") })
-	p.match(want, got, func(_, _ any) bool { return true }, func(item any) []string {
-		if identity := w.identity(at, item); identity != "" {
-			return []string{identity}
+	identity := func(item any) []string {
+		return slices.DeleteFunc([]string{w.identity(at, item)}, func(s string) bool { return s == "" })
+	}
+	anySign := func(item any) []string {
+		return slices.Concat(identity(item), w.leaves(each, item, false), []string{"any item"})
+	}
+	bestSigns := func(item any) []string {
+		if named := identity(item); len(named) > 0 && !value.HasSecret(item) {
+			return named
 		}
-		return nil
-	})
+		return anySign(item)
+	}
+	p.match(want, got, same, bestSigns, anySign)
+	p.match(want, got, func(_, _ any) bool { return true }, identity, identity)
 	isOnlyItem := len(want) == 1 && len(got) == 1 && isObject(want[0]) && isObject(got[0])
 	if isOnlyItem && w.identity(at, got[0]) == "" {
 		p.wantOf[0], p.isPaired[0] = 0, true
@@ -42,7 +50,7 @@ func (w *walker) pair(at place, want, got []any) pairing {
 }
 
 // match pairs each free item with one that fits, among those that share its rarest sign.
-func (p pairing) match(want, got []any, fits func(want, got any) bool, signs func(item any) []string) {
+func (p pairing) match(want, got []any, fits func(want, got any) bool, signsWanted, signsHeld func(item any) []string) {
 	if !slices.Contains(p.isPaired, false) {
 		return
 	}
@@ -51,7 +59,7 @@ func (p pairing) match(want, got []any, fits func(want, got any) bool, signs fun
 		if p.wantOf[j] != unpaired {
 			continue
 		}
-		for _, sign := range signs(item) {
+		for _, sign := range signsHeld(item) {
 			bySign[sign] = append(bySign[sign], j)
 		}
 	}
@@ -60,7 +68,7 @@ func (p pairing) match(want, got []any, fits func(want, got any) bool, signs fun
 			continue
 		}
 		rarest := ""
-		for _, sign := range signs(item) {
+		for _, sign := range signsWanted(item) {
 			for len(bySign[sign]) > 0 && p.wantOf[bySign[sign][0]] != unpaired {
 				bySign[sign] = bySign[sign][1:]
 			}

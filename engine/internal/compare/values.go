@@ -14,11 +14,19 @@ import (
 func (w *walker) member(at place, parent value.Object, got any) any {
 	want, start := parent[at.path[len(at.path)-1]], w.mark()
 	actual := w.value(at, want, got)
-	if w.differsSince(start) && want != nil && w.Type.ReadsBackAs(w.Sent, parent, at.path, got) {
+	if w.differsSince(start) && want != nil && w.Type.ReadsBackAs(w.rootFor(at), parent, at.path, got) {
 		w.forget(start)
 		return want
 	}
 	return actual
+}
+
+// rootFor is what a schema's expression may read of the resource. For each item of a list to read all would take quadratic time.
+func (w *walker) rootFor(at place) value.Object {
+	if at.item == nil {
+		return w.Sent
+	}
+	return value.Without(w.Sent, at.path[0])
 }
 
 func (w *walker) value(at place, want, got any) any {
@@ -34,7 +42,7 @@ func (w *walker) value(at place, want, got any) any {
 		return want
 	case isSecret(want) || want != nil && isUnreadable(got):
 		return w.secret(at, want, got)
-	case w.isDefault(at, want, got):
+	case w.isDefault(at, want, got), want == nil && w.wasChosenAtDeploy(at, got):
 		return want
 	case w.holdsTags(at, want, got):
 		return w.tags(at, want, got)
@@ -154,6 +162,14 @@ func (w *walker) isDefault(at place, want, got any) bool {
 	text, isScalar := value.Text(present)
 	isOff := isScalar && (text == "" || text == "0" || strings.EqualFold(text, "false")) && w.Type.Declares(at.path...)
 	return isOff && (got == nil || len(defaults) == 0 || text == "")
+}
+
+// wasChosenAtDeploy reports whether AWS gave this very value as an attribute when the resource was deployed. A document does
+// not count, as an update may have recorded a policy that someone had changed.
+func (w *walker) wasChosenAtDeploy(at place, got any) bool {
+	_, isDocument := document(got)
+	_, isScalar := value.Text(got)
+	return isScalar && !isDocument && (value.Alike(w.Attributes[at.String()], got) || value.Alike(value.Get(w.Attributes, at.path...), got))
 }
 
 func (w *walker) sameScalar(at place, want, got any) bool {

@@ -71,7 +71,7 @@ func (w *walker) same(at place, want, got any) bool {
 
 // differ notes a difference, unless it is another resource's doing or is ignored.
 func (w *walker) differ(at place, want, got any) any {
-	if w.excused(at, got == nil) {
+	if w.excused(at, got) {
 		return want
 	}
 	d := Difference{Path: at.path, Expected: want, Actual: w.shown(at, got)}
@@ -85,8 +85,8 @@ func (w *walker) differ(at place, want, got any) any {
 	return d.Actual
 }
 
-func (w *walker) excused(at place, missing bool) bool {
-	if claims := w.Type.PartClaims(w.Region, w.instance(), at.path, at.item, missing); len(claims) > 0 {
+func (w *walker) excused(at place, got any) bool {
+	if claims := w.Type.PartClaims(w.Region, w.instance(), at.path, at.item, got); len(claims) > 0 {
 		before := w.mark()
 		if w.accountedFor(at.path, claims...) {
 			if isKnown := w.mark() == before; isKnown {

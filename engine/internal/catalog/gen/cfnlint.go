@@ -37,7 +37,7 @@ type handler struct {
 	Permissions []string `json:"permissions"`
 }
 
-// shape keeps a JSON Schema's structure and drops its constraints.
+// shape keeps a JSON Schema's structure and defaults, and drops its constraints.
 type shape struct {
 	Type           any               `json:"type,omitempty"`
 	Ref            string            `json:"$ref,omitempty"`
@@ -45,6 +45,7 @@ type shape struct {
 	Patterns       map[string]*shape `json:"patternProperties,omitempty"`
 	Items          *shape            `json:"items,omitempty"`
 	InsertionOrder *bool             `json:"insertionOrder,omitempty"`
+	Default        json.RawMessage   `json:"default,omitempty"`
 	OneOf          []*shape          `json:"oneOf,omitempty"`
 	AnyOf          []*shape          `json:"anyOf,omitempty"`
 	AllOf          []*shape          `json:"allOf,omitempty"`
