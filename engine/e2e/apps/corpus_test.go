@@ -11,10 +11,11 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/rig/scene"
+	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
 
-// lifecycle deploys an app, deploys it again and destroys it. It stops at a run that fails,
+// lifecycle deploys an app, deploys it again, looks for drift and destroys it. It stops at a run that fails,
 // and gives that.
 func lifecycle(t *testing.T, r *rig.Rig, app fs.FS, request events.Request) (failed *events.Run) {
 	t.Helper()
@@ -34,6 +35,9 @@ func lifecycle(t *testing.T, r *rig.Rig, app fs.FS, request events.Request) (fai
 			recorded += len(s.Resources) - len(s.Nested())
 		}
 	}
+	if recorded > 0 {
+		noDrift(t, r, accounts)
+	}
 	if created != recorded {
 		t.Errorf("the run created %d resources, and state has %d", created, recorded)
 	}
@@ -44,6 +48,27 @@ func lifecycle(t *testing.T, r *rig.Rig, app fs.FS, request events.Request) (fai
 		t.Errorf("the destroy left the state of %v", left)
 	}
 	return nil
+}
+
+// noDrift checks that all that can be read is as it was deployed.
+func noDrift(t *testing.T, r *rig.Rig, accounts map[string]bool) {
+	t.Helper()
+	for account := range accounts {
+		stacks, err := r.In(account).Engine.Drift(t.Context(), events.Request{All: true})
+		if err != nil {
+			t.Errorf("drift: %v", err)
+		}
+		for _, s := range stacks {
+			for _, d := range s.Drifted {
+				t.Errorf("drift in %s, gone %t: %s %s (%s)", d.ResourceType, d.Gone, value.JSON(d.Differences), value.JSON(d.Members), d.LogicalID)
+			}
+			for _, d := range s.Unknown {
+				if !d.Unsupported {
+					t.Errorf("drift could not read %s: %s (%s)", d.ResourceType, d.Reason, d.LogicalID)
+				}
+			}
+		}
+	}
 }
 
 // refusal reports whether a run did nothing, for a fault of the assembly or for what the
