@@ -73,11 +73,6 @@ func TestAChangeByHandIsSeenStraightAfterADeploy(t *testing.T) {
 		{"a timeout", "Handler Timeout", "", func(r *rig.Rig) { configure(r, lambda.UpdateFunctionConfigurationInput{Timeout: new(int32(300))}) }},
 		{"a variable", "Handler Environment.Variables.DB", "", paste},
 		{"an inline policy", "Role Policies.*", "s3:* on *", grantAllOfS3},
-		{"port 22", "Web SecurityGroupIngress.*", "inbound tcp 22 from anywhere (0.0.0.0/0)", func(r *rig.Rig) {
-			rig.Must(cloud.Client(r.Cloud, ec2.NewFromConfig).AuthorizeSecurityGroupIngress(r.T.Context(), &ec2.AuthorizeSecurityGroupIngressInput{
-				GroupId: &r.Record("App", "Web").PhysicalID, IpProtocol: new("tcp"), FromPort: new(int32(22)), ToPort: new(int32(22)), CidrIp: new("0.0.0.0/0"),
-			}))
-		}},
 		{"a function's statement", "Handler AWS::Lambda::Permission", "lambda:InvokeFunction on handler for anyone", func(r *rig.Rig) {
 			rig.Must(cloud.Client(r.Cloud, lambda.NewFromConfig).AddPermission(r.T.Context(), &lambda.AddPermissionInput{
 				FunctionName: new("handler"), StatementId: new("open"), Action: new("lambda:InvokeFunction"), Principal: new("*"),
@@ -109,6 +104,33 @@ func TestAChangeByHandIsSeenStraightAfterADeploy(t *testing.T) {
 				t.Errorf("got %s, want only %s, which gives %q", value.JSON(d.Drifted), c.found, c.gained)
 			}
 		})
+	}
+}
+
+// The sandbox's EC2 takes no rules by hand.
+func TestOnMotoAPortOpenedOnAGroupWithoutRulesIsSeen(t *testing.T) {
+	r := rig.New(t, rig.OnMoto(t))
+	r.Deploy(rig.Resources(network))
+	rig.Must(cloud.Client(r.Cloud, ec2.NewFromConfig).AuthorizeSecurityGroupIngress(t.Context(), &ec2.AuthorizeSecurityGroupIngressInput{
+		GroupId: &r.Record("App", "Web").PhysicalID, IpProtocol: new("tcp"), FromPort: new(int32(22)), ToPort: new(int32(22)), CidrIp: new("0.0.0.0/0"),
+	}))
+	d := examine(r)
+	if !slices.Equal(found(d), []string{"Web SecurityGroupIngress.*"}) || !slices.Equal(d.Drifted[0].Gained, []string{"inbound tcp 22 from anywhere (0.0.0.0/0)"}) {
+		t.Errorf("got %s", value.JSON(d.Drifted))
+	}
+}
+
+func TestAStatementIsNotExcusedByItsNamesakeOnAnotherFunction(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	other := strings.NewReplacer(`"Handler": {`, `"Other": {`, `"handler"`, `"other"`).Replace(function)
+	r.Deploy(rig.Resources(role, function, other, `"Invoke": {"Type": "AWS::Lambda::Permission", "Properties": {
+		"FunctionName": {"Fn::GetAtt": ["Other", "Arn"]}, "Action": "lambda:InvokeFunction", "Principal": "s3.amazonaws.com"}}`))
+	rig.Must(cloud.Client(r.Cloud, lambda.NewFromConfig).AddPermission(t.Context(), &lambda.AddPermissionInput{
+		FunctionName: new("handler"), StatementId: &r.Record("App", "Invoke").PhysicalID, Action: new("lambda:InvokeFunction"), Principal: new("*"),
+	}))
+	if got := found(examine(r)); !slices.Equal(got, []string{"Handler AWS::Lambda::Permission"}) {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -134,7 +134,7 @@ func TestChangesToATableARuleAndAnAPIAreSeenAndMended(t *testing.T) {
 	}
 }
 
-func TestChangesToANetworkAZoneAndARestAPIAreSeenAndMended(t *testing.T) {
+func TestOnMotoChangesToANetworkAZoneAndARestAPIAreSeenAndMended(t *testing.T) {
 	for name, more := range map[string][]rig.Option{"plain": nil, "realistic": {rig.Realistic(1)}} {
 		t.Run(name, func(t *testing.T) {
 			r := rig.New(t, append(more, rig.OnMoto(t))...)

@@ -12,6 +12,9 @@ import (
 
 // Claims lists all that a record of this type accounts for.
 func (t *Type) Claims(region string, in Instance) []string {
+	if statement := t.statementClaim(region, in); statement != "" {
+		return []string{statement}
+	}
 	keys := thingKeys(t.Things(region, in))
 	if len(keys) == 0 || value.HasSecret(in.Properties) { // AWS's answer may spell its key otherwise
 		keys = append(keys, t.idClaim(region, in))
@@ -40,7 +43,20 @@ func (t *Type) MemberClaims(region string, member, parent Instance) []string {
 	if member.ID == "" {
 		return thingKeys(things)
 	}
-	return append(thingKeys(things), t.idClaim(region, member))
+	keys := append(thingKeys(things), t.idClaim(region, member))
+	if statement := t.statementClaim(region, member); statement != "" {
+		keys = append(keys, statement)
+	}
+	return keys
+}
+
+// statementClaim is the claim of a function's permission, whose id other functions may use too. It is empty for anything else.
+func (t *Type) statementClaim(region string, in Instance) string {
+	function := text(in.Properties, "FunctionName")
+	if !t.NamedApartOnOthers() || function == "" {
+		return ""
+	}
+	return joinKey("statement", region, []string{functionName(function), t.StoredID(in.ID)})
 }
 
 // ItemClaim is the claim on one item of a list that the type shares with other resources, or is empty.
