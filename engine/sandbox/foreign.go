@@ -29,7 +29,7 @@ func (a *account) rehearse(r *wire.Request, backend wire.Handler) *wire.Response
 	case r.Service == "lambda" && r.Method == http.MethodPost && streamARN.MatchString(r.Field("EventSourceArn")):
 		backend(createStream(r, streamARN.FindStringSubmatch(r.Field("EventSourceArn"))[1]))
 	}
-	return backend(r)
+	return withAWSDefaults(r, backend)
 }
 
 var streamARN = regexp.MustCompile(`^arn:[^:]+:kinesis:.*:stream/([^/]+)$`)

@@ -73,7 +73,7 @@ func TestAChangeByHandIsSeenStraightAfterADeploy(t *testing.T) {
 		{"a timeout", "Handler Timeout", "", func(r *rig.Rig) { configure(r, lambda.UpdateFunctionConfigurationInput{Timeout: new(int32(300))}) }},
 		{"a variable", "Handler Environment.Variables.DB", "", paste},
 		{"an inline policy", "Role Policies.*", "s3:* on *", grantAllOfS3},
-		{"a function's statement", "Handler AWS::Lambda::Permission", "lambda:InvokeFunction on handler for anyone", func(r *rig.Rig) {
+		{"a function's statement", "Handler AWS::Lambda::Permission", "lambda:InvokeFunction on arn:aws:lambda:us-east-1:123456789012:function:handler for anyone", func(r *rig.Rig) {
 			rig.Must(cloud.Client(r.Cloud, lambda.NewFromConfig).AddPermission(r.T.Context(), &lambda.AddPermissionInput{
 				FunctionName: new("handler"), StatementId: new("open"), Action: new("lambda:InvokeFunction"), Principal: new("*"),
 			}))

@@ -296,3 +296,13 @@ func TestOthersAreNotAskedWithoutNeed(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAnUndeclaredValueThatAWSAnsweredToTheDeployIsNoDrift(t *testing.T) {
+	in := row{typ: "SQS::Queue", sent: `{}`, live: `{"KmsMasterKeyId": "chosen"}`}.input()
+	for answered, want := range map[string]string{"chosen": "", "another": "KmsMasterKeyId"} {
+		in.Attributes = value.Object{"KmsMasterKeyId": answered}
+		if differs, _ := summary(Resource(in)); differs != want {
+			t.Errorf("with the attribute %q, it differs in %q, want %q", answered, differs, want)
+		}
+	}
+}
