@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -161,7 +162,10 @@ func TestEveryHintOfAScrubLeadsOn(t *testing.T) {
 	})
 	child := and(declares("In", nil), deployable(o{"Ref": "In"}))
 
-	hints.Follow(t, hints.In(t, "scrub/*.go", "command/scrubcmd/*.go", "night/*.go"), hints.Walks{
+	isOfDrift := func(w hints.Written) bool { return strings.Contains(w.Place, "night/drift") } // package night walks those
+	written := slices.DeleteFunc(hints.In(t, "scrub/*.go", "command/scrubcmd/*.go", "night/*.go"), isOfDrift)
+
+	hints.Follow(t, written, hints.Walks{
 		"Check the {{resolve:...}} expressions": corrected(uses("{{resolve:vault:db}}"), uses(ref)),
 		"or correct the reference":              corrected(uses(importValue("gone")), uses(ref)),
 		"Synthesize the app afresh":             corrected(parentOf("missing.json", o{}), uses(ref)),
@@ -424,6 +428,16 @@ func TestEveryHintOfAScrubLeadsOn(t *testing.T) {
 			_, err := s.Engine.Night(t.Context(), events.Night{Step: events.NightList, Mode: "fix"})
 			meet(err)
 			s.night(events.Audit, 0)
+		},
+		`with "drift" as`: func(t *testing.T, meet hints.Meet) {
+			s := newSite(t)
+			_, err := s.Engine.Night(t.Context(), events.Night{
+				Step: events.NightList, Mode: events.Audit, Started: "2026-01-01T03:00:00Z", Input: events.NightInput{Drift: "mend"},
+			})
+			meet(err)
+			if run := rig.Must(s.Sweep(t.Context(), events.NightInput{Mode: events.Audit, Drift: events.DriftReport})); run.ExitCode != 0 {
+				t.Errorf("the night has %v", run.Errors)
+			}
 		},
 		"Start the nightly state machine again": func(t *testing.T, meet hints.Meet) {
 			s := newSite(t)
