@@ -96,10 +96,10 @@ func TestOnlyOurOwnCreateIsClaimed(t *testing.T) {
 
 func TestPolicyIsRecognizedAsAWSRewordsIt(t *testing.T) {
 	const sent = `{"Statement": [{"Action": ["b", "a"], "Resource": ["r"], "Condition": {"Bool": {"k": false}}}]}`
-	if !samePolicy(sent, `{"Version": "2008-10-17", "Statement": {"Action": ["a", "b"], "Resource": "r", "Condition": {"Bool": {"k": "false"}}}}`) {
+	if !SamePolicy(sent, `{"Version": "2008-10-17", "Statement": {"Action": ["a", "b"], "Resource": "r", "Condition": {"Bool": {"k": "false"}}}}`) {
 		t.Error("the same policy differs")
 	}
-	if samePolicy(sent, `{"Statement": [{"Action": ["a"], "Resource": ["r"], "Condition": {"Bool": {"k": false}}}]}`) {
+	if SamePolicy(sent, `{"Statement": [{"Action": ["a"], "Resource": ["r"], "Condition": {"Bool": {"k": false}}}]}`) {
 		t.Error("another policy is the same")
 	}
 }

@@ -123,10 +123,15 @@ func configureZone(ctx context.Context, c *kit.Call[zone], id string, linked []t
 // queryLog is the zone's one logging configuration, or zero.
 func queryLog(ctx context.Context, s *cloud.Session, id string) (types.QueryLoggingConfig, error) {
 	out, err := client(s).ListQueryLoggingConfigs(ctx, &route53.ListQueryLoggingConfigsInput{HostedZoneId: &id})
-	if err != nil || len(out.QueryLoggingConfigs) == 0 {
+	if err != nil {
 		return types.QueryLoggingConfig{}, err
 	}
-	return out.QueryLoggingConfigs[0], nil
+	for _, config := range out.QueryLoggingConfigs { // an update deletes what this gives, so it checks whose that is
+		if aws.ToString(config.HostedZoneId) == id {
+			return config, nil
+		}
+	}
+	return types.QueryLoggingConfig{}, nil
 }
 
 // sameLogGroup ignores the ":*" that ends a log group's Arn attribute.

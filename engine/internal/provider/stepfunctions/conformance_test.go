@@ -46,7 +46,8 @@ func TestConformance(t *testing.T) {
 				{Name: "RoleArn", A: `"arn:aws:iam::${account}:role/a"`, B: `"arn:aws:iam::${account}:role/b"`, Required: true},
 				{Name: "EncryptionConfiguration", A: `{"Type": "CUSTOMER_MANAGED_KMS_KEY", "KmsKeyId": "a"}`, B: `{"Type": "CUSTOMER_MANAGED_KMS_KEY", "KmsKeyId": "b"}`, Default: `{"Type": "AWS_OWNED_KEY"}`},
 				{Name: "LoggingConfiguration", A: `{"Level": "ALL", "IncludeExecutionData": true, ` + destination + `}`, B: `{"Level": "ERROR", ` + destination + `}`, Default: `{"Level": "OFF"}`},
-				prop{Name: "TracingConfiguration", A: `{"Enabled": false}`, B: `{"Enabled": "true"}`, Default: providertest.Empty}.ResetBy("UpdateStateMachine"),
+				// moto never turns it off.
+				prop{Name: "TracingConfiguration", A: `{"Enabled": true}`, B: `{"Enabled": "true"}`, Default: providertest.Empty}.Sent("CreateStateMachine", "UpdateStateMachine"),
 				{Name: "StateMachineType", A: `"EXPRESS"`, Wire: &wire{A: `CreateStateMachine {"Type": "EXPRESS"}`}},
 				providertest.Tags,
 			},
