@@ -54,8 +54,8 @@ func function(stage string) string {
 		"Environment": {"Variables": {"STAGE": "` + stage + `"}}}}`
 }
 
-func service(more ...string) fstest.MapFS {
-	return rig.Resources(append(more, role, policy, function("live"), queue(5))...)
+func service() fstest.MapFS {
+	return rig.Resources(role, policy, function("live"), queue(5))
 }
 
 func id(r *rig.Rig, logicalID string) *string { return &r.Record("App", logicalID).PhysicalID }

@@ -62,9 +62,9 @@ func newOffice(t *testing.T, options ...rig.Option) *office {
 	return o
 }
 
-func withSlack(t *testing.T, options ...rig.Option) *office {
+func withSlack(t *testing.T) *office {
 	name := "slack-" + rig.Unique()
-	o := newOffice(t, append(options, func(o *local.Options) { o.Engine.SlackSecret = name })...)
+	o := newOffice(t, func(o *local.Options) { o.Engine.SlackSecret = name })
 	o.slack, o.slackSecret = slacktest.New(), name
 	o.secret(name, o.slack.Secret())
 	t.Cleanup(func() {
@@ -140,10 +140,10 @@ func published[Detail any](o *office, detailType string) (all []Detail) {
 	return all
 }
 
-// outcomes gives the status of each event of a type, by run.
-func (o *office) outcomes(detailType string) map[string][]events.Status {
+// outcomes gives the status in each event about a run's end, by run.
+func (o *office) outcomes() map[string][]events.Status {
 	all := map[string][]events.Status{}
-	for _, detail := range published[events.RunEnded](o, detailType) {
+	for _, detail := range published[events.RunEnded](o, "Run Ended") {
 		all[detail.Run] = append(all[detail.Run], detail.Status)
 	}
 	return all

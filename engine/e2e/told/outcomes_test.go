@@ -51,7 +51,7 @@ func TestEachWayThatARunEndsIsPublishedAndCountedOnce(t *testing.T) {
 	rig.Must(0, o.Engine.Decide(ctx, run.ID, events.Decision{Approved: true}))
 	ends(run.ID, events.Succeeded)
 
-	equal(t, "outcomes", o.outcomes("Run Ended"), want)
+	equal(t, "outcomes", o.outcomes(), want)
 	equal(t, "metrics", o.metrics(), map[string]float64{
 		"RunsEnded failed": 1, "RunsEnded superseded": 1, "RunsEnded rejected": 1, "RunsEnded cancelled": 2,
 		"RunsEnded expired": 1, "RunsEnded succeeded": 1, "EventsLost": 0,
@@ -74,7 +74,7 @@ func TestARunWhoseLastHandlerKeepsFailingIsPublished(t *testing.T) {
 		}
 	})
 	run := o.Await(o.upload())
-	equal(t, "outcomes", o.outcomes("Run Ended"), map[string][]events.Status{run.ID: {events.Failed}})
+	equal(t, "outcomes", o.outcomes(), map[string][]events.Status{run.ID: {events.Failed}})
 }
 
 func TestARunInWavesIsPublishedOnlyAtItsEnd(t *testing.T) {
@@ -82,7 +82,7 @@ func TestARunInWavesIsPublishedOnlyAtItsEnd(t *testing.T) {
 	template := `{"Resources": {` + queue + `}}`
 	app := rig.App(rig.Stack{Name: "A", Template: template}, rig.Stack{Name: "B", Template: template})
 	run := o.Succeeded(o.Await(o.Upload(app, events.Request{Waves: []events.Wave{{Stacks: events.List{"A"}}, {Stacks: events.List{"B"}}}})))
-	equal(t, "outcomes", o.outcomes("Run Ended"), map[string][]events.Status{run.ID: {events.Succeeded}})
+	equal(t, "outcomes", o.outcomes(), map[string][]events.Status{run.ID: {events.Succeeded}})
 }
 
 func TestARepeatedHandlerCountsOnce(t *testing.T) {
@@ -130,7 +130,7 @@ func TestABusInTroubleFailsNoRun(t *testing.T) {
 				}
 			})
 			o.Succeeded(o.Await(o.upload()))
-			equal(t, "events and tries", []int{len(o.outcomes("Run Ended")), tries}, []int{1 - c.lost, c.tries})
+			equal(t, "events and tries", []int{len(o.outcomes()), tries}, []int{1 - c.lost, c.tries})
 			equal(t, "metrics", o.metrics(), map[string]float64{"RunsEnded succeeded": 1, "EventsLost": float64(c.lost)})
 		})
 	}

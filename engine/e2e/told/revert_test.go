@@ -158,7 +158,7 @@ func TestClicksStartOneRunForEachAppThatWaitsThoughThePolicyNeverAsks(t *testing
 	equal(t, "the runs of a repeated event", o.trigger(shop.Revert.Night), []string{shop.ID, zoo.ID})
 	all := o.reverts()
 	equal(t, "runs", []any{len(all), len(all["shop"]), len(all["zoo"]), all["zoo"][0].Status}, []any{2, 1, 1, events.Rejected})
-	equal(t, "its outcome", o.outcomes("Run Ended")[shop.ID], []events.Status{events.Succeeded})
+	equal(t, "its outcome", o.outcomes()[shop.ID], []events.Status{events.Succeeded})
 }
 
 func TestOnlyAnApproversSignedClickOnAStoredOfferStartsARevert(t *testing.T) {

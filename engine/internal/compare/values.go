@@ -177,7 +177,8 @@ func (w *walker) sameScalar(at place, want, got any) bool {
 	b, gotIsScalar := w.spelling(at, got)
 	_, wantIsText := want.(string)
 	_, gotIsText := value.Unhide(got).(string)
-	return wantIsScalar && gotIsScalar && (a == b || !(wantIsText && gotIsText) && loosely(a) == loosely(b))
+	bothAreText := wantIsText && gotIsText
+	return wantIsScalar && gotIsScalar && (a == b || !bothAreText && loosely(a) == loosely(b))
 }
 
 // spelling is a scalar's text, in the one spelling of its place.

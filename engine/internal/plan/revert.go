@@ -52,12 +52,11 @@ func (m *mender) each(stacks []state.ID, plan func(rows *events.StackPlan, at Ow
 	}
 }
 
-func (m *mender) add(step Step, at Owner) *Node {
+func (m *mender) add(step Step, at Owner) {
 	step.Kind, step.Stack, step.LogicalID = events.NextApply, at.Stack, at.LogicalID
 	step.Token = m.token(at.Stack, at.LogicalID, string(step.Action), "")
 	n := m.Add(step, at.LogicalID)
 	m.nodes[at], m.steps[at.Stack] = n, append(m.steps[at.Stack], n)
-	return n
 }
 
 // giveUp leaves a resource as it is.
