@@ -11,17 +11,21 @@ import (
 	"github.com/stackrun/stackrun/engine/sandbox/internal/wire"
 )
 
-// withAWSDefaults has another emulator than kumo hold what AWS fills in, so that a fresh deploy shows no drift there.
+// withAWSDefaults has another emulator than kumo hold what AWS fills in, where most apps would otherwise show drift there.
 func withAWSDefaults(r *wire.Request, backend wire.Handler) *wire.Response {
 	if r.Service == "ec2" && r.Operation == "CreateNatGateway" {
 		fields := r.Fields()
 		fields["ConnectivityType"] = cmp.Or(r.Field("ConnectivityType"), "public")
 		r = r.As(r.Operation, fields)
 	}
+	isNewBucket := r.Service == "s3" && createsBucket.MatchString(r.Operation)
+	if isNewBucket {
+		r.Header.Set(ownershipHeader, cmp.Or(r.Header.Get(ownershipHeader), "BucketOwnerEnforced"))
+	}
 	answer := backend(r)
 	lacksOperation := !answer.OK() && !json.Valid(answer.Body)
 	switch {
-	case r.Service == "s3" && createsBucket.MatchString(r.Operation) && answer.OK():
+	case isNewBucket && answer.OK():
 		blockPublicAccess(r, backend)
 	case r.Service == "lambda" && r.Method == http.MethodGet && lacksOperation:
 		return cmp.Or(untouchedSetting(r), answer)
@@ -30,6 +34,8 @@ func withAWSDefaults(r *wire.Request, backend wire.Handler) *wire.Response {
 	}
 	return answer
 }
+
+const ownershipHeader = "X-Amz-Object-Ownership"
 
 var createsBucket = regexp.MustCompile(`^PUT /[^/?]+/?$`)
 

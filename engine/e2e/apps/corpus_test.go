@@ -15,9 +15,12 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// lifecycle deploys an app, deploys it again, looks for drift and destroys it. It stops at a run that fails,
+// inspection looks at an app that is deployed in some accounts.
+type inspection func(t *testing.T, r *rig.Rig, accounts map[string]bool)
+
+// lifecycle deploys an app, deploys it again, inspects it and destroys it. It stops at a run that fails,
 // and gives that.
-func lifecycle(t *testing.T, r *rig.Rig, app fs.FS, request events.Request) (failed *events.Run) {
+func lifecycle(t *testing.T, r *rig.Rig, app fs.FS, request events.Request, inspect inspection) (failed *events.Run) {
 	t.Helper()
 	run := r.Direct(app, request)
 	if run.Status != events.Succeeded || run.ExitCode != 0 {
@@ -35,8 +38,8 @@ func lifecycle(t *testing.T, r *rig.Rig, app fs.FS, request events.Request) (fai
 			recorded += len(s.Resources) - len(s.Nested())
 		}
 	}
-	if recorded > 0 {
-		noDrift(t, r, accounts)
+	if recorded > 0 && inspect != nil {
+		inspect(t, r, accounts)
 	}
 	if created != recorded {
 		t.Errorf("the run created %d resources, and state has %d", created, recorded)
@@ -122,7 +125,7 @@ func TestRealAssembliesDeployRedeployAndDestroy(t *testing.T) {
 			t.Parallel()
 			started.Add(1)
 			r := rig.New(t, rig.Simulate)
-			if run := lifecycle(t, r, os.DirFS(folder), events.Request{SkipAssets: true}); run != nil {
+			if run := lifecycle(t, r, os.DirFS(folder), events.Request{SkipAssets: true}, noDrift); run != nil {
 				refusals.Add(1)
 				if t.Logf("the %s failed: %+v", run.Command, run.Errors); !refusal(run) || len(r.Changes()) > 0 {
 					t.Error("that is not a refusal for a known cause before any change")

@@ -82,12 +82,13 @@ func TestOnMotoRealAssembliesDeployRedeployAndDestroy(t *testing.T) {
 	for _, folder := range rig.Corpus(t, 6) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			try := func() *events.Run {
-				return lifecycle(t, rig.New(t, rig.OnMoto(t), rig.Simulate), withPayloads(folder), events.Request{NoRollback: true})
+				// Drift is not looked for: moto drops values that these apps declare, and makes up others.
+				return lifecycle(t, rig.New(t, rig.OnMoto(t), rig.Simulate), withPayloads(folder), events.Request{NoRollback: true}, nil)
 			}
 			// Emptying moto takes longer than most deploys, so it waits until what one has retained is in the way.
 			run := try()
 			if run != nil && slices.ContainsFunc(run.Errors, func(p events.Problem) bool { return taken.MatchString(p.Error()) }) {
-				rig.Must(0, rig.Must(http.Post(os.Getenv("STACKRUN_MOTO")+"/moto-api/reset", "", nil)).Body.Close())
+				emptyMoto()
 				run = try()
 			}
 			outcome := "passed"
@@ -105,6 +106,10 @@ func TestOnMotoRealAssembliesDeployRedeployAndDestroy(t *testing.T) {
 		})
 	}
 	t.Log(value.JSON(outcomes))
+}
+
+func emptyMoto() {
+	rig.Must(0, rig.Must(http.Post(os.Getenv("STACKRUN_MOTO")+"/moto-api/reset", "", nil)).Body.Close())
 }
 
 var taken = regexp.MustCompile(`(?i)already|exists|duplicate|conflict`)

@@ -189,7 +189,9 @@ func TestTheShopsAliasIsMovedByCodeDeploy(t *testing.T) {
 }
 
 func TestOnMotoTheShopsSecretsGetTheirRotationFunctions(t *testing.T) {
-	s := shop{rig.New(t, rig.OnMoto(t), rig.Simulate), shopApp(t, "rotation"), (*rig.Rig).Direct}
+	onMoto := rig.OnMoto(t)
+	emptyMoto() // the shop has fixed names, and other tests deploy it too
+	s := shop{rig.New(t, onMoto, rig.Simulate), shopApp(t, "rotation"), (*rig.Rig).Direct}
 	s.deploy()
 	if got := s.rotations(); len(got) != 2 {
 		t.Errorf("the rotations are %q", got)

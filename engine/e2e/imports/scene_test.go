@@ -162,7 +162,17 @@ func (s *scene) live() {
 	}
 	// An update drops the baseline, so this holds AWS against the new template.
 	drifted := rig.Must(s.Engine.Drift(s.T.Context(), events.Request{Stacks: []string{s.name}}))[0].Drifted
-	same(s.T, "drift", slices.DeleteFunc(drifted, func(d events.ResourceDrift) bool { return slices.Contains(s.unkept, d.LogicalID) }), []any{})
+	// What that leaves out is not judged, as moto fills it in otherwise than AWS.
+	holdsTheDeclared := func(d events.ResourceDrift) bool {
+		return !d.Gone && !slices.ContainsFunc(d.Differences, func(c events.PropertyChange) bool {
+			property, _, _ := strings.Cut(c.Path, ".")
+			return was[d.LogicalID].Properties[property] != nil
+		})
+	}
+	isExcused := func(d events.ResourceDrift) bool {
+		return slices.Contains(s.unkept, d.LogicalID) || holdsTheDeclared(d)
+	}
+	same(s.T, "drift", slices.DeleteFunc(drifted, isExcused), []any{})
 
 	s.Destroy(updated)
 	for logicalID, record := range was {

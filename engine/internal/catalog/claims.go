@@ -52,11 +52,11 @@ func (t *Type) MemberClaims(region string, member, parent Instance) []string {
 
 // statementClaim is the claim of a function's permission, whose id other functions may use too. It is empty for anything else.
 func (t *Type) statementClaim(region string, in Instance) string {
-	function := text(in.Properties, "FunctionName")
+	function := t.ParentKey(in.Properties)
 	if !t.NamedApartOnOthers() || function == "" {
 		return ""
 	}
-	return joinKey("statement", region, []string{functionName(function), t.StoredID(in.ID)})
+	return joinKey("statement", region, []string{function, t.StoredID(in.ID)})
 }
 
 // ItemClaim is the claim on one item of a list that the type shares with other resources, or is empty.
