@@ -67,10 +67,7 @@ func (c crossing) play(t *testing.T, from origin, n int, then sequel) (writes in
 	if c.prepare != nil {
 		c.prepare(w)
 	}
-	kill := fault{Kind: aborted, On: mutating, Skip: n}
-	if then == retried {
-		kill.Kind = killed
-	}
+	kill := then.kill(mutating, n)
 	w.arm(kill)
 	run := w.runFrom(from, c.rollout, c.request)
 	writes, struck = w.script.writes, w.script.struck[kill.Kind] > 0

@@ -32,15 +32,13 @@ func playRevert(t *testing.T, request events.Request, n int, then sequel) (write
 		rig.Must(cloud.Client(w.Cloud, apigatewayv2.NewFromConfig).DeleteApi(w.ctx, &apigatewayv2.DeleteApiInput{ApiId: &w.Record(producer, "Api").PhysicalID}))
 	}
 
-	kill := fault{Kind: aborted, On: mutating, Skip: n}
-	if then == retried {
-		kill.Kind = killed
-	}
+	kill := then.kill(mutating, n)
 	w.arm(kill)
 	run := w.run(a.assembly(), request)
 	writes = w.script.writes
 	w.arm()
-	if w.clock.skip(3 * time.Minute); then == same {
+	w.clock.skip(3 * time.Minute)
+	if then == same {
 		run = w.run(a.assembly(), request)
 	}
 	if w.succeed(run) {

@@ -21,10 +21,7 @@ func killPush(t *testing.T, n int, then sequel) (struck bool) {
 	deploy := func(top string) *events.Run {
 		return w.run(rig.WithImage(a.assembly(), consumer, rig.CDKRepository, "v1", rig.Image("base", top)), plain)
 	}
-	kill := fault{Kind: aborted, On: keeping + "ecr", Skip: n}
-	if then == retried {
-		kill.Kind = killed
-	}
+	kill := then.kill(keeping+"ecr", n)
 	w.arm(kill)
 	run, want := deploy("first"), "base first"
 	struck = w.script.struck[kill.Kind] > 0

@@ -72,10 +72,7 @@ func killMoves(t *testing.T, command events.Command, n int, then sequel) (writes
 		request.Refactor = true
 		result = result.with(func(p *part) { *p = part{Kind: queue, Stack: consumer} }, "Extra")
 	}
-	kill := fault{Kind: aborted, On: mutating, Skip: n}
-	if then == retried {
-		kill.Kind = killed
-	}
+	kill := then.kill(mutating, n)
 	w.arm(kill)
 	run := w.run(result.assembly(), request)
 	writes, struck = w.script.writes, w.script.struck[kill.Kind] > 0

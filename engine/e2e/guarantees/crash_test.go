@@ -131,6 +131,14 @@ const (
 	another sequel = "another upload"
 )
 
+// kill is the fault that strikes the matching call after n others. A handler that is killed is retried; otherwise the execution ends.
+func (then sequel) kill(on string, n int) fault {
+	if then == retried {
+		return fault{Kind: killed, On: on, Skip: n}
+	}
+	return fault{Kind: aborted, On: on, Skip: n}
+}
+
 func has(problems []events.Problem, code string) bool {
 	return slices.ContainsFunc(problems, func(p events.Problem) bool { return p.Code == code })
 }
@@ -145,10 +153,7 @@ func (s scenario) play(t *testing.T, n int, then sequel) (writes int, struck, un
 	} else {
 		w.succeed(w.run(mixed.assembly(), plain))
 	}
-	kill := fault{Kind: aborted, On: mutating, Skip: n}
-	if then == retried {
-		kill.Kind = killed
-	}
+	kill := then.kill(mutating, n)
 	w.arm(kill)
 	run := w.run(s.upload, s.request)
 	writes, struck = w.script.writes, w.script.struck[kill.Kind] > 0
@@ -156,7 +161,8 @@ func (s scenario) play(t *testing.T, n int, then sequel) (writes int, struck, un
 	if then != another {
 		clear(w.watch.unmanaged) // the import has to adopt them all
 	}
-	if w.clock.skip(3 * time.Minute); then == same {
+	w.clock.skip(3 * time.Minute)
+	if then == same {
 		run = w.run(s.upload, s.request)
 	}
 

@@ -51,10 +51,7 @@ func killExport(t *testing.T, n int, then sequel) (writes int, struck bool) {
 	defer w.close()
 	w.succeed(w.run(leaver(), plain))
 	before := []*state.Stack{w.State(producer), w.State(nested)}
-	kill := fault{Kind: aborted, On: mutating, Skip: n}
-	if then == retried {
-		kill.Kind = killed
-	}
+	kill := then.kill(mutating, n)
 	w.arm(kill)
 	run := w.run(leaver(), request)
 	writes, struck = w.script.writes, w.script.struck[kill.Kind] > 0

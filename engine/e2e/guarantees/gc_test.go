@@ -38,10 +38,7 @@ func playGC(t *testing.T, n int, then sequel) (writes int) {
 	w.clock.skip(31 * 24 * time.Hour)
 	recent := publish("3")
 
-	kill := fault{Kind: aborted, On: mutating, Skip: n}
-	if then == retried {
-		kill.Kind = killed
-	}
+	kill := then.kill(mutating, n)
 	w.arm(kill)
 	run := w.run(a.assembly(), request)
 	writes = w.script.writes

@@ -33,10 +33,7 @@ func playOrphan(t *testing.T, n int, then sequel) (writes int, struck bool) {
 		t.Fatal("the vault has nothing to forget")
 	}
 
-	kill := fault{Kind: aborted, On: mutating, Skip: n}
-	if then == retried {
-		kill.Kind = killed
-	}
+	kill := then.kill(mutating, n)
 	w.arm(kill)
 	run := w.run(after.assembly(), request)
 	writes, struck = w.script.writes, w.script.struck[kill.Kind] > 0
