@@ -36,7 +36,7 @@ linters:
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/command", desc: imports point down}
         services:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,tail}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/alarm", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/appcontext", desc: imports point down}
@@ -51,8 +51,9 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/runid", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/installation", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/retry", desc: imports point down}
+            - {pkg: "github.com/stackrun/stackrun/engine/internal/tail", desc: imports point down}
         work:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,execute,adopt,export,scrub,garbage,drift,report,slack}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,tail,execute,adopt,export,scrub,garbage,drift,report,slack}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/execute", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/adopt", desc: imports point down}
@@ -63,7 +64,7 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/report", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/slack", desc: imports point down}
         aws:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,tail,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/lookup", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/simulation", desc: imports point down}
@@ -73,7 +74,7 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/store", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/liveaccount", desc: imports point down}
         planning:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,compare,permission,refactor}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,tail,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,compare,permission,refactor}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/plan", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/policy", desc: imports point down}
@@ -81,7 +82,7 @@ linters:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/permission", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/refactor", desc: imports point down}
         formats:
-          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,compare,permission,refactor,assembly,template,catalog,state,wave}/**"]
+          files: ["**/engine/internal/**", "!$test", "!**/engine/internal/{rig,run,night,command,alarm,appcontext,approval,inbox,job,lease,notify,publish,revert,runfiles,runid,installation,retry,tail,execute,adopt,export,scrub,garbage,drift,report,slack,lookup,simulation,account,registry,provider,store,liveaccount,policy,plan,compare,permission,refactor,assembly,template,catalog,state,wave}/**"]
           deny:
             - {pkg: "github.com/stackrun/stackrun/engine/internal/assembly", desc: imports point down}
             - {pkg: "github.com/stackrun/stackrun/engine/internal/template", desc: imports point down}

@@ -131,6 +131,8 @@ type Change struct {
 	RouteReason string `json:"routeReason,omitempty"`
 	// Handover is set on a HandOver. Note then says what that costs.
 	Handover Handover `json:"handover,omitempty"`
+	// Gone says of a Delete that AWS no longer has the resource, so that only its record goes.
+	Gone bool `json:"gone,omitempty"`
 }
 
 // PropertyChange is one difference. An absent side is omitted.

@@ -259,6 +259,10 @@ func TestOnBuildahAnImageHasItsTargetArgumentsAndPlatform(t *testing.T) {
 	must(0, os.WriteFile(home+"/storage.conf", []byte(settings), 0o666))
 	t.Setenv("CONTAINERS_STORAGE_CONF", home+"/storage.conf")
 	t.Setenv("BUILDAH_ISOLATION", "chroot")
+	// buildah needs a signature policy, and only a system's own package puts one in /etc.
+	must(0, os.MkdirAll(home+"/.config/containers", 0o777))
+	must(0, os.WriteFile(home+"/.config/containers/policy.json", []byte(`{"default": [{"type": "insecureAcceptAnything"}]}`), 0o666))
+	t.Setenv("HOME", home)
 	if out, err := exec.Command("buildah", "images").CombinedOutput(); err != nil {
 		t.Skipf("buildah is not installed, or does not run here: %v %s", err, out)
 	}

@@ -31,8 +31,18 @@ func withAWSDefaults(r *wire.Request, backend wire.Handler) *wire.Response {
 		return cmp.Or(untouchedSetting(r), answer)
 	case r.Service == "sns" && r.Operation == "GetDataProtectionPolicy" && answer.Status == http.StatusInternalServerError:
 		return r.Result("")
+	case answer.Status == http.StatusInternalServerError && unusedFeatures[r.Service+":"+r.Operation] != nil:
+		return wire.Reply(unusedFeatures[r.Service+":"+r.Operation])
 	}
 	return answer
+}
+
+// unusedFeatures has AWS's answers, for a resource without the feature, to reads that moto lacks. A client would retry moto's 500.
+var unusedFeatures = map[string]value.Object{
+	"dynamodb:DescribeContributorInsights":         {"ContributorInsightsStatus": "DISABLED"},
+	"dynamodb:DescribeKinesisStreamingDestination": {"KinesisDataStreamDestinations": []any{}},
+	"logs:DescribeIndexPolicies":                   {"indexPolicies": []any{}},
+	"logs:GetDataProtectionPolicy":                 {},
 }
 
 const ownershipHeader = "X-Amz-Object-Ownership"

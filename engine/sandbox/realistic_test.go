@@ -2,8 +2,12 @@ package sandbox_test
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -126,6 +130,54 @@ func TestANewRoleIsRefusedForAsLongAsTheSeedSays(t *testing.T) {
 	if first, again, other := lag(1), lag(1), lag(2); first < 7*time.Second || first > 12*time.Second || again != first || other == first {
 		t.Errorf("the lag was %v and %v with one seed, and %v with another", first, again, other)
 	}
+}
+
+func TestTheRecordHasTheTimesDrawnAndPinsThemToNames(t *testing.T) {
+	lags := func(names ...string) map[string]time.Duration {
+		a := realistic(t, 1, sandbox.Options{})
+		pins := strings.NewReader(`{"IAM::Role": ["App-First", "App-Second"]}`)
+		must(0, must(http.DefaultClient.Do(must(http.NewRequest(http.MethodPut, a.URL()+"/_model", pins)))).Body.Close())
+		var role *string
+		for _, name := range names {
+			role = must(cloud.Client(a.user, iam.NewFromConfig).CreateRole(a.ctx, &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: new("{}")})).Role.Arn
+		}
+		var record struct {
+			Draws []struct {
+				Names  []string
+				Period string
+				Lasts  time.Duration
+			}
+		}
+		answer := must(http.Get(a.URL() + "/_model"))
+		must(0, errors.Join(json.NewDecoder(answer.Body).Decode(&record), answer.Body.Close()))
+		lags := map[string]time.Duration{}
+		for _, d := range record.Draws {
+			if d.Period == "new role" {
+				lags[d.Names[0]] = d.Lasts
+			}
+		}
+		a.pass(lags[names[len(names)-1]] - time.Millisecond)
+		a.refused(errOf(a.function(a.user, "f", role, nil)), "cannot be assumed by Lambda")
+		a.pass(time.Millisecond)
+		must(a.function(a.user, "f", role, nil))
+		return lags
+	}
+	one, other := lags("App-First-1A", "App-Second-2B"), lags("app-sec-99", "App-First")
+	if one["App-First-1A"] != other["App-First"] || one["App-Second-2B"] != other["app-sec-99"] || one["App-First-1A"] == one["App-Second-2B"] {
+		t.Errorf("the lags were %v in one order and %v in the other", one, other)
+	}
+}
+
+func TestAReadThatTheBackendLacksFindsTheFeatureUnused(t *testing.T) {
+	lacking := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "not implemented", http.StatusInternalServerError)
+	}))
+	defer lacking.Close()
+	a := realistic(t, 1, sandbox.Options{Backend: lacking.URL, Simulate: true})
+	client := cloud.Client(a.user, dynamodb.NewFromConfig)
+	insights := must(client.DescribeContributorInsights(a.ctx, &dynamodb.DescribeContributorInsightsInput{TableName: new("orders")}))
+	equal(t, "status", insights.ContributorInsightsStatus, tables.ContributorInsightsStatusDisabled)
+	a.refused(errOf(client.DescribeTable(a.ctx, &dynamodb.DescribeTableInput{TableName: new("orders")})), "500")
 }
 
 func TestCloudControlsHandlersMeetTheLagToo(t *testing.T) {

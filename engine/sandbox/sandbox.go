@@ -40,6 +40,8 @@ type Options struct {
 	Listen   string // default 127.0.0.1:0
 	Backend  string // the URL of moto or another emulator; empty is kumo in process
 	Simulate bool   // accept what AWS would refuse for want of something outside the assembly
+	// RefuseCustomResources has a plan with a custom resource refused, for a sandbox in which nothing would answer it.
+	RefuseCustomResources bool
 	// Realistic, if set, has the sandbox lag and refuse as AWS does.
 	Realistic *Realism
 	// SessionLife, if set, is the longest that one account's session in another lasts, in real time.

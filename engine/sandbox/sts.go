@@ -31,6 +31,9 @@ func (a *account) identity(r *wire.Request) *wire.Response {
 	if s.playsHandlers() {
 		about["handlers"] = true
 	}
+	if s.options.RefuseCustomResources {
+		about["refusesCustom"] = true
+	}
 	answer.Header.Set("X-Stackrun-Sandbox", string(wire.Marshal(about)))
 	return answer
 }

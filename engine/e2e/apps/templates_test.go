@@ -113,7 +113,7 @@ func TestRefAndAttributesAreCloudFormationsOnCloudControl(t *testing.T) {
 }
 
 // D26, D27
-func TestWaitsForRoutingAreDroppedOnCreateAndKeptOnDelete(t *testing.T) {
+func TestWaitsForRoutingAreDroppedUnlessTheRequestKeepsThem(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	app := rig.App(stack("App",
@@ -129,7 +129,7 @@ func TestWaitsForRoutingAreDroppedOnCreateAndKeptOnDelete(t *testing.T) {
 	if !run.Operations[started("Role")].Started.Before(run.Operations[started("Route")].Ended) {
 		t.Error("the role waited for the route")
 	}
-	precedes(t, r.Destroy(app), "delete Role", "delete Route")
+	precedes(t, r.Succeeded(r.Direct(app, events.Request{Command: events.Destroy, NoAggressiveVpcParallel: true})), "delete Role", "delete Route")
 	precedes(t, r.Succeeded(r.Direct(app, events.Request{NoAggressiveVpcParallel: true})), "create Route", "create Role")
 }
 

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stackrun/stackrun/engine"
+	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/runfiles"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -61,6 +63,68 @@ func TestADeployWaitsForAGCThatIsAboutToDeleteItsAsset(t *testing.T) {
 	}
 	s.Succeeded(deployed)
 	s.holds("one")
+}
+
+func TestADeployThatIsSlowToLockNoticesAGCThatCameMeanwhile(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	looked, arrived := make(chan struct{}), make(chan struct{})
+	noteLook := sync.OnceFunc(func() { close(looked) })
+	s.Intercept(func(c sandbox.Call, next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if c.Operation == "UpdateItem" {
+				<-arrived
+			}
+			next.ServeHTTP(w, r)
+			if bytes.Contains(c.Body, []byte("(assets)")) {
+				noteLook()
+			}
+		})
+	})
+	deployed := s.start(engine.Job{FS: release("one"), Request: events.Request{LockTimeout: "0s"}})
+	<-looked
+	_, _, err := s.Store.Acquire(t.Context(), store.Assets, store.Holder{Run: "gc"}, s.Clock.Now().Add(day), store.Lease{})
+	rig.Must(0, err)
+	s.Clock.Advance(lease.CollectorDelay)
+	close(arrived)
+	if p := s.Failed(<-deployed, "LOCK_ERROR"); !strings.Contains(p.Message, "a gc") {
+		t.Errorf("it says %q", p.Message)
+	}
+}
+
+func TestAGCLeavesDeploysTimeToLockBeforeItLooksAtTheirLeases(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.put("one")
+	var locked, looked atomic.Int64
+	s.Intercept(func(c sandbox.Call, next http.Handler) http.Handler {
+		switch {
+		case bytes.Contains(c.Body, []byte("if_not_exists(#journal")):
+			locked.Store(s.Clock.Now().UnixNano())
+		case c.Operation == "Scan" && locked.Load() != 0:
+			looked.CompareAndSwap(0, s.Clock.Now().UnixNano())
+		}
+		return next
+	})
+	s.gc(atOnce)
+	if waited := time.Duration(looked.Load() - locked.Load()); waited < lease.CollectorDelay {
+		t.Errorf("it looked after %s", waited)
+	}
+}
+
+func TestAnAssetThatIsSentWithoutAskingOverwritesNothingOfAnotherApp(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Deploy(release("one"))
+	s.putAs(key("two"), "theirs", map[string]string{store.PublisherMetadata: "app=other", store.ChecksumMetadata: "any"})
+	s.Failed(s.Direct(release("two"), events.Request{}), "ASSET_CONFLICT")
+	assets := &store.Store{Cloud: s.Cloud, Bucket: s.bucket}
+	if got := rig.Must(assets.Get(t.Context(), key("two"))).Data; string(got) != "theirs" {
+		t.Errorf("the key holds %q", got)
+	}
+	s.Deploy(release("three"))
+	s.Deploy(release("one")) // which is new to state, and there already
+	s.holds("one", "two", "three")
 }
 
 func TestAGCSparesTheAssetOfADeployThatHasSkippedItsUpload(t *testing.T) {
@@ -138,7 +202,7 @@ func TestAnUploadNeedsApprovalAndCannotHarmAnotherApp(t *testing.T) {
 	s.put("awaited", "unused")
 	s.Failed(submit("a", atOnce), "USAGE_ERROR")
 	approve(submit("a", collect))
-	s.SkipAhead(31 * day)
+	s.Clock.Advance(31 * day)
 	s.Await(s.Upload(release("awaited"), events.Request{}), events.AwaitingApproval)
 
 	asking := submit("b", collect)

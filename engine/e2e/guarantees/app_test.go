@@ -214,6 +214,8 @@ func (p part) resources(id, name string, mark any) object {
 		return object{id: declare(parameterType, object{"Type": "String", "Description": mark, "Value": targetsOutput})}
 	case wrapped:
 		return p.wrappedResources(id, name, mark)
+	case granted:
+		return p.grantedResources(id, name, mark)
 	case gateway:
 		return object{id: declare(gatewayType, object{"Description": mark, "AmazonSideAsn": 64512 + p.Generation})}
 	default:

@@ -104,6 +104,7 @@ func (w *world) inventory() map[identity]string {
 	}
 	w.listTopics(all)
 	w.listWrapped(all)
+	w.listGranted(all)
 	apis := cloud.Client(w.Cloud, apigatewayv2.NewFromConfig)
 	for _, a := range rig.Must(apis.GetApis(w.ctx, &apigatewayv2.GetApisInput{})).Items {
 		all[identity{apiType, *a.ApiId}] = aws.ToString(a.Description)
@@ -160,12 +161,12 @@ func markOf(r *state.Record) any {
 	switch r.Type {
 	case subscriptionType:
 		return ""
-	case queueType, topicType:
+	case queueType, topicType, tableType:
 		if tags, _ := r.Properties["Tags"].([]any); len(tags) > 0 {
 			return value.Get(tags[0], "Value")
 		}
 		return "" // as the inventory has it
-	case policyType:
+	case policyType, rolePolicyType:
 		return value.Get(r.Properties, "PolicyDocument", "Id")
 	case integrationType:
 		return r.Properties["IntegrationUri"]

@@ -208,7 +208,7 @@ func TestARunKilledAfterAnyWriteLosesNothingWhileAWSLags(t *testing.T) {
 // killEverywhere plays each scenario with each sequel: at some seeded points, or in a soak at all.
 func killEverywhere(t *testing.T, realistic bool, sampled int) {
 	t.Parallel()
-	for i, s := range slices.Concat(scenarios(), []scenario{importing(), scrubbing()}, routeScenarios()) {
+	for i, s := range slices.Concat(scenarios(), []scenario{importing(), scrubbing()}, routeScenarios(), []scenario{headStart()}) {
 		s.realistic = realistic
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()

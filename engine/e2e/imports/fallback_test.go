@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
@@ -20,6 +21,7 @@ func TestOtherTypesAreImportedThroughCloudControl(t *testing.T) {
 	s.given("First", typ, props, "a")
 	s.given("Second", typ, s.model(typ, `"AutoScalingGroupName": "b"`), "b")
 	same(t, "listings", called(s.Calls(), "ListResources"), 0)
+	s.Clock.Advance(lookup.SchemaLife)
 	imported(s.Rig, s.app(), with(dryRun, "First", "a", "Second", "b")).exits(0)
 	same(t, "schema requests", called(s.Calls(), "DescribeType"), 1)
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stackrun/stackrun/engine"
+	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	. "github.com/stackrun/stackrun/engine/internal/rig/scene" //nolint:revive,staticcheck // its shorthands spell the templates
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -179,6 +180,7 @@ func TestMalformedFlagsAreUsageErrors(t *testing.T) {
 
 // describing has the registry answer with a schema of the test's.
 func describing(s Scene, schema string) {
+	s.Clock.Advance(lookup.SchemaLife)
 	s.Intercept(func(c sandbox.Call, next http.Handler) http.Handler {
 		if c.Operation != "DescribeType" {
 			return next
@@ -207,6 +209,7 @@ func TestCreateOnlyPropertiesComeFromRulesThenTheRegistryThenTheBundle(t *testin
 	s.Intercept(nil)
 	s.Up(application(`"ComputePlatform": "Lambda"`))
 	s.Deny("AccessDenied", Match("DescribeType"))
+	s.Clock.Advance(lookup.SchemaLife)
 	run := s.Up(application(`"ComputePlatform": "ECS"`))
 	s.Ran(run, "App", "create cc-api, delete cc-api")
 	s.Warned(run, "SCHEMA_BUNDLED", "AWS::CodeDeploy::Application")

@@ -32,7 +32,7 @@ func tourGC(in *installation) {
 		return in.Succeeded(in.approve(rig.Must(in.person("uploader").Submit(ctx, "app", job))))
 	}
 	collect()
-	in.SkipAhead(31 * 24 * time.Hour)
+	in.Clock.Advance(31 * 24 * time.Hour)
 	deleted := map[events.AssetStoreKind]bool{}
 	for _, g := range collect().Garbage {
 		deleted[g.Kind] = deleted[g.Kind] || g.Deleted.Count > 0

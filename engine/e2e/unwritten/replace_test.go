@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stackrun/stackrun/engine"
+	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/rig"
 	. "github.com/stackrun/stackrun/engine/internal/rig/scene" //nolint:revive,staticcheck // its shorthands spell the templates
 	"github.com/stackrun/stackrun/engine/sandbox"
@@ -83,6 +84,7 @@ func TestARetainedResourceIsNeverDeletedFirst(t *testing.T) {
 
 // registry has DescribeType answered by a handler.
 func registry(s Scene, answer func(c sandbox.Call, next http.Handler) http.Handler) {
+	s.Clock.Advance(lookup.SchemaLife)
 	s.Intercept(func(c sandbox.Call, next http.Handler) http.Handler {
 		if c.Operation == "DescribeType" {
 			return answer(c, next)

@@ -3,6 +3,7 @@ package assembly
 import (
 	"context"
 	"io"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
@@ -136,6 +137,24 @@ func (a *Assembly) CheckAsset(f FileAsset) error {
 		return err
 	}
 	return a.walk(source, true, func(string, file) error { return nil })
+}
+
+// IsWithin reports whether an asset is known to have no more than so many bytes, before any compression.
+func (a *Assembly) IsWithin(f FileAsset, limit int64) bool {
+	if f.Built {
+		return false
+	}
+	source, err := a.assetSource(f)
+	if err != nil || !f.Zip {
+		return err == nil && source.info.Size() <= limit
+	}
+	err = a.walk(source, true, func(_ string, entry file) error {
+		if limit -= entry.info.Size(); limit < 0 {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return err == nil && limit >= 0
 }
 
 // WriteAsset streams an asset. A folder becomes a zip archive whose bytes depend only on

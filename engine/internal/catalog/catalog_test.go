@@ -208,7 +208,7 @@ func TestOnlyWaitsForRoutingAreDropped(t *testing.T) {
 	// D26
 	for pair, want := range map[string]bool{
 		"IAM::Role EC2::Route": true, "IAM::Policy EC2::Route": true, "Lambda::Function EC2::SubnetRouteTableAssociation": true,
-		"Lambda::Url EC2::Route": true, "Lambda::EventSourceMapping EC2::Route": false,
+		"Lambda::Url EC2::Route": true, "EC2::SecurityGroup EC2::Route": true, "Lambda::EventSourceMapping EC2::Route": false,
 		"Lambda::Function EC2::NatGateway": false, "EC2::Instance EC2::Route": false, "CloudFormation::CustomResource EC2::Route": false,
 	} {
 		if from, to, _ := strings.Cut(pair, " "); of(from).IgnoresDependsOn(of(to)) != want {

@@ -46,6 +46,15 @@ func (t *Type) Collides(a, b value.Object) bool {
 	return x.exclusive && value.Alike(x.key, y.key)
 }
 
+// NamedWithinParent reports whether only another child of the same parent can have a resource's name.
+func (t *Type) NamedWithinParent(props value.Object) bool {
+	key := t.place(props).key
+	return slices.ContainsFunc(t.Parents(props), func(parent Parent) bool {
+		name, isText := parent.Name.(string)
+		return isText && value.Any(key, func(leaf any) bool { return leaf == any(name) })
+	})
+}
+
 func (t *Type) address(in Instance) address {
 	if t.Custom { // each handler has ids of its own
 		return address{id: in.ID, scope: []any{in.Properties["ServiceToken"]}}

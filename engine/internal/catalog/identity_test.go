@@ -1,6 +1,10 @@
 package catalog
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/stackrun/stackrun/engine/internal/value"
+)
 
 func TestThingsAreToldApartByIDAndByPlace(t *testing.T) {
 	type record struct{ id, props string }
@@ -38,6 +42,22 @@ func TestThingsAreToldApartByIDAndByPlace(t *testing.T) {
 		}
 		if got := of(c.key).Collides(a.Properties, b.Properties); got != c.collide {
 			t.Errorf("%s: collide is %t", c.name, got)
+		}
+	}
+}
+
+func TestOnlyANameThatItsParentScopesIsFreeUnderANewParent(t *testing.T) {
+	for typ, c := range map[string]struct {
+		props value.Object
+		want  bool
+	}{
+		"AWS::ApiGateway::Method": {value.Object{"RestApiId": "a", "ResourceId": "r", "HttpMethod": "GET"}, true},
+		"AWS::IAM::Policy":        {value.Object{"Roles": []any{"r"}, "PolicyName": "p"}, true},
+		"AWS::IAM::ManagedPolicy": {value.Object{"Roles": []any{"r"}, "ManagedPolicyName": "p"}, false},
+		"AWS::SQS::Queue":         {value.Object{"QueueName": "q"}, false},
+	} {
+		if got := Lookup(typ).NamedWithinParent(c.props); got != c.want {
+			t.Errorf("%s: got %t", typ, got)
 		}
 	}
 }

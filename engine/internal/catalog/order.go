@@ -131,7 +131,7 @@ func (t *Type) Invokes(sets func(property string) bool) bool {
 func (t *Type) Routes() bool { return slices.Contains(routing, t.key) }
 
 var (
-	needNoRouting = types(`IAM::{Role,Policy} Lambda::{Function,Url}`)
+	needNoRouting = types(`IAM::{Role,Policy} Lambda::{Function,Url} EC2::SecurityGroup`)
 	routing       = types(`EC2::{Route,SubnetRouteTableAssociation}`)
 )
 
@@ -141,6 +141,10 @@ var (
 func (t *Type) IgnoresDependsOn(other *Type) bool {
 	return slices.Contains(needNoRouting, t.key) && other.Routes()
 }
+
+// SharedWithOthers reports whether a type that IgnoresDependsOn may also serve a resource that needs the routes from its
+// start, as a security group may serve an instance.
+func (t *Type) SharedWithOthers() bool { return t.key == "EC2::SecurityGroup" }
 
 // RoleProperty is the property that names the role which the resource's code runs as, or "".
 func (t *Type) RoleProperty() string {

@@ -12,9 +12,8 @@ import (
 var oneWriter = []struct{ parent, property, writers string }{
 	{"function", "FunctionName", "AWS::Lambda::{Permission,Version,Alias,EventInvokeConfig}"},
 	{"function", "TargetFunctionArn", "AWS::Lambda::Url"},
-	{"REST API", "RestApiId", `AWS::ApiGateway::{Resource,Method,Deployment,Stage,Authorizer,Model,RequestValidator}
-		AWS::ApiGateway::{GatewayResponse,DocumentationPart,DocumentationVersion}`},
-	{"API", "ApiId", "AWS::ApiGatewayV2::{Route,RouteResponse,Integration,IntegrationResponse,Stage,Deployment,Authorizer,Model}"},
+	{"REST API", "RestApiId", restAPIParts},
+	{"API", "ApiId", v2APIParts},
 	{"GraphQL API", "ApiId", "AWS::AppSync::{GraphQLSchema,DataSource,Resolver,FunctionConfiguration,ApiKey}"},
 	{"bucket", "Bucket", "AWS::S3::BucketPolicy"},
 	{"bucket", "BucketName", "Custom::S3BucketNotifications"},

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Timing is how long AWS may take over a type's resources. These are bounds on patience, not
-// typical times: a wait ends as soon as AWS answers well.
+// Timing is how long AWS may take over a type's resources. All but Usual are bounds on patience:
+// a wait ends as soon as AWS answers well.
 type Timing struct {
 	// Lag is how long a new resource may be "not found" by its own service.
 	Lag time.Duration
@@ -19,10 +19,18 @@ type Timing struct {
 	Busy time.Duration
 	// Limit is how long one operation of a slow type may take. It is zero for other types.
 	Limit time.Duration
+	// Usual is when the operations that AWS finishes later mostly end. It only decides what starts
+	// first and when to look, so a wrong one costs time or calls. It is zero if that is not known.
+	Usual Span
 }
 
-// durations maps a time to the types that have it. "Service::*" stands for the rest of a service.
-type durations map[time.Duration]string
+// Span is a range of times since an operation began.
+type Span struct{ From, Until time.Duration }
+
+// byTime maps a time to the types that have it. "Service::*" stands for the rest of a service.
+type byTime[T comparable] map[T]string
+
+type durations = byTime[time.Duration]
 
 const (
 	usualLag  = 20 * time.Second
@@ -62,11 +70,23 @@ var (
 		12 * time.Hour: `DynamoDB::* RDS::* DocDB::* Neptune::* Redshift::* ElastiCache::* MemoryDB::* OpenSearchService::*
 			Elasticsearch::*`,
 	}.index()
+
+	// Each span covers a type's creates, updates and deletes, as AWS's guides and others' benchmarks report them.
+	usual = byTime[Span]{
+		{250 * time.Millisecond, 4 * time.Minute}: "Lambda::Function", // the minutes are for one in a VPC
+		{time.Second, 30 * time.Second}:           "DynamoDB::{Table,GlobalTable} ApiGateway::Account",
+		{2 * time.Second, 90 * time.Second}:       "Lambda::EventSourceMapping Kinesis::Stream KinesisFirehose::DeliveryStream",
+		{5 * time.Second, 3 * time.Minute}:        "EC2::{Instance,VPCEndpoint} EFS::MountTarget",
+		{30 * time.Second, 4 * time.Minute}:       "EC2::NatGateway ECS::Service",
+		{time.Minute, 6 * time.Minute}:            "CloudFront::Distribution ElasticLoadBalancingV2::LoadBalancer",
+		{2 * time.Minute, 20 * time.Minute}: `RDS::{DBInstance,DBCluster} Redshift::Cluster EKS::{Cluster,Nodegroup}
+			ElastiCache::{CacheCluster,ReplicationGroup,ServerlessCache} OpenSearchService::Domain Elasticsearch::Domain`,
+	}.index()
 )
 
-func (d durations) index() func(key string) time.Duration {
-	byKey := sync.OnceValue(func() map[string]time.Duration {
-		all := map[string]time.Duration{}
+func (d byTime[T]) index() func(key string) T {
+	byKey := sync.OnceValue(func() map[string]T {
+		all := map[string]T{}
 		for duration, list := range d {
 			for _, key := range types(list) {
 				all[key] = duration
@@ -74,7 +94,7 @@ func (d durations) index() func(key string) time.Duration {
 		}
 		return all
 	})
-	return func(key string) time.Duration {
+	return func(key string) T {
 		service, _, _ := strings.Cut(key, "::")
 		return cmp.Or(byKey()[key], byKey()[service+"::*"])
 	}
@@ -87,7 +107,19 @@ func (t *Type) Timing() Timing {
 		Misreported: misreported(t.key),
 		Busy:        cmp.Or(busy(t.key), usualBusy),
 		Limit:       limits(t.key),
+		Usual:       usual(t.key),
 	}
+}
+
+// AccessLag is how long IAM usually takes to spread a new role or policy. AWS promises no bound.
+var AccessLag = Span{5 * time.Second, 15 * time.Second}
+
+// Delay is the least time for which a resource of the type usually holds up those that need it.
+func (t *Type) Delay() time.Duration {
+	if t.IsRole() || t.AttachesToRoles() != "" {
+		return AccessLag.From
+	}
+	return usual(t.key).From
 }
 
 var (
@@ -96,7 +128,8 @@ var (
 		SNS::{TopicPolicy,TopicInlinePolicy} Lambda::Permission Logs::ResourcePolicy SecretsManager::ResourcePolicy`)
 	carryRoles = types(`Lambda::{Function,Version,Alias} IAM::InstanceProfile EC2::LaunchTemplate AutoScaling::LaunchConfiguration
 		ECS::TaskDefinition ApiGateway::Account AppSync::DataSource CodeDeploy::DeploymentGroup`)
-	storeText = types(`SSM::Parameter CloudWatch::{Alarm,Dashboard} CloudFormation::WaitConditionHandle`)
+	namedEarly = types(`DynamoDB::Table Lambda::Function`)
+	storeText  = types(`SSM::Parameter CloudWatch::{Alarm,Dashboard} CloudFormation::WaitConditionHandle`)
 )
 
 // GrantsAccess reports whether the type is an identity or a policy, which takes a while to apply.
@@ -108,6 +141,10 @@ func (t *Type) IsRole() bool { return t.key == "IAM::Role" }
 // CarriesRole reports whether using a resource of the type uses the role that it names, as an
 // event source mapping needs the rights of its function.
 func (t *Type) CarriesRole() bool { return slices.Contains(carryRoles, t.key) }
+
+// NamedOnAcceptance reports whether the type's SDK provider gives a new resource's id and ARNs as
+// soon as AWS accepts its create, which is well before it is ready.
+func (t *Type) NamedOnAcceptance() bool { return slices.Contains(namedEarly, t.key) }
 
 // ChecksReferences is false for a type that stores the ids in its properties without a look at
 // them, so that no other resource's lag can explain its failure.

@@ -11,7 +11,7 @@ import (
 func TestATypesOwnTimeOutranksItsServices(t *testing.T) {
 	for name, want := range map[string]Timing{
 		"AWS::EC2::Subnet":     {Lag: time.Minute, Misreported: 15 * time.Second, Busy: 5 * time.Minute, Limit: time.Hour},
-		"AWS::RDS::DBInstance": {Lag: usualLag, Busy: 15 * time.Minute, Limit: 12 * time.Hour},
+		"AWS::RDS::DBInstance": {Lag: usualLag, Busy: 15 * time.Minute, Limit: 12 * time.Hour, Usual: Span{2 * time.Minute, 20 * time.Minute}},
 		"Custom::Thing":        {Lag: usualLag, Busy: usualBusy},
 	} {
 		if got := Lookup(name).Timing(); got != want {
@@ -21,7 +21,7 @@ func TestATypesOwnTimeOutranksItsServices(t *testing.T) {
 }
 
 func TestTheAccessAndParentTablesNameRealTypesAndProperties(t *testing.T) {
-	for _, key := range slices.Concat(grantAccess, carryRoles, storeText) {
+	for _, key := range slices.Concat(grantAccess, carryRoles, namedEarly, storeText) {
 		if !Lookup("AWS::" + key).Known {
 			t.Errorf("there is no type %s", key)
 		}

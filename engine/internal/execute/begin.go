@@ -37,14 +37,18 @@ func (t *turn) open(intent Intent, progress *Progress) *openOperation {
 	defer t.mu.Unlock()
 	j := t.journalOf(t.Stack)
 	early := j.open[t.Key]
+	if early != nil && early.Action != intent.Action {
+		early = nil
+	}
+	mayHaveBeenSent := early != nil && early.interrupted // by a dead slice
 	switch {
-	case early != nil && early.interrupted: // a dead slice may have sent it
+	case mayHaveBeenSent && intent.Action == create:
 		progress = &Progress{Phase: operation.Finding, Resumed: true, Born: cmp.Or(early.lastCall, intent.Started)}
 		intent.Started = early.Started
 	case intent.Ask:
 		progress.Born = intent.Started
 	case intent.Action != create:
-		progress = &Progress{Born: j.writes.born(t.Stack, t.LogicalID)}
+		progress = &Progress{Born: j.writes.born(t.Stack, t.LogicalID), Resumed: mayHaveBeenSent}
 	}
 	sequence := j.write(t.background, Entry{Step: t.Key, Intent: &intent, Progress: progress})
 	op := j.open[t.Key]

@@ -43,7 +43,10 @@ func (l *lane) advance(ctx context.Context, op *openOperation) (delay, error) {
 		c.end(events.Done, nil)
 		return delay{}, nil
 	}
-	if err := l.journalOf(op.Stack).journal.Sync(op.needsDurable); err != nil {
+	journal, intent := l.journalOf(op.Stack).journal, op.needsDurable
+	if mayReadFirst := op.Action == remove && c.facts.Stepwise; mayReadFirst {
+		go journal.Sync(intent) //nolint:errcheck // the guard of its first change gets the error
+	} else if err := journal.Sync(intent); err != nil {
 		return delay{}, err
 	}
 	method, progress := operation.Prepare(c.facts, op.Progress)
@@ -104,7 +107,14 @@ func (l *lane) newCall(op *openOperation) *call {
 
 // send calls the provider.
 func (c *call) send(ctx context.Context, method operation.Method) (resource.Result, error) {
-	ctx, cancel := context.WithTimeout(c.guarded(ctx, c.journalOf(c.op.Stack)), longestCall)
+	j, intent := c.journalOf(c.op.Stack), c.op.needsDurable
+	guard := func() error {
+		if err := j.journal.Sync(intent); err != nil {
+			return err
+		}
+		return c.entitled(j)
+	}
+	ctx, cancel := context.WithTimeout(cloud.WithGuard(ctx, guard), longestCall)
 	defer cancel()
 	c.request = c.newRequest()
 	switch method {
@@ -203,7 +213,7 @@ func (c *call) conclude(result resource.Result, err error) time.Duration {
 
 func answerOf(result resource.Result, cause error) operation.Answer {
 	answer := operation.Answer{
-		Handle: result.Handle, RetryAfter: result.RetryAfter, Foreign: result.Foreign, Damaged: len(result.Warnings) > 0,
+		Handle: result.Handle, RetryAfter: result.RetryAfter, Gone: result.Gone, Foreign: result.Foreign, Damaged: len(result.Warnings) > 0,
 
 		Failed: cause != nil, Class: cloud.Classify(cause), Throttled: cloud.Throttled(cause), NameHeld: cloud.NameHeld(cause),
 		Ours:         cloud.Code(cause) == "" && cloud.Classify(cause) == cloud.Terminal || fault.Coded(cause),

@@ -17,8 +17,8 @@ import (
 	"github.com/stackrun/stackrun/events"
 )
 
-// errAbsent ends a create that was only looked for, and is not there.
-var errAbsent = errors.New("the create did not happen")
+// errAbsent ends a create or a delete that was only asked about, and has not happened.
+var errAbsent = errors.New("the operation did not happen")
 
 // endCreate records how a create has ended.
 func (c *call) endCreate(how operation.Ending, result resource.Result, err error) {

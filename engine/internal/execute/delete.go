@@ -42,7 +42,7 @@ func (t *turn) delete() error {
 	case after.busy:
 	case r == nil && held != nil:
 		t.note(retain, count, held)
-	case r == nil && t.did(remove):
+	case r == nil && (t.did(remove) || t.GoesWithContainer):
 		t.finish(count)
 	case r == nil && part == state.Resources && t.wentWithParent():
 		t.finish(count)
@@ -89,7 +89,7 @@ func (t *turn) beginDelete(part state.Part, slot string, r *state.Record, policy
 	request := t.Plan.Request
 	isReplaced := recreating || part == state.Leftovers && !t.Undo
 	intent := Intent{
-		Action: remove, Part: part, Slot: slot, Recreating: recreating, RemoveProtection: request.RemoveProtection,
+		Action: remove, Part: part, Slot: slot, Parts: t.Parts, Recreating: recreating, RemoveProtection: request.RemoveProtection,
 		Empty: r.Facts().EmptiedOnDelete(r.Properties) || request.ForceStatefulRecreation && isReplaced,
 	}
 	if plan.WantsSnapshot(r, policy) && !request.SkipFinalSnapshot {

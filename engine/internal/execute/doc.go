@@ -11,7 +11,8 @@
 //
 // Each top-level stack has a journal for the run. An operation's intent is durable there before
 // its first mutating call, so whoever reads the journal next can ask AWS what became of it. An
-// early intent is one that was written up front, for a create that its generated name identifies.
+// early intent is one that was written up front, for a create that its generated name identifies,
+// or for a delete of which a read tells whether it happened.
 // A slice knows only what follows from the journal's entries, so the next slice knows the same.
 //
 // To fence is to write a new epoch to the journal, after which earlier slices can write no more.
@@ -21,8 +22,9 @@
 //
 // # Files
 //
-//	slice.go, schedule.go     a slice, and the order of its steps
+//	slice.go, schedule.go     a slice, and the order of its steps; path.go and overlap.go say which go first
 //	steps.go, begin.go        a turn; ensure.go, restore.go and delete.go are its kinds
+//	announce.go               deletes with early intents
 //	call.go, end.go           a provider call; create.go, update.go and removed.go record the outcome
 //	entry.go, journal.go      the journal's format, and what follows from it
 //	inherit.go, release.go    a thing passes from one record to another; holders.go finds who has it

@@ -64,15 +64,23 @@ func (c *call) end(outcome events.Outcome, err error, edits ...state.Edit) {
 		end.Error = c.problem(err)
 		_, end.Running = errors.AsType[stillRunning](err)
 	}
+	partEdits, partDeletes := c.partsGone(end)
 
 	c.mu.Lock()
 	j := c.journalOf(c.op.Stack)
-	sequence := j.write(c.background, Entry{Step: c.op.step, End: end, Edits: edits, Warnings: c.warnings})
-	if !c.op.hadEarlyIntent {
+	sequence := j.write(c.background, Entry{
+		Step: c.op.step, End: end, Edits: append(edits, partEdits...), Operations: partDeletes, Warnings: c.warnings,
+	})
+	// A handler's delete, unlike one of our own, may fail when it is repeated after what it relied on has gone.
+	canBeRepeated := c.destroys() && c.op.Action == remove && c.facts.Stepwise
+	if !c.op.hadEarlyIntent && !canBeRepeated {
 		j.lastDurableResult = sequence
 	}
 	c.mu.Unlock()
 	c.writers.leaveAll(c.op.step)
+	for _, deleted := range partDeletes {
+		c.observe(deleted)
+	}
 	if !end.Absent {
 		c.observe(end.Operation)
 	}

@@ -28,7 +28,7 @@ type Entry struct {
 	// Prepared holds a move's edits until an entry is Resolved, which repeats them if the move has happened.
 	Prepared *Prepared `json:"prepared,omitempty"`
 	Resolved bool      `json:"resolved,omitempty"`
-	// Operations are the moves that Edits make, or the records that they forget.
+	// Operations are the moves that Edits make, the records that they forget, or the parts that went with their container.
 	Operations []events.Operation `json:"operations,omitempty"`
 
 	// Stop ends the lane's forward work, and Undo starts its rollback.
@@ -67,6 +67,8 @@ type Intent struct {
 	// resource that it replaces goes.
 	Part state.Part `json:"part,omitempty"`
 	Slot string     `json:"slot,omitempty"`
+	// Parts are the resources that AWS removes with a delete, so that their records go in the same entry.
+	Parts []string `json:"parts,omitempty"`
 
 	HandOver HandOver `json:"handOver,omitzero"`
 	// Sides is set on an update that starts from drift, or returns to it.
@@ -74,7 +76,7 @@ type Intent struct {
 	// Remakes marks the create of a resource that state has, and AWS has not. It replaces nothing.
 	Remakes bool `json:"remakes,omitempty"`
 
-	// Early marks a create that is announced ahead of its turn, with part of its properties.
+	// Early marks a create or a delete that is announced ahead of its turn. Such a create has only part of its properties.
 	Early bool `json:"early,omitempty"`
 	// Ask marks a create of an earlier run, which is only looked for.
 	Ask bool `json:"ask,omitempty"`

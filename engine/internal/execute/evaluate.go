@@ -36,7 +36,7 @@ func (l *lane) unit(id state.ID) (*unit, error) {
 func (l *lane) bind(id state.ID) (*plan.Unit, error) {
 	env := plan.Env{
 		Stack: id, Outside: laneOutside{&plan.Freezer{Live: l.World, Frozen: l.Plan.Frozen}, l}, Read: l.World.Attribute,
-		Record: func(logicalID string) *state.Record { return l.get(id, state.Resources, logicalID) },
+		Record: func(logicalID string) *state.Record { return l.named(id, logicalID) },
 	}
 	identity := l.storedIdentity(id) // the stack's first step has stored a new one
 	if parentID, row, nested := id.Parent(); nested {

@@ -3,7 +3,6 @@ package execute
 import (
 	"github.com/stackrun/stackrun/engine/internal/catalog"
 	"github.com/stackrun/stackrun/engine/internal/plan"
-	"github.com/stackrun/stackrun/engine/internal/state"
 )
 
 // isFamiliar reports whether the step's stack uses something already, or the lane's stacks have made it.
@@ -17,7 +16,7 @@ func (t *turn) isFamiliar(use catalog.Use) bool {
 		j.familiar.AddUsed(j.tree)
 	}
 	for _, logicalID := range t.Dependencies {
-		j.familiar.AddRecord(j.tree[t.Stack].Get(state.Resources, logicalID), t.Cloud.Account, t.Stack.Region)
+		j.familiar.AddRecord(j.named(t.Stack, logicalID), t.Cloud.Account, t.Stack.Region)
 	}
 	if !j.familiar[use] {
 		for _, other := range t.journals {

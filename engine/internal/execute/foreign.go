@@ -22,7 +22,8 @@ func (t *turn) vetCreate(want *state.Record, justDeleted bool) (*state.Record, e
 	if facts.NamedApartOnOthers() && !t.parentsAre(want, t.isRecorded) {
 		want.Own.GeneratedName = t.Token
 	}
-	if want.Own.GeneratedName != "" {
+	nobodyCanHaveIt := want.Own.GeneratedName != "" || facts.NamedWithinParent(want.Properties) && t.parentsAre(want, t.isNew)
+	if nobodyCanHaveIt {
 		return want, nil
 	}
 	hasGivenName := facts.Collides(want.Properties, want.Properties) && !justDeleted && !t.World.Upserts(want.Type)

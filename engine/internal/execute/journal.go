@@ -51,7 +51,7 @@ type journalState struct {
 	prepared    *Prepared
 	hasPrepared bool
 	// lastDurableResult is the sequence number of the last result that could not be found again if
-	// it were lost. A create with an early intent waits only for that, not for its own intent.
+	// it were lost. An operation with an early intent waits only for that, not for its own intent.
 	lastDurableResult int
 }
 
@@ -72,7 +72,7 @@ type openOperation struct {
 	lastCall time.Time
 	// shownWait is what it was last said to wait for.
 	shownWait string
-	// hadEarlyIntent says that its result can be found again by the generated name.
+	// hadEarlyIntent says that its result can be found again by asking AWS.
 	hadEarlyIntent bool
 	// needsDurable is the sequence number of the entry that must be durable before its next mutating call.
 	needsDurable int

@@ -7,27 +7,29 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/store"
 	"github.com/stackrun/stackrun/events"
 )
 
 // publish uploads an asset unless its key has it. It needs no intent: doing it twice is harmless.
 func (t *turn) publish() error {
-	t.uploads <- struct{}{}
-	defer func() { <-t.uploads }()
-	a, started := t.Asset, t.Clock.Now()
-	u := &upload{turn: t, session: t.World.Cloud.In(a.Region), publisher: "app=" + url.QueryEscape(t.Publisher)}
-	if a.Ours {
-		u.owner = &u.session.Account
+	a, u := t.Asset, t.newUpload()
+	open := t.openings[t.Key]
+	if open == nil {
+		open = u.open
 	}
-	place := fmt.Sprintf("s3://%s/%s", a.Bucket, a.Key)
-	written, err := u.run()
+	place, first := fmt.Sprintf("s3://%s/%s", a.Bucket, a.Key), open()
+	written, err := u.complete(first)
 	switch {
 	case errors.Is(err, errStopped):
 		t.pause = yield // the scheduler drops the step
@@ -45,7 +47,7 @@ func (t *turn) publish() error {
 		return nil
 	}
 	end := &End{Operation: events.Operation{
-		Stack: t.Stack.Name, Region: t.Stack.Region, LogicalID: a.Source, Action: publish, PhysicalID: place, Outcome: events.Done, Started: started, Ended: t.Clock.Now(),
+		Stack: t.Stack.Name, Region: t.Stack.Region, LogicalID: a.Source, Action: publish, PhysicalID: place, Outcome: events.Done, Started: first.at, Ended: t.Clock.Now(),
 	}}
 	t.write(t.Stack, Entry{Step: t.Key, End: end, Result: &Result{Stack: t.Stack}})
 	t.observe(end.Operation)
@@ -62,16 +64,77 @@ type upload struct {
 	publisher string
 }
 
-func (u *upload) run() (written bool, err error) {
-	existing, _ := u.head() // the write tells of any fault
-	if existing != nil && existing.Metadata[publisherKey] == u.publisher {
-		return false, nil
+func (t *turn) newUpload() *upload {
+	u := &upload{turn: t, session: t.World.Cloud.In(t.Asset.Region), publisher: "app=" + url.QueryEscape(t.Publisher)}
+	if t.Asset.Ours {
+		u.owner = &u.session.Account
 	}
+	return u
+}
+
+// opening is what the start of an upload has done or found. Most uploads need no more.
+type opening struct {
+	at       time.Time
+	written  bool
+	existing *s3.HeadObjectOutput
+}
+
+// openUploads opens the uploads that wait only for their stack to begin, so that this goes beside the opening of the journals.
+func (l *lane) openUploads(ctx context.Context, steps []plan.Step) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	waitsForMore := func(before int) bool { return steps[before].Action != plan.Edit || len(steps[before].After) > 0 }
+	var all []func() opening
+	for i := range steps {
+		step := &steps[i]
+		if step.Action == plan.Publish && step.Asset != nil && !slices.ContainsFunc(step.After, waitsForMore) {
+			l.openings[step.Key] = sync.OnceValue((&turn{lane: l, Step: step, ctx: ctx}).newUpload().open)
+			all = append(all, l.openings[step.Key])
+		}
+	}
+	var work sync.WaitGroup
+	work.Go(func() { _ = store.Each(all, func(_ int, open func() opening) error { open(); return nil }) })
+	return func() { cancel(); work.Wait() }
+}
+
+// open sends a new asset unless its key is taken, and looks at the key of any other. complete tells of any fault.
+func (u *upload) open() opening {
+	first := opening{at: u.Clock.Now()}
+	if u.Asset.New {
+		first.written = u.sendIfAbsent() == nil
+	}
+	if !first.written {
+		first.existing, _ = u.head()
+	}
+	return first
+}
+
+func (u *upload) sendIfAbsent() error {
+	u.uploads <- struct{}{}
+	defer func() { <-u.uploads }()
+	ours, err := u.spool()
+	if err != nil {
+		return err
+	}
+	defer ours.discard()
+	return u.put(ours, new("*"))
+}
+
+func (u *upload) spool() (*spool, error) {
 	app, err := u.App()
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	ours, err := newSpool(func(w io.Writer) error { return u.writeContent(w, app.Assembly) })
+	return newSpool(func(w io.Writer) error { return u.writeContent(w, app.Assembly) })
+}
+
+func (u *upload) complete(first opening) (written bool, err error) {
+	existing := first.existing
+	if isOurs := existing != nil && existing.Metadata[publisherKey] == u.publisher; isOurs || first.written {
+		return first.written, nil
+	}
+	u.uploads <- struct{}{}
+	defer func() { <-u.uploads }()
+	ours, err := u.spool()
 	if err != nil {
 		return false, err
 	}

@@ -46,7 +46,7 @@ func (t *turn) push() error {
 	return fault.New(fault.AssetPublishFailed, next, "%s could not be pushed to %s: %v", t.Image.Source, t.Image.Name(), err)
 }
 
-var errStopped = errors.New("the lane has stopped")
+var errStopped = errors.New("the deploy has stopped")
 
 // untilStopped is the turn's context, which also ends once the lane stops. A rollback need not wait for a build.
 func (t *turn) untilStopped() (ctx context.Context, done func()) {

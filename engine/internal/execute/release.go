@@ -100,7 +100,10 @@ func (t *turn) release(part state.Part, slot string, loses func(catalog.Thing) b
 		rest = r.Copy()
 		rest.Properties, rest.Own.Attempted = r.Strip(t.Stack.Region, r.Properties, among(thingsOf(shared))), nil
 	}
-	t.write(t.Stack, Entry{Edits: []state.Edit{state.Put(t.Stack, part, slot, rest)}})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	j := t.journalOf(t.Stack) // the survivor's delete must not overtake this entry
+	j.lastDurableResult = j.write(t.background, Entry{Edits: []state.Edit{state.Put(t.Stack, part, slot, rest)}})
 	return released{rest: rest}
 }
 

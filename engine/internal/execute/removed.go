@@ -28,6 +28,23 @@ func (c *call) endDelete(how operation.Ending, err error) {
 	}
 }
 
+// partsGone drops the records of the parts that a finished delete has taken along, and describes their deletes.
+func (c *call) partsGone(end *End) (edits []state.Edit, deletes []events.Operation) {
+	if end.Outcome != events.Done || end.Absent {
+		return nil, nil
+	}
+	for _, logicalID := range c.op.Parts {
+		r := c.get(c.op.Stack, state.Resources, logicalID)
+		if r == nil {
+			continue
+		}
+		deleted := end.Operation
+		deleted.LogicalID, deleted.ResourceType, deleted.Route, deleted.PhysicalID = logicalID, r.Type, r.ProvisionedBy, r.PhysicalID
+		edits, deletes = append(edits, state.Put(c.op.Stack, state.Resources, logicalID, nil)), append(deletes, deleted)
+	}
+	return edits, deletes
+}
+
 // damage marks as incomplete what a failed delete was to remove: it may have stripped a
 // resource of its policies and links first.
 func (c *call) damage(removal []state.Edit, err error) []state.Edit {

@@ -33,10 +33,12 @@ type scheduler struct {
 	kind       events.Next
 	waitingFor []int
 	dependants [][]int
-	height     []int
-	ready      []int // sorted so that the last goes first
+	path       []time.Duration // the time that a step and its slowest chain of dependants are expected to take
+	ready      []int           // sorted so that the last goes first
 	sleeping   map[int]time.Time
 	queued     map[parent][]int // steps that wait for their turn to write
+	// overlapped has the steps that some of their dependants have not waited out.
+	overlapped map[int]bool
 	running    int
 	finished   chan stepOutcome
 	started    bool  // the slice has begun some work
@@ -53,14 +55,13 @@ type stepOutcome struct {
 func (l *lane) newScheduler(steps []plan.Step, kind events.Next) *scheduler {
 	n := len(steps)
 	s := &scheduler{
-		lane: l, steps: steps, kind: kind, waitingFor: make([]int, n), dependants: make([][]int, n), height: make([]int, n),
-		sleeping: map[int]time.Time{}, queued: map[parent][]int{}, finished: make(chan stepOutcome),
+		lane: l, steps: steps, kind: kind, waitingFor: make([]int, n), dependants: make([][]int, n), path: pathTimes(steps, l.expectedTime),
+		sleeping: map[int]time.Time{}, queued: map[parent][]int{}, overlapped: map[int]bool{}, finished: make(chan stepOutcome),
 	}
 	for i := n - 1; i >= 0; i-- {
 		s.waitingFor[i] = len(steps[i].After)
 		for _, before := range steps[i].After {
 			s.dependants[before] = append(s.dependants[before], i)
-			s.height[before] = max(s.height[before], s.height[i]+1)
 		}
 	}
 	for i := range steps {
@@ -152,6 +153,7 @@ func (s *scheduler) collect(o stepOutcome) {
 		s.queued[o.wait.parent] = append(s.queued[o.wait.parent], o.index)
 	default:
 		s.sleeping[o.index] = s.Clock.Now().Add(o.wait.pause)
+		s.releaseOverlapping(o.index)
 	}
 	s.passTurns()
 }
@@ -171,6 +173,7 @@ func (s *scheduler) arrive(i int) {
 		s.dueBakes++
 	case parked:
 		s.sleeping[i] = wake
+		s.releaseOverlapping(i)
 	default:
 		s.enqueue(i)
 	}
@@ -178,7 +181,7 @@ func (s *scheduler) arrive(i int) {
 
 func (s *scheduler) enqueue(i int) {
 	at, _ := slices.BinarySearchFunc(s.ready, i, func(x, y int) int {
-		return cmp.Or(s.height[x]-s.height[y], cmp.Compare(s.rank(y), s.rank(x)))
+		return cmp.Or(cmp.Compare(s.path[x], s.path[y]), cmp.Compare(s.rank(y), s.rank(x)))
 	})
 	s.ready = slices.Insert(s.ready, at, i)
 }
@@ -198,7 +201,7 @@ func (s *scheduler) passTurns() {
 	}
 }
 
-// rank orders the steps of one height. Neighbours in a plan are often of one type, so where
+// rank orders the steps with paths of one length. Neighbours in a plan are often of one type, so where
 // not all fit at once they are scattered, or one throttled service would hold every place.
 func (s *scheduler) rank(i int) uint32 {
 	if len(s.steps) <= defaultConcurrency {
@@ -221,10 +224,17 @@ func (s *scheduler) release(i int) {
 		return
 	}
 	for _, next := range s.dependants[i] {
-		s.waitingFor[next]--
-		if s.waitingFor[next] == 0 {
-			s.arrive(next)
+		if hadHeadStart := s.overlapped[i] && overlaps(&s.steps[next], step); !hadHeadStart {
+			s.satisfy(next)
 		}
+	}
+}
+
+// satisfy counts one of the steps that a step waits for.
+func (s *scheduler) satisfy(i int) {
+	s.waitingFor[i]--
+	if s.waitingFor[i] == 0 {
+		s.arrive(i)
 	}
 }
 

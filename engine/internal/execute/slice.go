@@ -62,6 +62,7 @@ type lane struct {
 	nap        time.Duration // the longest wait that is not left to the state machine
 	settling   bool
 	uploads    chan struct{}
+	openings   map[string]func() opening // of the uploads that began ahead of their steps
 	writers    writers
 	// releasing makes one step of looking for a thing's survivor and letting go of it.
 	releasing sync.Mutex
@@ -92,6 +93,10 @@ func Slice(ctx context.Context, env Env, in events.Lane) (Outcome, error) {
 	for _, id := range l.stacks {
 		journals[id] = own
 	}
+	if in.Slice == 0 && !env.Cancelled() {
+		stopUploads := l.openUploads(calls, planned.Steps)
+		defer stopUploads()
+	}
 	if err := l.openJournals(ctx, journals); err != nil {
 		return Outcome{}, err
 	}
@@ -116,6 +121,7 @@ func Slice(ctx context.Context, env Env, in events.Lane) (Outcome, error) {
 func newLane(ctx context.Context, env Env, stacks []state.ID) (l *lane, calls context.Context, done func()) {
 	l = &lane{Env: env, stacks: stacks, background: ctx, nap: longestNap, journals: map[state.ID]*journalState{}}
 	l.uploads = make(chan struct{}, positive(env.Plan.Request.AssetPublishConcurrency, defaultUploads))
+	l.openings = map[string]func() opening{}
 	calls, cancel := context.WithCancel(cloud.WithGuard(ctx, func() error { return env.Leases.Check(ctx) }))
 	done, budget := cancel, time.Duration(math.MaxInt64)
 	if deadline, ok := ctx.Deadline(); ok {
@@ -145,10 +151,13 @@ func (l *lane) openJournals(ctx context.Context, journals map[state.ID]JournalRe
 	}
 	err := store.Each(l.stacks, func(_ int, id state.ID) error {
 		j, err := openJournalState(ctx, l.Store, l.Clock, id, journals[id], l.Plan.Known(id))
+		if err != nil {
+			return err
+		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.journals[id] = j
-		return err
+		return nil
 	})
 	if err != nil {
 		return err

@@ -43,6 +43,8 @@ func (l *lane) perform(ctx context.Context, step *plan.Step) (done bool, wait de
 			wait.pause, err = l.takeTurn(ctx, step, history)
 		case called && l.late():
 			return false, delay{}, nil
+		case op.Early && op.Action == remove:
+			wait, err = l.askAboutDelete(ctx, op)
 		default:
 			wait, err = l.advance(ctx, op)
 			called = true
@@ -93,10 +95,14 @@ func (t *turn) take() error {
 	switch t.Action {
 	case plan.Edit:
 		edits, err := t.withInputs(t.edits())
-		if err == nil {
-			t.enter(edits...)
+		if err != nil {
+			return err
 		}
-		return err
+		t.enter(edits...)
+		if clearsAStack := slices.ContainsFunc(edits, func(e state.Edit) bool { return e.Part == state.Outputs }); clearsAStack {
+			t.announceDeletes()
+		}
+		return nil
 	case plan.Forget:
 		t.forget()
 		return nil

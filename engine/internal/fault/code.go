@@ -3,7 +3,7 @@ package fault
 import "github.com/stackrun/stackrun/events"
 
 // Code names a kind of error or warning. Programs match on it, so none is ever renamed.
-// The files beside this one define them all, and docs/errors.md is generated from those.
+// The files beside this one define them all, and docs/generated/errors.md is generated from those.
 type Code string
 
 // Of is a problem's code.

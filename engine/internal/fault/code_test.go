@@ -13,17 +13,28 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "write docs/errors.md instead of comparing it")
+var update = flag.Bool("update", false, "write docs/generated/errors.md instead of comparing it")
 
 const (
 	root     = "../../.."
-	pagePath = root + "/docs/errors.md"
+	pagePath = root + "/docs/generated/errors.md"
 	pageHead = `# Errors and warnings
 
 <!-- Generated from engine/internal/fault. Do not edit: run its tests with -update. -->
 
-Each error and warning has a code, which is the ~code~ field in JSON output. Codes are stable, and messages are not.
-The message names the stack and the resource, and often gives more exact advice than this page.
+This page lists the code of every error and warning. Search it for the code that stackrun printed in brackets, as in
+~Error [NAME_TAKEN]~, or gave as ~code~ in JSON. Codes are stable, and messages are not. The message names the stack and the
+resource, and often gives more exact advice than this page.
+
+| Term | Meaning |
+| --- | --- |
+| Assembly | The folder that the CDK synthesizes, usually ~cdk.out~ |
+| Run | One execution of a command, in the CLI or in a pipeline |
+| State, record | What stackrun [stores](../state.md) about a stack, and about one of its resources |
+| Journal | The [log](../state.md#layout) of a run's changes, which is used for recovery and rollback |
+| Vault, masked | A secret value is masked as ~***~ in state, and kept in the stack's encrypted [vault](../state.md#secrets) |
+| Route | [The API](../recreate.md#routes) that deploys a resource: the SDK, Cloud Control or CloudFormation |
+| Wave, bake | A group of stacks that [deploy together](../waves.md), and the time for which their alarms are then watched |
 `
 )
 
@@ -48,7 +59,7 @@ func TestTheReferencePageIsCurrent(t *testing.T) {
 		}
 	}
 	if stored, err := os.ReadFile(pagePath); string(stored) != page() {
-		t.Errorf("docs/errors.md is out of date (%v); run this package's tests with -update", err)
+		t.Errorf("docs/generated/errors.md is out of date (%v); run this package's tests with -update", err)
 	}
 }
 

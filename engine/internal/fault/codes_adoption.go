@@ -1,6 +1,6 @@
 package fault
 
-const adoptionArea = "Import, drift and scrub"
+const adoptionArea = "Import, export, orphan, drift, scrub and gc"
 
 // The codes of this area. Each is defined with what it means, and what to do.
 var (
@@ -8,7 +8,7 @@ var (
 		"The stack has state, and CloudFormation no longer has it.",
 		"Nothing.")
 	BaselineRefused = define(adoptionArea, "BASELINE_REFUSED",
-		"A resource's secrets cannot be placed, so no baseline is stored.",
+		"stackrun cannot tell where a resource's secrets are, so it stores no drift baseline for it.",
 		"Deploy it first.")
 	DriftFound = define(adoptionArea, "DRIFT_FOUND",
 		"A resource differs from its record.",
@@ -101,7 +101,7 @@ var (
 		"Some stacks were not examined.",
 		"See each stack's error.")
 	ScrubStackBusy = define(adoptionArea, "SCRUB_STACK_BUSY",
-		"A stack was busy at each of the night's tries.",
+		"A stack was locked each time that the nightly scrub tried it.",
 		"Nothing: the next night tries again.")
 	SecretExposed = define(adoptionArea, "SECRET_EXPOSED",
 		"A secret was in the clear in the state bucket until now.",

@@ -15,7 +15,7 @@ var (
 		"Leave the waves out of the upload.")
 	ProducerFailed = define(assemblyArea, "STACK_NOT_BEGUN",
 		"A stack was left as it is, because one in another account that comes before it did not succeed.",
-		"Mend that one, and run again.")
+		"Fix that stack, and run again.")
 	AssemblyInvalid = define(assemblyArea, "ASSEMBLY_INVALID",
 		"A stack of the assembly cannot be loaded.",
 		"Synthesize again.")
@@ -50,7 +50,7 @@ var (
 		"The input is past a stated limit.",
 		"Split the stack or the app.")
 	LookupFailed = define(assemblyArea, "LOOKUP_FAILED",
-		"A value that the template reads from outside could not be had.",
+		"A value that the template reads from outside the stack could not be fetched.",
 		"Read the message, and check the deploy role's access.")
 	MissingFile = define(assemblyArea, "MISSING_FILE",
 		"The assembly lacks a file that its manifest names.",
@@ -108,7 +108,7 @@ var (
 		"Deploy with the CLI, or make the archive with `stackrun pack`. Give an image one platform.")
 	UnsupportedTemplate = define(assemblyArea, "UNSUPPORTED_TEMPLATE",
 		"The template uses a macro or function that stackrun lacks.",
-		"See [the differences](cloudformation.md).")
+		"See [the differences](../cloudformation.md).")
 	ValidationFailed = define(assemblyArea, "VALIDATION_FAILED",
 		"The CDK's validation report, from cdk-nag or another plugin, has a failure.",
 		"Correct the app, or acknowledge the rule in it. A direct run also takes `--ignore-errors`.")

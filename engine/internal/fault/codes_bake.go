@@ -4,7 +4,7 @@ package fault
 var (
 	AlarmFired = define(runsArea, "ALARM_FIRED",
 		"One of a wave's alarms went to ALARM during its deploy or its bake. The wave is rolled back, and no later one begins.",
-		"Mend the cause, and deploy again.")
+		"Fix the cause, and deploy again.")
 	AlarmFiring = define(runsArea, "ALARM_FIRING",
 		"One of a wave's alarms has been in ALARM since before its deploy. Nothing is rolled back, and no later wave begins while that lasts.",
 		"Deploy again once it has cleared, or use `stackrun rollback`.")

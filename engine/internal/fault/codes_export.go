@@ -16,9 +16,9 @@ var (
 		"Delete that stack if it is not needed. If it has these resources already, use `stackrun state orphan`.")
 	ExportFailed = define(adoptionArea, "EXPORT_FAILED",
 		"CloudFormation refused or rolled back a step of an export. State is kept.",
-		"Mend the cause and export again, which goes on from there.")
+		"Fix the cause and export again. The export continues where it stopped.")
 	ExportNote = define(adoptionArea, "EXPORT_NOTE",
-		"A warning: what an export changes beyond its rows, and what the next `cdk diff` will show.",
+		"A warning: what an export changes besides the resources in its plan, and what the next `cdk diff` will show.",
 		"Read it before you agree.")
 	StackBeingExported = define(adoptionArea, "STACK_BEING_EXPORTED",
 		"An export of the stack has begun and not ended, so CloudFormation may own some of its resources.",

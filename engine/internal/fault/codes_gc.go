@@ -9,7 +9,7 @@ var (
 		"The account has another state bucket, whose stacks use the same asset buckets. `gc` deletes nothing.",
 		"Keep one state bucket in the account, with a state prefix for each use.")
 	GCBusy = define(adoptionArea, "GC_BUSY",
-		"Another run holds a stack, and may be about to use any asset. `gc` deletes nothing more.",
+		"Another run has locked a stack, and may be about to use any asset. `gc` deletes nothing more.",
 		"Run again when it has ended.")
 	GCIncomplete = define(adoptionArea, "GC_INCOMPLETE",
 		"AWS refused to delete some assets. The others are gone.",

@@ -4,10 +4,10 @@ package fault
 var (
 	AmbiguousMove = define(planningArea, "AMBIGUOUS_MOVE",
 		"Several resources look alike, and nothing tells which became which. Nothing is moved.",
-		"Say which with `--move From=To`. See [renaming and moving](refactor.md).")
+		"Say which with `--move From=To`. See [renaming and moving](../refactor.md).")
 	InvalidMapping = define(planningArea, "INVALID_MAPPING",
 		"A `--move`, or a mapping file, cannot be read or carried out.",
-		"Correct it. See [renaming and moving](refactor.md).")
+		"Correct it. See [renaming and moving](../refactor.md).")
 	LooksRenamed = define(planningArea, "LOOKS_RENAMED",
 		"A deploy would give up a resource that holds data, and create one just like it.",
 		"If it was renamed or moved, deploy with `--refactor`.")

@@ -12,6 +12,6 @@ var (
 		"A deploy creates a forgotten resource again if the app still has it.",
 		"Take it out of the app, or import it.")
 	StillHeld = define(adoptionArea, "FORGOTTEN_STILL_HELD",
-		"A resource that stays stands for the same thing in AWS as a forgotten one.",
+		"A remaining resource manages the same resource or attachment in AWS as a forgotten one.",
 		"Forget that one too.")
 )

@@ -14,8 +14,8 @@ var (
 		"CloudFormation did not say whether it runs a stack with the name of a new one.",
 		"Allow `cloudformation:DescribeStacks`, or pass `--ignore-cloudformation-stack`.")
 	CreateOnlyDropNeedsReplacement = define(planningArea, "CREATE_ONLY_DROP_NEEDS_REPLACEMENT",
-		"A create-only property was withheld, and only a new resource can receive it.",
-		"Keep waiving it, or pass `--replace`.")
+		"`--prefer-sdk-route` left out a create-only property, and only a new resource can receive it.",
+		"Keep that flag, or pass `--replace`.")
 	CrossAccountSecret = define(planningArea, "CROSS_ACCOUNT_SECRET",
 		"An output of another account is secret.",
 		"Share the secret itself, and refer to it by its ARN.")
@@ -26,8 +26,8 @@ var (
 		"A dropped export is still imported.",
 		"Remove the import, and deploy that stack first or in the same run.")
 	ClaimedTwice = define(planningArea, "CLAIMED_TWICE",
-		"Two resources stand for one thing in AWS.",
-		"Merge them, or pass `--allow-shared-resources`. See [ownership](ownership.md).")
+		"Two resources would manage the same resource or attachment in AWS.",
+		"Merge them, or pass `--allow-shared-resources`. See [ownership](../ownership.md).")
 	ExportNameTaken = define(planningArea, "EXPORT_NAME_TAKEN",
 		"Another stack exports that name.",
 		"Choose another `Export.Name`.")
@@ -53,13 +53,13 @@ var (
 		"Someone else's resource has the name.",
 		"Choose another, or adopt it with `stackrun import`.")
 	OccupantUnread = define(planningArea, "OCCUPANT_UNREAD",
-		"What a resource would overwrite cannot be read.",
+		"A resource would overwrite something, such as a policy, that cannot be read.",
 		"Allow that read, or pass `--take-over`.")
 	Overwrites = define(planningArea, "OVERWRITES",
 		"A resource takes over something that is not the stack's. A rollback puts that back.",
 		"Check that the template has all that others need of it.")
 	OwnedElsewhere = define(planningArea, "OWNED_ELSEWHERE",
-		"Another stack has the thing in its state, or is creating it.",
+		"Another stack already manages the resource or attachment, or is creating it.",
 		"Choose another name or parent, or move it by deploying both stacks together.")
 	OutputNotFound = define(planningArea, "OUTPUT_NOT_FOUND",
 		"Another stack's output cannot be read.",
@@ -72,12 +72,12 @@ var (
 		"Read the message, and check the deploy role's access.")
 	PolicyIgnored = define(planningArea, "POLICY_IGNORED",
 		"A resource has an attribute, such as `UpdatePolicy`, that has no effect on its route.",
-		"See [the CloudFormation route](cloudformation-route.md).")
+		"See [the CloudFormation route](../cloudformation-route.md).")
 	PropertyNotReset = define(planningArea, "PROPERTY_NOT_RESET",
 		"A property was removed, and AWS may keep its old value.",
 		"Reset it yourself, or recreate the resource.")
 	OutputStillRead = define(planningArea, "OUTPUT_STILL_READ",
-		"An output goes that other stacks read with `Fn::GetStackOutput`.",
+		"The deploy removes an output that other stacks read with `Fn::GetStackOutput`.",
 		"Change or destroy them first.")
 	OutputsOutdated = define(planningArea, "OUTPUTS_OUTDATED",
 		"A stack that is read has an unfinished deploy, which replaced or removed a resource.",
@@ -86,7 +86,7 @@ var (
 		"The deploy switches a stack's termination protection off.",
 		"Nothing.")
 	PropertyWithheld = define(planningArea, "PROPERTY_WITHHELD",
-		"A waived property is not sent.",
+		"A property that `--prefer-sdk-route` names is not sent.",
 		"Deploy without `--prefer-sdk-route` to send it.")
 	RecreateCaution = define(planningArea, "RECREATE_CAUTION",
 		"Recreating this type breaks something that names it.",
@@ -95,19 +95,19 @@ var (
 		"Other stacks read outputs that a recreate may change.",
 		"Deploy them afterwards.")
 	RecreateLoses = define(planningArea, "RECREATE_LOSES",
-		"AWS may remove a dependant that is not created again.",
+		"A recreate may make AWS delete a child resource that is not created again.",
 		"Follow the message.")
 	RecreateRelinks = define(planningArea, "RECREATE_RELINKS",
 		"Links that were made outside the stack are removed with a resource, and made again after it.",
 		"Nothing.")
 	RecreateRetains = define(planningArea, "RECREATE_RETAINS",
-		"The old side of a recreate is retained.",
+		"A recreate retains the old resource.",
 		"Delete it yourself when you no longer need it.")
 	RecreateTargetsInvalid = define(planningArea, "RECREATE_TARGETS_INVALID",
 		"A resource that was named cannot be recreated.",
-		"See [recreates](recreate.md).")
+		"See [recreates](../recreate.md).")
 	RecreateTargetDeleted = define(planningArea, "RECREATE_TARGET_DELETED",
-		"A target has left the template, so it is only deleted.",
+		"A resource that was to be recreated is no longer in the template, so it is only deleted.",
 		"Nothing.")
 	ReplaceAllowed = define(planningArea, "REPLACE_ALLOWED",
 		"With `--replace`, an update that AWS rejects becomes a replacement.",
@@ -146,11 +146,11 @@ var (
 		"AWS has no such type.",
 		"Check its spelling.")
 	UnsupportedProperty = define(planningArea, "UNSUPPORTED_PROPERTY",
-		"Neither route can send a property.",
-		"Remove it, or waive it with `--prefer-sdk-route`.")
+		"The type's SDK provider cannot send a property, and Cloud Control cannot manage the type.",
+		"Remove the property, leave it out with `--prefer-sdk-route`, or see [the CloudFormation route](../cloudformation-route.md).")
 	UnsupportedResourceType = define(planningArea, "UNSUPPORTED_RESOURCE_TYPE",
-		"No route that the run may use serves the type.",
-		"See [the CloudFormation route](cloudformation-route.md), or try `--allow-unsupported-types`.")
+		"No route that the run may use supports the type.",
+		"See [the CloudFormation route](../cloudformation-route.md), or try `--allow-unsupported-types`.")
 	ValueUnconfirmed = define(planningArea, "VALUE_UNCONFIRMED",
 		"A create-only value is masked in state, so it cannot be compared.",
 		"Recreate the resource to send it.")

@@ -11,10 +11,10 @@ var (
 		"A bucket that is to be deleted holds objects.",
 		"Empty it, or deploy it with `autoDeleteObjects` first.")
 	CustomResourceFailed = define(resourcesArea, "CUSTOM_RESOURCE_FAILED",
-		"A handler failed, does not exist, or gave a malformed answer.",
+		"A custom resource's handler failed, does not exist, or gave a malformed answer.",
 		"Read its log.")
 	CustomResourceTimeout = define(resourcesArea, "CUSTOM_RESOURCE_TIMEOUT",
-		"A handler did not answer within its `ServiceTimeout`.",
+		"A custom resource's handler did not answer within its `ServiceTimeout`.",
 		"Read its log, and check that it can reach S3.")
 	DeleteSkipped = define(resourcesArea, "DELETE_SKIPPED",
 		"A delete did not run, as a step before it did not finish.",
@@ -53,7 +53,7 @@ var (
 		"A destroy forgets a resource that a rollback retained.",
 		"Delete it yourself if you do not need it.")
 	PlanExceeded = define(resourcesArea, "PLAN_EXCEEDED",
-		"With the values known by then, a step needs more than was approved.",
+		"Once its values were known, a change turned out to go beyond the approved plan.",
 		"Run again, to plan with today's values.")
 	ProviderWarning = define(resourcesArea, "PROVIDER_WARNING",
 		"An operation succeeded with a caveat.",
@@ -104,7 +104,7 @@ var (
 		"Cloud Control does not know a resource that the SDK route made.",
 		"Deploy with `--recreate-via-cc-api`.")
 	ScratchLeft = define(resourcesArea, "SCRATCH_LEFT",
-		"A handler's answer could not be deleted from the state bucket.",
+		"A custom resource's response could not be deleted from the state bucket.",
 		"Nothing: it expires.")
 	UnsupportedType = define(resourcesArea, "UNSUPPORTED_TYPE",
 		"Cloud Control cannot manage the type in this region.",

@@ -35,11 +35,11 @@ var (
 		"The exports index was not updated, so imports scan state.",
 		"Nothing.")
 	JournalAbandoned = define(runsArea, "JOURNAL_ABANDONED",
-		"A run stopped without closing its journal, so state may be behind.",
-		"Deploy the stack again, which settles it.")
+		"A run stopped before it wrote all its results to state.",
+		"Deploy the stack again, which first brings state up to date.")
 	JournalMissing = define(runsArea, "JOURNAL_MISSING",
 		"A run's journal was deleted while it was still needed.",
-		"Restore it, or [go on without it](state.md#damaged-and-missing-files).")
+		"Restore it, or [go on without it](../state.md#damaged-and-missing-files).")
 	JournalsNotPurged = define(runsArea, "JOURNALS_NOT_PURGED",
 		"`--purge-events` could not delete every journal.",
 		"Delete the stack's journal folder in the state bucket.")
@@ -59,7 +59,7 @@ var (
 		"The state bucket keeps no earlier versions of its files.",
 		"Run `stackrun bootstrap`.")
 	LockError = define(runsArea, "LOCK_ERROR",
-		"The run lost its lease, or gave up waiting for one.",
+		"The run lost its lock on a stack, or gave up waiting for one.",
 		"Run again.")
 	NotApproved = define(runsArea, "NOT_APPROVED",
 		"The task token was answered with no approval on record, or with one whose name cannot be verified.",
@@ -78,9 +78,9 @@ var (
 		"Nothing.")
 	RunInterrupted = define(runsArea, "RUN_INTERRUPTED",
 		"The run stopped before it could finish.",
-		"Run again, which settles what it began.")
+		"Run again. The next run first finds out what this one did.")
 	RunInvalid = define(runsArea, "RUN_INVALID",
-		"A handler got a payload that does not fit its run.",
+		"One of the pipeline's functions got input that does not fit its run.",
 		"Start a new run.")
 	RunNotFound = define(runsArea, "RUN_NOT_FOUND",
 		"There is no such run.",
@@ -96,7 +96,7 @@ var (
 		"Check access to the state bucket.")
 	SlackConfigInvalid = define(runsArea, "SLACK_CONFIG_INVALID",
 		"The Slack secret is malformed.",
-		"See [its keys](slack.md).")
+		"See [its keys](../slack.md).")
 	SlackFailed = define(runsArea, "SLACK_FAILED",
 		"A call to Slack failed.",
 		"Follow the message; approve with the CLI meanwhile.")
@@ -125,7 +125,7 @@ var (
 		"A state file is of a newer version, and may be misread.",
 		"Upgrade.")
 	StateUnsettled = define(runsArea, "STATE_UNSETTLED",
-		"Another run holds the stack or was cut short, so a dry run may be behind.",
+		"Another run has locked the stack or was cut short, so a dry run may be out of date.",
 		"Look again afterwards.")
 	SupersedeFailed = define(runsArea, "SUPERSEDE_FAILED",
 		"An older run still shows as waiting, though it cannot be deployed.",

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/provider"
 	"github.com/stackrun/stackrun/engine/internal/store"
@@ -82,6 +83,7 @@ type Installation struct {
 	planning, looking, Changing *cloud.Session
 
 	sandbox provider.Sandbox
+	schemas *lookup.Schemas
 
 	home    *Installation // nil unless this one is a target's
 	targets sync.Map      // plan.Site -> *Installation
@@ -118,7 +120,7 @@ func Connect(ctx context.Context, config Config) (*Installation, error) {
 		config.Clock = realClock{}
 	}
 
-	inst := &Installation{Config: config}
+	inst := &Installation{Config: config, schemas: &lookup.Schemas{Now: config.Clock.Now}}
 	sdk := pooled(config.AWS)
 	if inst.Account == "" {
 		if err := inst.identify(ctx, sdk); err != nil {

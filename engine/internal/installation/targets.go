@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
 	"github.com/stackrun/stackrun/engine/internal/fault"
+	"github.com/stackrun/stackrun/engine/internal/lookup"
 	"github.com/stackrun/stackrun/engine/internal/plan"
 	"github.com/stackrun/stackrun/engine/internal/retry"
 	"github.com/stackrun/stackrun/engine/internal/state"
@@ -83,6 +84,7 @@ const stateSessionLeft = 55 * time.Minute
 
 func (i *Installation) newTarget(site plan.Site) *Installation {
 	target := &Installation{Config: i.Config, Caller: i.Caller, Site: site, home: i, sandbox: i.sandbox}
+	target.schemas = &lookup.Schemas{Now: i.Clock.Now}
 	target.Account, target.StateBucket, target.VaultKey = site.ID, site.StateBucket, ""
 	target.DeployRole = trust.RoleARN(i.Own.Partition, site.ID, trust.DeployRole(i.Account))
 	target.Own = target.assume(trust.RoleARN(i.Own.Partition, site.ID, trust.StateRole(i.Account)), stateSessionLeft, named)

@@ -41,7 +41,7 @@ func (i *Installation) World(ctx context.Context, request events.Request) *looku
 
 func (i *Installation) world(ctx context.Context, session *cloud.Session, request events.Request) *lookup.World {
 	w := lookup.New(ctx, i.Store, session, i.sandbox)
-	w.NoCloudFormation = request.NoCfnFallback
+	w.NoCloudFormation, w.Schemas = request.NoCfnFallback, i.schemas
 	return w
 }
 

@@ -41,6 +41,8 @@ type World struct {
 	// Elsewhere, if set, gives the outputs of a stack in another account that the run reaches by itself.
 	// For any other stack it gives nil.
 	Elsewhere func(plan.Placed) (value.Object, error)
+	// Schemas, if set, has the registry's answers to earlier Worlds.
+	Schemas *Schemas
 
 	ctx     context.Context // of the handler call; templates ask without one
 	answers sync.Map
@@ -122,7 +124,11 @@ func (w *World) Type(region, name string) *catalog.Type {
 		if bundled.Custom || bundled.Nested {
 			return bundled, nil
 		}
-		schema, err := w.describe(region, name)
+		kept := w.Schemas
+		if !bundled.Known { // a stack may have just registered it anew
+			kept = nil
+		}
+		schema, err := kept.get(region, name, func() ([]byte, error) { return w.describe(region, name) })
 		if err == nil {
 			var t *catalog.Type
 			if t, err = bundled.WithSchema(schema); err == nil {

@@ -107,5 +107,5 @@ func unreached(lane progress, apps []app) []events.ScrubResult {
 }
 
 func laneFailed() *events.Problem {
-	return fault.New(fault.RunInterrupted, "See the log of the pipeline's scrub function.", "its lane failed, or ran out of time")
+	return fault.New(fault.RunInterrupted, "See the log of the pipeline's scrub function.", "the function that worked on it failed, or ran out of time")
 }

@@ -154,5 +154,5 @@ func (s *Sweeper) Step(ctx context.Context, in events.Night) (events.Night, erro
 	case hasLane && in.Step == events.NightScrub:
 		return s.slice(ctx, in, tonight)
 	}
-	return in, fault.New(fault.RunInvalid, "Start the nightly state machine again.", "run %q has no step %q for lane %d", in.Run, in.Step, in.Lane)
+	return in, fault.New(fault.RunInvalid, "Start the nightly state machine again.", "run %q has no step %q in branch %d", in.Run, in.Step, in.Lane)
 }

@@ -20,7 +20,8 @@ func (m *mender) accept(rows *events.StackPlan, at Owner, r *state.Record, d Dri
 		m.giveUp(cannotRemake(d), at)
 		return
 	case d.Gone:
-		row.ChangeType, row.Retained, row.Note = events.Delete, true, "it no longer exists, so the next deploy creates it"
+		row.ChangeType, row.Retained, row.Gone = events.Delete, true, true
+		row.Note = "it no longer exists, so the next deploy creates it"
 		rows.Changes = append(rows.Changes, row)
 	case len(d.Places) > 0:
 		row.Note, row.Properties = m.afterAccepting(at.Stack.Region, r, d), Differences(d.Expected, d.Actual, d.Keys(), nil)

@@ -2,10 +2,12 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stackrun/stackrun/engine/internal/assembly"
+	"github.com/stackrun/stackrun/engine/internal/assetref"
 	"github.com/stackrun/stackrun/engine/internal/value"
 	"github.com/stackrun/stackrun/events"
 )
@@ -38,8 +40,11 @@ func (d *deployment) assets(r *root, contents *assembly.Contents) []fileAsset {
 }
 
 func (d *deployment) publish(r *root, files []fileAsset) {
+	newlyNamed := d.newlyNamed(r)
 	for _, f := range files {
 		d.ask(r.id, "", func() error { return d.app.Assembly.CheckAsset(f.source) })
+		isNew := slices.ContainsFunc(slices.Collect(maps.Keys(assetref.Of(f.Key))), func(asset assetref.Fingerprint) bool { return newlyNamed[asset] })
+		f.New = isNew && d.app.Assembly.IsWithin(f.source, smallAsset)
 		if f.custom {
 			d.review.AddUse(events.Use{Kind: "asset destination", Name: "s3://" + f.Bucket + "/" + f.Key, Stack: r.id.Name})
 			d.found(events.PublishesElsewhere, r.id.Name, "")
@@ -47,6 +52,40 @@ func (d *deployment) publish(r *root, files []fileAsset) {
 		r.assets.Follows(d.Add(Step{Action: Publish, Stack: r.id, Asset: &f.Asset}, f.Bucket+"/"+f.Key).Follows(r.start))
 	}
 	r.last.Follows(r.assets)
+}
+
+// smallAsset is the most bytes that are sent on a guess. A larger upload dwarfs the round trip that this saves.
+const smallAsset = 4 << 20
+
+// newlyNamed has the assets that a stack's steps name, and its state does not. For a stack with no state
+// it has none, as its assets are often left from an earlier life.
+func (d *deployment) newlyNamed(r *root) assetref.Set {
+	named, recorded := assetref.Set{}, assetref.Set{}
+	if d.old(r.id) == nil {
+		return named
+	}
+	for _, props := range r.assetUsers {
+		addNamedAssets(named, props)
+	}
+	if len(named) == 0 {
+		return named
+	}
+	for _, s := range d.States[r.id] {
+		for _, record := range s.Resources {
+			addNamedAssets(recorded, record.Properties)
+		}
+	}
+	maps.DeleteFunc(named, func(asset assetref.Fingerprint, _ bool) bool { return recorded[asset] })
+	return named
+}
+
+func addNamedAssets(to assetref.Set, props value.Object) {
+	value.Any(props, func(leaf any) bool {
+		if text, isText := leaf.(string); isText {
+			maps.Copy(to, assetref.Of(text))
+		}
+		return false
+	})
 }
 
 // needsAssets reports whether properties name an asset bucket, or could once they are known.

@@ -126,7 +126,7 @@ func (p *planner) orderDeletes(id state.ID, all []deletion, after *Node) *Node {
 		done.Follows(d.last)
 		for _, dependency := range slices.Concat(d.record.Dependencies, implied[d.logicalID]) {
 			for _, other := range byID[dependency] {
-				other.first.Follows(d.last)
+				p.deleteAfter(other, d)
 			}
 		}
 		t := d.record.Facts()
@@ -139,6 +139,7 @@ func (p *planner) orderDeletes(id state.ID, all []deletion, after *Node) *Node {
 			}
 		}
 	}
+	deletePartsWithContainers(all, after)
 	return done
 }
 

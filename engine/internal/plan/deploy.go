@@ -33,6 +33,7 @@ type root struct {
 	start, assets, end *Node
 	baked              *Node // follows the bake of its lane, if there is one
 	buckets            []string
+	assetUsers         []value.Object // the properties of the steps that follow assets
 	images             []imageAsset
 	producers          []state.ID
 	place              int // in the order of planning

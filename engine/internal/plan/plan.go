@@ -117,6 +117,9 @@ type Step struct {
 	Stack     state.ID    `json:"stack"`
 	LogicalID string      `json:"logicalId,omitempty"`
 	After     []int       `json:"after,omitempty"` // always lower than the step's own index
+	// Overlaps has the logical ids of those steps of After that need not end. For an Ensure it is enough that AWS
+	// has accepted their creates, and for a Delete that their resources are gone.
+	Overlaps []string `json:"overlaps,omitempty"`
 
 	Token string `json:"token,omitempty"`
 	// Name is for a new resource that the template does not name.
@@ -153,6 +156,9 @@ type Step struct {
 
 	Part state.Part `json:"part,omitempty"`
 	Slot string     `json:"slot,omitempty"` // of a Delete, or where the replaced resource waits for one
+	// Parts has the logical ids of the resources that AWS removes with this Delete. Their own steps follow it, and have GoesWithContainer.
+	Parts             []string `json:"parts,omitempty"`
+	GoesWithContainer bool     `json:"goesWithContainer,omitempty"`
 	// Undo says that the step belongs to a rollback.
 	Undo bool `json:"undo,omitempty"`
 
@@ -187,6 +193,8 @@ type Asset struct {
 	Key    string `json:"key"`
 	Region string `json:"region"`
 	Ours   bool   `json:"ours,omitempty"` // the bucket is stackrun's, and is made if it is missing
+	// New says that the file is small and probably not there yet, so it is sent without asking first.
+	New bool `json:"new,omitempty"`
 }
 
 // File is the asset as the assembly takes it.

@@ -72,6 +72,7 @@ func (s *stack) resource(r template.Resource, props value.Object, ready *Node, d
 	s.checkPlaces(d, out.node)
 	if s.root.needsAssets(props) {
 		out.node.Follows(s.root.assets)
+		s.root.assetUsers = append(s.root.assetUsers, props)
 	}
 	for _, parent := range have.parents.certain {
 		shortenAbsence(out.node, s.outcomes[parent].node)

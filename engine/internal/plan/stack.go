@@ -157,8 +157,11 @@ func (s *stack) plan(unit *Unit, err error) {
 	for _, logicalID := range order {
 		r := s.declared[logicalID]
 		ready := s.gate(s.id, logicalID, s.begin)
+		named := s.onlyNamed(r, waits[logicalID])
 		for _, need := range waits[logicalID] {
-			ready.Follows(s.outcomes[need].node)
+			if !slices.Contains(named, need) {
+				ready.Follows(s.outcomes[need].node)
+			}
 		}
 		s.masked, s.reading = nil, ready
 		props, err := unit.Properties(logicalID)
@@ -175,6 +178,7 @@ func (s *stack) plan(unit *Unit, err error) {
 				s.noteWriter(catalog.Lookup(r.Type), props, out)
 			}
 		}
+		out.node = s.giveHeadStart(logicalID, out.node, named)
 		s.outcomes[logicalID] = out
 		s.last.Follows(out.node)
 	}
@@ -195,10 +199,7 @@ func (s *stack) edges(ids []string) needs {
 	edges := make(needs, len(ids))
 	for _, id := range ids {
 		r := s.declared[id]
-		t := catalog.Lookup(r.Type)
-		all := slices.DeleteFunc(slices.Clone(r.DependsOn), func(other string) bool {
-			return !s.Request.NoAggressiveVpcParallel && t.IgnoresDependsOn(catalog.Lookup(s.declared[other].Type))
-		})
+		all := s.dependsOn(r)
 		edges[id] = slices.DeleteFunc(append(all, r.Reads...), func(other string) bool { _, ok := s.declared[other]; return !ok })
 	}
 	for _, id := range ids {

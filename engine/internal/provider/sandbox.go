@@ -5,4 +5,6 @@ type Sandbox struct {
 	Simulate bool     `json:"simulate"`
 	Handlers bool     `json:"handlers"` // it answers custom resources' requests itself, so they are really sent
 	StandIn  []string `json:"standIn"`  // types that only its Cloud Control stand-in serves
+	// RefusesCustom says that nothing there would answer a custom resource's request.
+	RefusesCustom bool `json:"refusesCustom"`
 }

@@ -29,7 +29,8 @@ func Twins(in plan.Input, app *plan.App, p *plan.Plan) []events.Problem {
 	var warnings []events.Problem
 	isCreated := func(t *target) bool { return rows.created[t.at] != "" }
 	warn := func(r *record, twin *target) {
-		if rows.deleted[r.at] == "" {
+		isHandedOver := rows.kept[r.at] && !r.Retained() // the twin has its name, so no data is left behind
+		if rows.deleted[r.at] == "" || isHandedOver {
 			return
 		}
 		fate := "deletes it with its data"
@@ -56,10 +57,13 @@ func Twins(in plan.Input, app *plan.App, p *plan.Plan) []events.Problem {
 }
 
 // changedData has the types of the resources that hold data, and that a plan creates or deletes.
-type changedData struct{ created, deleted map[plan.Owner]string }
+type changedData struct {
+	created, deleted map[plan.Owner]string
+	kept             map[plan.Owner]bool // those of the deleted that stay in AWS
+}
 
 func dataRows(p *plan.Plan) changedData {
-	rows := changedData{map[plan.Owner]string{}, map[plan.Owner]string{}}
+	rows := changedData{map[plan.Owner]string{}, map[plan.Owner]string{}, map[plan.Owner]bool{}}
 	for _, s := range p.Review.All() {
 		for _, c := range s.Changes {
 			at := plan.Owner{Stack: state.ID{Name: s.Stack, Region: s.Region}, LogicalID: c.LogicalID}
@@ -68,7 +72,7 @@ func dataRows(p *plan.Plan) changedData {
 			case c.ChangeType == events.Create:
 				rows.created[at] = c.ResourceType
 			case c.ChangeType == events.Delete:
-				rows.deleted[at] = c.ResourceType
+				rows.deleted[at], rows.kept[at] = c.ResourceType, c.Retained
 			}
 		}
 	}

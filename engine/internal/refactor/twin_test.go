@@ -22,6 +22,7 @@ func TestADiffSaysWhatLooksRenamed(t *testing.T) {
 		{name: "a stack", before: "== Old; A bucket" + export("a"), after: "== New; A bucket" + export("b"), warned: []string{"--move Old=New"}},
 		{name: "another stack", before: "== Old; B bucket", after: "== New; A bucket" + export("b")},
 		{name: "another bucket", before: "A bucket", after: "B" + versioned},
+		{name: "the same bucket by name", before: `A bucket "BucketName": "orders"`, after: `B bucket "BucketName": "orders"`},
 		{name: "no data", before: "A queue", after: "B queue"},
 	} {
 		t.Run(e.name, func(t *testing.T) {

@@ -152,6 +152,8 @@ func fate(c *events.Change) string {
 
 func kept(c *events.Change) string {
 	switch {
+	case c.Gone:
+		return "gone from AWS already"
 	case kindOf(c) == forgotten:
 		return "stays in AWS"
 	case !c.Retained:

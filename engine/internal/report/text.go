@@ -101,7 +101,11 @@ func (c Concern) gist() string {
 	const few = 5
 	var titles []string
 	for _, item := range c.Items[:min(len(c.Items), few)] {
-		titles = append(titles, item.Title())
+		title := item.Title()
+		if c.Topic == Deletes && item.Detail != "" {
+			title += " (" + item.Detail + ")"
+		}
+		titles = append(titles, title)
 	}
 	return Spaced(" and ", strings.Join(titles, ", "), counted(len(c.Items)-len(titles), "more"))
 }

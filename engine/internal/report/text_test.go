@@ -253,3 +253,14 @@ func TestWhatAPlanUsesFromOutsideIsShownInEveryForm(t *testing.T) {
 		reporttest.Contains(t, got, "Uses from outside", "S/Flow", "role role/${Name.Value}, not known until apply", "asset destination s3://theirs/key")
 	}
 }
+
+func TestADeleteThatLeavesAWSAloneSaysWhyInItsRowAndInTheSummary(t *testing.T) {
+	kept := events.Change{LogicalID: "Jobs", ResourceType: "AWS::SQS::Queue", ChangeType: events.Delete, Retained: true}
+	gone := kept
+	gone.Gone = true
+	for want, row := range map[string]events.Change{"stays in AWS": kept, "gone from AWS already": gone} {
+		if got := text(planOf(row)); strings.Count(got, want) != 2 || strings.Count(got, " AWS") != 2 {
+			t.Errorf("want %q twice in\n%s", want, got)
+		}
+	}
+}

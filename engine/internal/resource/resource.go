@@ -140,6 +140,8 @@ type Result struct {
 	Handle string
 	// RetryAfter is the least time to wait before calling again, if AWS names one.
 	RetryAfter time.Duration
+	// Gone says, with the Handle of a delete, that the resource is gone and the wait is for what it left behind.
+	Gone bool
 }
 
 // Member is a thing that hangs on a resource, as a resource of the type that would declare it.

@@ -5,14 +5,23 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"time"
+
+	"github.com/stackrun/stackrun/engine/sandbox"
 )
 
-// SkipAhead advances the clock, and has S3 date every upload to the new time. A run begins when its upload was made.
-func (r *Rig) SkipAhead(d time.Duration) {
-	r.Clock.Advance(d)
+// dateByClock has S3 date an upload by the rig's clock. A run begins when its upload was made, so by
+// real time it would seem older than a direct run before it.
+func (r *Rig) dateByClock(call sandbox.Call, next http.Handler) http.Handler {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.uploadDate = r.Clock.Now()
+	if call.Mutating {
+		r.uploadDates[call.Path] = r.Clock.Now()
+		return next
+	}
+	if date, known := r.uploadDates[call.Path]; known {
+		return modifiedAt(date, next)
+	}
+	return next
 }
 
 func modifiedAt(date time.Time, next http.Handler) http.Handler {

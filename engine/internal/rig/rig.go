@@ -53,10 +53,10 @@ type shared struct {
 	home     *Rig
 	settings engine.Config
 
-	mu         sync.Mutex
-	calls      []sandbox.Call
-	intercept  func(sandbox.Call, http.Handler) http.Handler
-	uploadDate time.Time // see SkipAhead
+	mu          sync.Mutex
+	calls       []sandbox.Call
+	intercept   func(sandbox.Call, http.Handler) http.Handler
+	uploadDates map[string]time.Time // by path; see dateByClock
 }
 
 // Option changes how a Rig is set up.
@@ -92,7 +92,7 @@ func OnMoto(t testing.TB) Option {
 // New starts a rig that ends with the test.
 func New(t testing.TB, options ...Option) *Rig {
 	t.Helper()
-	r := &Rig{T: t, Clock: new(Clock), Account: sandbox.Account, shared: new(shared)}
+	r := &Rig{T: t, Clock: new(Clock), Account: sandbox.Account, shared: &shared{uploadDates: map[string]time.Time{}}}
 	o := local.Options{Engine: engine.Config{Approval: engine.ApproveNever, Clock: r.Clock, StateBucket: "stackrun-state-" + sandbox.Account}}
 	for _, option := range options {
 		option(&o)
@@ -115,14 +115,14 @@ func New(t testing.TB, options ...Option) *Rig {
 }
 
 func (r *Rig) see(call sandbox.Call, next http.Handler) http.Handler {
+	if strings.HasPrefix(call.Path, "/"+local.Inbox+"/") {
+		next = r.dateByClock(call, next)
+	}
 	if call.AccessKey == sandbox.KeyIn(call.Account, testKey) {
 		return next
 	}
 	r.mu.Lock()
 	intercept := r.intercept
-	if !r.uploadDate.IsZero() && !call.Mutating && strings.HasPrefix(call.Path, "/"+local.Inbox+"/") {
-		next = modifiedAt(r.uploadDate, next)
-	}
 	r.calls = append(r.calls, call)
 	r.mu.Unlock()
 	if intercept == nil {

@@ -97,7 +97,7 @@ func (e ending) whyUnfinished(i int, planned plan.Lane) []events.Problem {
 	case hasNotBegun(lane):
 		return notBegun(planned)
 	default:
-		return []events.Problem{interrupted("a lane ended without a report")}
+		return []events.Problem{interrupted("the work on some stacks ended without a report")}
 	}
 	return nil
 }

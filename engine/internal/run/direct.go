@@ -133,16 +133,29 @@ func (d *Direct) storeRecord() error {
 // end writes the record beside the release, since the caller hears of the end only after both.
 func (d *Direct) end(ctx context.Context, conclude func(*events.Run), release func() error) (*events.Run, error) {
 	run, _ := d.updateRecord(ctx, conclude) // it cannot fail
-	if err := d.marks.wait(); err != nil {
-		d.warnLate(ctx, fault.New(fault.SupersedeFailed, "", "an older upload that waits may still be deployed over this run: %v", err))
+	awaitMarks := sync.OnceFunc(func() {
+		if err := d.marks.wait(); err != nil {
+			d.warnLate(ctx, fault.New(fault.SupersedeFailed, "", "an older upload that waits may still be deployed over this run: %v", err))
+		}
+	})
+	if d.hasLanes() { // their leases keep older uploads out until the marks do
+		awaitMarks()
 	}
-	if err := release(); err != nil {
+	err := release()
+	awaitMarks()
+	if err != nil {
 		return nil, err
 	}
 	if err := d.writes.wait(); err != nil {
 		d.warnLate(ctx, fault.New(fault.RunRecordIncomplete, "", "the run's record was not stored in full: %v", err))
 	}
 	return run, nil
+}
+
+func (d *Direct) hasLanes() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.latestPlan != nil && len(d.latestPlan.Lanes) > 0
 }
 
 func (d *Direct) app(context.Context, *events.Run) (*plan.App, error) {
@@ -287,6 +300,7 @@ func (d *Direct) startingLanes() {
 	if place == nil {
 		return
 	}
+	d.writes.beside(func() error { place.previewTemplates(d.ctx, place.plan); return nil })
 	d.marks.beside(func() error {
 		result, err := place.raiseMarks(d.ctx)
 		for _, warning := range result.warnings {

@@ -20,6 +20,7 @@ type holding struct {
 
 	attempt  lease.Attempt
 	readings []reading
+	glance   lease.Glance
 	// foreignHolder has cdkd's lock on a stack, or is a gc. outdated says that something which the plan relies on has changed.
 	foreignHolder string
 	outdated      bool
@@ -50,7 +51,14 @@ func (h *holding) collector() (string, error) {
 	if !h.plan.ReliesOnAssets() {
 		return "", nil
 	}
-	return h.leases.Collector(h.ctx, store.Holder{Run: h.in.Run})
+	return h.leases.Collector(h.ctx, store.Holder{Run: h.in.Run}, h.glance)
+}
+
+// glanceForCollector goes beside the taking of the leases.
+func (h *holding) glanceForCollector() {
+	if hasQueued := h.in.Tries > 0; h.plan.ReliesOnAssets() && !hasQueued {
+		h.glance = h.leases.Glance(h.ctx)
+	}
 }
 
 // claimStacks gives the uploading app those of the stacks that it does not have yet.

@@ -114,7 +114,8 @@ func (l *locking) takeLeases() (events.Payload, error) {
 	err := store.All(
 		func() (err error) { blocker, err = l.takeAll(); return },
 		func() (err error) { freeze, err = l.host.frozen(l.ctx, l.run, l.plan); return },
-		func() error { return l.each(func(h *holding) error { h.readEarly(); return nil }) })
+		func() error { return l.each(func(h *holding) error { h.readEarly(); return nil }) },
+		func() error { return l.each(func(h *holding) error { h.glanceForCollector(); return nil }) })
 	isSuperseded := func(h *holding) bool { return l.superseder(l.run, h.plan, h.attempt.Leases) != "" }
 	switch {
 	case err != nil:

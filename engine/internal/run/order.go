@@ -114,7 +114,7 @@ func (p placing) raiseMarks(ctx context.Context) (placement, error) {
 // unchangedSince reports whether no older run can have written a stack between two readings of its lease.
 func unchangedSince(before, now store.Lease, mark string) bool {
 	markedBefore := before.Mark == mark // it then kept older runs out
-	return markedBefore || !now.Busy() && now.Left != "" && now.Left == before.Left
+	return markedBefore || !now.Busy() && now.Stamp() != "" && now.Stamp() == before.Stamp()
 }
 
 // supersede ends an older run's wait, and warns of the changes that go undeployed with it. A run that is at

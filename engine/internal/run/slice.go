@@ -46,7 +46,7 @@ func (s *Service) runSlice(ctx context.Context, in events.Lane) (execute.Outcome
 		return execute.Outcome{}, err
 	}
 	if in.Lane < 0 || in.Lane >= len(ground.plan.Lanes) || len(ground.plan.Lanes[in.Lane].Stacks) == 0 {
-		return execute.Outcome{}, fault.New(fault.PlanInvalid, "Upload again.", "the plan of run %s has no such lane", in.Run)
+		return execute.Outcome{}, fault.New(fault.PlanInvalid, "Upload again.", "the plan of run %s does not have these stacks", in.Run)
 	}
 	lane, sh := ground.plan.Lanes[in.Lane], s.share(ground.plan.ViewOf(in.Lane))
 	env := ground.env(ctx, h, sliceWork{share: sh, stacks: lane.Stacks, writing: true})

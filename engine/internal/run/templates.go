@@ -32,6 +32,21 @@ func keepTemplates(ctx context.Context, h host, end ending) (wait func()) {
 	return work.Wait
 }
 
+// previewTemplates looks at the kept templates that a plan will replace, so that Finish can write without a look of its own.
+func (s *Service) previewTemplates(ctx context.Context, p *plan.Plan) {
+	if !s.commands[p.Request.Command].KeepsTemplates {
+		return
+	}
+	_ = store.Each(s.changing(p), func(_ int, sh share) error {
+		return store.Each(sh.plan.Stacks(), func(_ int, id state.ID) error {
+			if hasState := len(sh.plan.Known(id)) > 0; hasState {
+				sh.inst.Store.PreviewTemplates(ctx, id)
+			}
+			return nil
+		})
+	})
+}
+
 // gone lists the stacks whose state the run has deleted.
 func (e ending) gone() []state.ID {
 	var gone []state.ID

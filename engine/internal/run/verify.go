@@ -24,13 +24,13 @@ func (h *holding) read(id state.ID) (r reading, err error) {
 }
 
 // readEarly reads the stacks while their leases are being taken, which saves verify a round trip.
-// It leaves out those that a lease is unlikely to vouch for, and those that it cannot read.
+// It leaves out those that it cannot read, and all if the leases are likely to be another run's.
 func (h *holding) readEarly() {
 	h.readings = make([]reading, len(h.stacks))
+	if hasQueued := h.in.Tries > 0; hasQueued {
+		return
+	}
 	_ = store.Each(h.stacks, func(i int, id state.ID) error {
-		if hasQueued, isNew := h.in.Tries > 0, len(h.plan.Known(id)) == 0; hasQueued || isNew {
-			return nil
-		}
 		if r, err := h.read(id); err == nil {
 			h.readings[i] = r
 		}

@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 
+	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/resource"
 	"github.com/stackrun/stackrun/engine/internal/value"
 )
@@ -42,3 +43,11 @@ func (handlers) Find(context.Context, resource.Request) (resource.Result, error)
 func (handlers) Traits() resource.Traits { return resource.Traits{RunsUserCode: true} }
 
 func (handlers) Gaps(value.Object) []string { return nil }
+
+// unanswered has the planner refuse a custom resource, where a deploy would otherwise wait for its handler in vain.
+type unanswered struct{ resource.Provider }
+
+func (unanswered) Check(value.Object) error {
+	return fault.New(fault.SandboxRunsNoCode, "Start the sandbox again as `stackrun local --simulate`, which stands in for handlers.",
+		"this is a custom resource, and the sandbox cannot run its handler")
+}

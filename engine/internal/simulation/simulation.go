@@ -16,7 +16,7 @@ import (
 
 // Router diverts the records that a sandbox cannot serve on their own route.
 func Router(sandbox provider.Sandbox, actual provider.Router) provider.Router {
-	if !sandbox.Simulate && len(sandbox.StandIn) == 0 {
+	if !sandbox.Simulate && !sandbox.RefusesCustom && len(sandbox.StandIn) == 0 {
 		return actual
 	}
 	return router{actual, sandbox}
@@ -32,6 +32,8 @@ func (r router) Route(record *state.Record) resource.Provider {
 	switch {
 	case skipsHandlers && record.Facts().Custom:
 		return Handlers()
+	case r.sandbox.RefusesCustom && record.Facts().Custom:
+		return unanswered{r.Router.Route(record)}
 	case slices.Contains(r.sandbox.StandIn, record.Type) && record.ProvisionedBy != events.CloudFormation:
 		return r.CloudControl()
 	}

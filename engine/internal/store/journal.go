@@ -26,8 +26,10 @@ const (
 	// idleDelay is how long entries that nobody waits for are held back. A write under way
 	// would cost the next step that does wait a second round trip.
 	idleDelay = 250 * time.Millisecond
-	// groupDelay lets the steps that became ready together share a write.
-	groupDelay = time.Millisecond
+	// groupDelay lets the steps that became ready together share a write. It is repeated while their entries
+	// keep coming, at most groupDelays times.
+	groupDelay  = time.Millisecond
+	groupDelays = 10
 )
 
 // Batch is one object of a journal: the entries that were committed together.
@@ -41,7 +43,7 @@ type Batch[E any] struct {
 }
 
 // ErrFenced says that another slice has taken over the journal.
-var ErrFenced = errors.New("another slice has taken over the journal")
+var ErrFenced = errors.New("another process has taken over the journal")
 
 // Journal is the write-ahead log of one run on one top-level stack. Batches are numbered
 // objects that can be written only once, so of two writers one always loses.
@@ -254,10 +256,15 @@ func (j *Journal[E]) waitUntilDue() {
 	j.mu.Unlock()
 	select {
 	case <-j.due:
-		time.Sleep(groupDelay)
 	case <-time.After(idleDelay):
 	}
 	j.mu.Lock()
+	for delays, seen := 0, -1; delays < groupDelays && seen != j.appended; delays++ {
+		seen = j.appended
+		j.mu.Unlock()
+		time.Sleep(groupDelay)
+		j.mu.Lock()
+	}
 	select {
 	case <-j.due: // this write serves that one too
 	default:

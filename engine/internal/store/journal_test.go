@@ -3,6 +3,7 @@ package store_test
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -74,5 +75,38 @@ func TestOfRunsThatWantALeaseTogetherOneGetsIt(t *testing.T) {
 	}))
 	if holders.Load() != 1 {
 		t.Errorf("%d runs hold the lease", holders.Load())
+	}
+}
+
+func TestALeaseVouchesForAbsentStateOnlyUntilAHolderHasFinished(t *testing.T) {
+	s, ctx := rig.New(t).Store, t.Context()
+	for run, want := range []bool{true, false} {
+		holder := store.Holder{Run: strconv.Itoa(run)}
+		lease, _, err := s.Acquire(ctx, app, holder, time.Now().Add(time.Hour), store.Lease{})
+		if got := lease.Vouches(state.Tree{}); got != want || err != nil {
+			t.Errorf("for holder %d it is %v, with the error %v", run, got, err)
+		}
+		rig.Must(0, s.Release(ctx, app, holder.Run, store.Release{Closed: holder.Run}))
+	}
+}
+
+func TestAPreviewOfKeptTemplatesThatIsOutOfDateMisleadsNobody(t *testing.T) {
+	s, ctx, start := rig.New(t).Store, t.Context(), time.Now()
+	other := &store.Store{Cloud: s.Cloud, Bucket: s.Bucket, Prefix: s.Prefix}
+	keep := func(by *store.Store, text string, second int) {
+		rig.Must(0, by.KeepTemplates(ctx, app, []byte(text), start.Add(time.Duration(second)*time.Second), false))
+	}
+	keep(s, "first", 0)
+	for _, c := range []struct {
+		theirs, ours     string
+		theirsAt, oursAt int
+		want             string
+	}{{"second", "first", 1, 2, "first"}, {"later", "earlier", 4, 3, "later"}, {"third", "fourth", 5, 6, "fourth"}} {
+		s.PreviewTemplates(ctx, app)
+		keep(other, c.theirs, c.theirsAt)
+		keep(s, c.ours, c.oursAt)
+		if got := string(rig.Must(s.Templates(ctx, app)).Data); got != c.want {
+			t.Errorf("after %+v, %q is kept", c, got)
+		}
 	}
 }

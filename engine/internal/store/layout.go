@@ -32,7 +32,7 @@ func (s *Store) RemoveShared(ctx context.Context, root state.ID, names ...string
 	}
 	for key, item := range items {
 		isNamesake := key != s.leaseKey(root) && strings.HasSuffix(key, "/"+root.String())
-		if isNamesake && (item.Busy() || item.Left != state.Tree{}.Stamp()) {
+		if isNamesake && (item.Busy() || item.Stamp() != state.Tree{}.Stamp()) {
 			return nil
 		}
 	}

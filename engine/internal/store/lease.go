@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	"github.com/stackrun/stackrun/engine/internal/state"
 )
 
@@ -24,14 +26,20 @@ type Lease struct {
 	Mark    string `dynamodbav:"mark"`
 	MarkRun string `dynamodbav:"markRun"`
 	App     string `dynamodbav:"app"` // the app that the stack belongs to
-	// Left is the stamp of the state that the last holder left, if it said so.
-	Left string `dynamodbav:"left"`
+	// Left is the stamp of the state that the last holder left, or empty if it did not say. It is nil until a journal is closed.
+	Left *string `dynamodbav:"left"`
 	Readers
 }
 
 // Vouches reports whether state that was read beside the lease, and not after it, is up to date.
 // Otherwise a holder may have finished between the two reads.
-func (l Lease) Vouches(tree state.Tree) bool { return tree != nil && l.Left == tree.Stamp() }
+func (l Lease) Vouches(tree state.Tree) bool {
+	nobodyHasFinished := l.Left == nil
+	return tree != nil && (l.Stamp() == tree.Stamp() || nobodyHasFinished && len(tree) == 0)
+}
+
+// Stamp is that of the state which the last holder left. It is empty if that is not known.
+func (l Lease) Stamp() string { return aws.ToString(l.Left) }
 
 // Busy reports whether state may be about to change, or behind what AWS holds.
 func (l Lease) Busy() bool { return l.Owner != "" || l.Journal != "" }

@@ -30,6 +30,7 @@ type Store struct {
 
 	unversioned atomic.Bool // the last write got no version id
 	runs        sync.Map    // the last seen Object of each live run's record, to write it without reading
+	previews    sync.Map    // the head of each file of kept templates that is about to be replaced
 }
 
 // Open finds the bucket's region.

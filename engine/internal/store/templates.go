@@ -34,21 +34,33 @@ func (s *Store) ForgetTemplates(ctx context.Context, root state.ID) error {
 	return s.Delete(ctx, s.TemplatesKey(root), "")
 }
 
+// PreviewTemplates makes the first read of the stack's next KeepTemplates ahead of time.
+func (s *Store) PreviewTemplates(ctx context.Context, root state.ID) {
+	if kept, err := s.head(ctx, s.TemplatesKey(root)); err == nil {
+		s.previews.Store(root, kept)
+	}
+}
+
 // KeepTemplates stores a stack's templates, unless they are there already or later ones are.
 // No lease is held by then, so at orders the writers. probablyNone saves the first read.
 func (s *Store) KeepTemplates(ctx context.Context, root state.ID, data []byte, at time.Time, probablyNone bool) error {
 	key, sum := s.TemplatesKey(root), fmt.Sprintf("%x", sha256.Sum256(data))
+	stays := func(kept *s3.HeadObjectOutput) bool {
+		keptAt, _ := strconv.ParseInt(kept.Metadata["deployed"], 10, 64)
+		return kept.Metadata["sha256"] == sum || keptAt > at.UnixMilli()
+	}
+	preview, _ := s.previews.LoadAndDelete(root)
+	guess, _ := preview.(*s3.HeadObjectOutput)
+	if probablyNone {
+		guess = new(s3.HeadObjectOutput)
+	}
 	return retryOnConflict(ctx, func() (err error) {
-		kept := new(s3.HeadObjectOutput)
-		if !probablyNone {
-			if kept, err = s.head(ctx, key); err != nil {
+		kept := guess
+		guess = nil
+		if kept == nil || stays(kept) { // only a write puts a guess to the test
+			if kept, err = s.head(ctx, key); err != nil || stays(kept) {
 				return err
 			}
-		}
-		probablyNone = false
-		keptAt, _ := strconv.ParseInt(kept.Metadata["deployed"], 10, 64)
-		if kept.Metadata["sha256"] == sum || keptAt > at.UnixMilli() {
-			return nil
 		}
 		_, err = s.Swap(ctx, key, aws.ToString(kept.ETag), data, func(in *s3.PutObjectInput) {
 			in.Metadata = map[string]string{"sha256": sum, "deployed": strconv.FormatInt(at.UnixMilli(), 10)}

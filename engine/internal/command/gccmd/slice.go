@@ -10,6 +10,7 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/execute"
 	"github.com/stackrun/stackrun/engine/internal/fault"
 	"github.com/stackrun/stackrun/engine/internal/garbage"
+	"github.com/stackrun/stackrun/engine/internal/lease"
 	"github.com/stackrun/stackrun/engine/internal/retry"
 	"github.com/stackrun/stackrun/events"
 )
@@ -66,6 +67,13 @@ func sweep(ctx context.Context, s command.Slice) (garbage.Swept, error) {
 	places, deletesSome := make([]garbage.Place, len(d.Orders)), false
 	for i, order := range d.Orders {
 		places[i], deletesSome = order.Place, deletesSome || len(order.Assets) > 0
+	}
+	if deletesSome {
+		select {
+		case <-env.Clock.After(lease.CollectorDelay):
+		case <-ctx.Done():
+			return garbage.Swept{}, ctx.Err()
+		}
 	}
 	look, err := account.LookAgain(ctx, places)
 	if err != nil {

@@ -61,6 +61,7 @@ type Progress struct {
 	Tries   int    `json:"tries,omitempty"`   // retries of any kind
 	Resumed bool   `json:"resumed,omitempty"` // a call of this attempt may have reached AWS
 	Slow    bool   `json:"slow,omitempty"`    // it has drawn its warning
+	Gone    bool   `json:"gone,omitempty"`    // a delete only waits for what its resource left behind
 	// Made has the id and attributes, once AWS has named them.
 	Made *state.Record `json:"made,omitempty"`
 
@@ -120,6 +121,8 @@ type Answer struct {
 	// Handle says that AWS is still at work. RetryAfter is the least wait that it asks for.
 	Handle     string
 	RetryAfter time.Duration
+	// Gone says, with a Handle, that a delete only waits for what its resource left behind.
+	Gone bool
 	// Foreign says that Find met someone else's resource, and Damaged that it met a failed create's.
 	Foreign, Damaged bool
 
@@ -184,6 +187,9 @@ const (
 // Prepare gives the method to call next, and the progress to call it with.
 func Prepare(op Facts, p Progress) (Method, Progress) {
 	p.Resumed = p.Resumed || op.Interrupted
+	if op.Interrupted { // the outage may have used up the patience, and the next answer may predate it
+		p.Streak.Count = 0
+	}
 	switch op.Action {
 	case Delete:
 		return CallDelete, p

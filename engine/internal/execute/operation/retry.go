@@ -1,9 +1,6 @@
 package operation
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/stackrun/stackrun/engine/internal/cloud"
@@ -57,19 +54,22 @@ type policy struct {
 	first, longest time.Duration
 	// patience counts from the streak's first failure. Causes without it have a deadline of their own.
 	patience time.Duration
+	// passesByItself says that asking often does not prolong the cause. A pause is then a quarter
+	// of the wait so far, unless each try starts a handler.
+	passesByItself bool
 }
 
 var policies = map[Cause]policy{
-	Throttled:         {time.Second, 10 * time.Second, 15 * time.Minute},
-	Busy:              {250 * time.Millisecond, 8 * time.Second, 0},
-	Unanswered:        {time.Second, 8 * time.Second, 3 * time.Minute},
-	Unobserved:        {time.Second, 8 * time.Second, time.Minute},
-	NameHeld:          {time.Second, 5 * time.Second, 2 * time.Minute}, // SQS holds a name for one
-	OwnLag:            {250 * time.Millisecond, 2 * time.Second, 0},
-	AccessLag:         {250 * time.Millisecond, 2 * time.Second, 0},
-	DependencyLag:     {250 * time.Millisecond, 2 * time.Second, 0},
-	OutsideAccess:     {500 * time.Millisecond, 2 * time.Second, 20 * time.Second},
-	OutsideDependency: {250 * time.Millisecond, time.Second, 3 * time.Second},
+	Throttled:         {first: time.Second, longest: 10 * time.Second, patience: 15 * time.Minute},
+	Busy:              {first: 250 * time.Millisecond, longest: 8 * time.Second, passesByItself: true},
+	Unanswered:        {first: time.Second, longest: 8 * time.Second, patience: 3 * time.Minute},
+	Unobserved:        {first: time.Second, longest: 8 * time.Second, patience: time.Minute},
+	NameHeld:          {first: time.Second, longest: 5 * time.Second, patience: 2 * time.Minute}, // SQS holds a name for one
+	OwnLag:            {first: 250 * time.Millisecond, longest: 2 * time.Second, passesByItself: true},
+	AccessLag:         {first: 250 * time.Millisecond, longest: 2 * time.Second},
+	DependencyLag:     {first: 250 * time.Millisecond, longest: 2 * time.Second, passesByItself: true},
+	OutsideAccess:     {first: 500 * time.Millisecond, longest: 2 * time.Second, patience: 20 * time.Second},
+	OutsideDependency: {first: 250 * time.Millisecond, longest: time.Second, patience: 3 * time.Second},
 }
 
 // diagnose says why a call may have failed for the time being. With NoCause, it is a mistake.
@@ -159,11 +159,7 @@ func backOff(op Facts, p Progress, a Answer, cause Cause, giveUp Ending) Move {
 	if outOfTime(op, p) {
 		return Move{Progress: p, Ending: giveUp, Cause: cause}
 	}
-	policy := policies[cause]
-	pause := jitter(min(policy.first<<min(p.Streak.Count, 16), policy.longest), op.Token, p.Tries)
-	if op.RunsUserCode && (cause == AccessLag || cause == OutsideAccess) {
-		pause = userCodePause
-	}
+	pause := retryPause(op, p)
 	p.Streak.Count++
 	p.Tries++
 	return Move{Progress: p, Pause: max(pause, a.RetryAfter), Cause: cause}
@@ -186,13 +182,6 @@ func awaitLag(op Facts, p Progress, since time.Time) Move {
 	left := since.Add(op.Timing.Lag).Sub(op.Now)
 	pause := jitter(min(max(op.Now.Sub(since)/2, 250*time.Millisecond), 8*time.Second), op.Token, p.Tries)
 	return Move{Progress: p, Pause: max(min(pause, left), time.Millisecond), Cause: OwnLag}
-}
-
-// jitter shortens a pause by up to a half, so that the losers of a conflict do not meet again.
-// It is drawn from the token, which keeps a transition pure.
-func jitter(pause time.Duration, token string, try int) time.Duration {
-	random := rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, try, token))))
-	return pause - time.Duration(random.Float64()*float64(pause/2))
 }
 
 // Waiting says what a cause is waiting for, as the end of the sentence "Waiting for …".

@@ -49,6 +49,7 @@ func afterDelete(op Facts, p Progress, a Answer) Move {
 	sawIt := op.Stepwise && p.Handle != ""
 	switch {
 	case a.underway():
+		p.Gone = a.Gone
 		return poll(op, p, a)
 	case a.missing() && !sawIt && mayBeUnseen(op, p):
 		return awaitLag(op, nextAttempt(p), p.Born)
@@ -90,6 +91,8 @@ func afterFind(op Facts, p Progress, a Answer) Move {
 		return move
 	case a.Foreign && op.Inquiry:
 		return end(p, NeverMade)
+	case a.Foreign && op.ReusesName && !op.Stepwise: // a handler only repeats that attempt's answer
+		return afterNotFound(op, p)
 	case a.Foreign && op.ReusesName: // the one that we deleted is still going
 		return backOff(op, p, a, NameHeld, NameTaken)
 	case a.Foreign:
@@ -196,12 +199,9 @@ func poll(op Facts, p Progress, a Answer) Move {
 	if pollsWereFailing || op.Stepwise {
 		p.Streak = Streak{}
 	}
+	if isFirstLook := p.Handle == ""; isFirstLook { // the time so far was spent on reaching AWS
+		waited = 0
+	}
 	p.Handle, p.Resumed, p.Slow = a.Handle, false, p.Slow || elapsed > op.WarnAfter
-	return Move{Progress: p, Pause: max(a.RetryAfter, pollInterval(waited))}
-}
-
-// pollInterval starts short and grows with the wait so far, so that noticing the end of an
-// operation adds at most a fifth to its time, and hours of it fit an execution's history.
-func pollInterval(waited time.Duration) time.Duration {
-	return min(max(waited/5, 25*time.Millisecond), max(waited/20, time.Minute), 15*time.Minute)
+	return Move{Progress: p, Pause: max(a.RetryAfter, pollInterval(waited, op.Timing.Usual))}
 }

@@ -96,6 +96,22 @@ func TestTheLagAfterAKillCountsFromTheLastPossibleCall(t *testing.T) {
 	}
 }
 
+func TestTheTimeThatASliceWasDeadDoesNotEndTheRetries(t *testing.T) {
+	for name, c := range map[string]struct {
+		cause   Cause
+		refusal Answer
+	}{"a held name": {NameHeld, held}, "a conflict": {Busy, conflict}} {
+		for _, isInterrupted := range []bool{false, true} {
+			op := facts(handler)
+			op.Interrupted = isInterrupted
+			_, p := Prepare(op, Progress{Handle: "h", Streak: Streak{c.cause, ago(4 * time.Minute), fewestTries}})
+			if triesAgain := Transition(op, p, c.refusal).Ending == NotEnded; triesAgain != isInterrupted {
+				t.Errorf("%s, interrupted %t: tries again is %t", name, isInterrupted, triesAgain)
+			}
+		}
+	}
+}
+
 // outcome is what the tables compare of a Move.
 type outcome struct {
 	Ending  Ending
@@ -183,6 +199,7 @@ func TestTransitions(t *testing.T) {
 		"found, or still listed":       {facts(reusing, justBegun), Progress{Phase: Finding, Made: made}, done, outcome{Cause: OwnLag, Phase: Finding}},
 		"someone else's":               {facts(), Progress{Phase: Finding}, Answer{Foreign: true}, outcome{Ending: NameTaken, Phase: Finding}},
 		"the one that we deleted":      {facts(reusing), Progress{Phase: Finding}, Answer{Foreign: true}, outcome{Cause: NameHeld, Phase: Finding}},
+		"a handler met that one":       {facts(reusing, handler), Progress{Phase: Finding}, Answer{Foreign: true}, outcome{Attempt: 1}},
 		"someone else's, an inquiry":   {facts(inquiry), Progress{Phase: Finding}, Answer{Foreign: true}, outcome{Ending: NeverMade, Phase: Finding}},
 		"a find that is refused":       {facts(), Progress{Phase: Finding}, denied, outcome{Ending: Unknown, Phase: Finding}},
 
@@ -219,7 +236,8 @@ func TestATransitionKeepsWhatTheNextOneNeeds(t *testing.T) {
 		"a short one is not":                    !after(facts(), Progress{}, underway).Slow,
 		"a poll that is answered ends a streak": after(facts(handler), polling, underway).Streak == Streak{},
 		"a poll waits as long as AWS asks":      Transition(facts(), Progress{}, unhurried).Pause == time.Hour,
-		"and so does a retry":                   Transition(facts(), Progress{}, held).Pause == time.Hour,
+		"a first look comes at once":            Transition(facts(), Progress{}, underway).Pause == firstPoll,
+		"a retry waits as long as AWS asks":     Transition(facts(), Progress{}, held).Pause == time.Hour,
 	} {
 		if !holds {
 			t.Errorf("it is not so that %s", rule)

@@ -53,7 +53,7 @@ func putAccount(ctx context.Context, c *kit.Call[account]) (resource.Result, err
 	err := setRole(ctx, c.Cloud, c.New.CloudWatchRoleArn)
 	switch {
 	case cloud.Code(err) == "BadRequestException" && c.Now.Sub(c.Started) < roleReadyWithin:
-		return resource.Result{Handle: "awaiting the role", RetryAfter: 3 * time.Second}, nil
+		return resource.Result{Handle: "awaiting the role", RetryAfter: time.Second}, nil
 	case err != nil:
 		return resource.Result{}, err
 	}

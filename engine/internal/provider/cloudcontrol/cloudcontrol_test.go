@@ -245,6 +245,17 @@ func TestATakenNameIsNeverClaimed(t *testing.T) {
 	}
 }
 
+func TestAReplayTellsAHeldNameFromATakenOne(t *testing.T) {
+	e := start(t)
+	e.Stub("CreateResource", &cc.CreateResourceOutput{ProgressEvent: &types.ProgressEvent{
+		OperationStatus: types.OperationStatusFailed, ErrorCode: types.HandlerErrorCodeAlreadyExists,
+		StatusMessage: new("You must wait 60 seconds after deleting a queue before you can create another with the same name."),
+	}})
+	if found, err := e.Do(provider.Replay, e.Request("AWS::SQS::Queue", `{"QueueName": "jobs"}`)); !errors.Is(err, resource.ErrNotFound) {
+		t.Errorf("got %+v, %v", found, err)
+	}
+}
+
 // D67
 func TestAFailedCreateNamesOnlyWhatItLeftBehind(t *testing.T) {
 	for _, c := range []struct {

@@ -117,7 +117,7 @@ func (c call) replay(ctx context.Context) (resource.Result, error) {
 	case errors.Is(err, errExpired):
 		return c.findByName(ctx)
 	case code == "AlreadyExistsException":
-		return resource.Result{Foreign: true}, nil
+		return refusedName(err)
 	case code == "ValidationException" || code == "InvalidRequestException" || code == "TypeNotFoundException" || code == "UnsupportedActionException":
 		return resource.Result{}, resource.ErrNotFound // the first request was refused as well
 	case err != nil:
@@ -131,9 +131,18 @@ func (c call) replay(ctx context.Context) (resource.Result, error) {
 		result.Warnings = []string{fmt.Sprintf("its creation failed part of the way: %v", err)}
 		return result, nil
 	case taken(err):
-		return resource.Result{Foreign: true}, nil
+		return refusedName(err)
 	}
 	return resource.Result{}, resource.ErrNotFound
+}
+
+// refusedName is the outcome of a create that did not get its name. A name that a deleted
+// resource still held is nobody's, and another attempt may get it.
+func refusedName(refusal error) (resource.Result, error) {
+	if cloud.NameHeld(refusal) {
+		return resource.Result{}, resource.ErrNotFound
+	}
+	return resource.Result{Foreign: true}, nil
 }
 
 // probe can tell only where the name is the identifier. Elsewhere, and where the read is

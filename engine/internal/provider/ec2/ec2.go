@@ -42,6 +42,8 @@ func client(s *cloud.Session) *ec2.Client { return cloud.Client(s, ec2.NewFromCo
 const (
 	// lag is how long EC2 is given to show what was just made.
 	lag = 30 * time.Second
+	// lagPoll is the least time between two tries meanwhile.
+	lagPoll = 300 * time.Millisecond
 	// again is every handle: each method works out from AWS where it is.
 	again = "again"
 )
@@ -57,7 +59,7 @@ func patient[P any](method kit.Method[P]) kit.Method[P] {
 	return func(ctx context.Context, c *kit.Call[P]) (resource.Result, error) {
 		result, err := method(ctx, c)
 		if cloud.Missing(err) && c.Now.Sub(c.Started) < lag {
-			return wait(result, time.Second)
+			return wait(result, lagPoll)
 		}
 		return result, err
 	}

@@ -3,7 +3,6 @@ package ec2
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -36,8 +35,6 @@ var natGateways = tagged[natGateway]{
 		return natResult(*out.NatGateway), nil
 	},
 }
-
-const natPoll = 3 * time.Second
 
 func primaryAddress(live types.NatGateway) types.NatGatewayAddress {
 	primary, _ := firstThat(live.NatGatewayAddresses, func(a types.NatGatewayAddress) bool { return a.IsPrimary == nil || *a.IsPrimary })
@@ -72,7 +69,7 @@ func awaitNAT(ctx context.Context, c *kit.Call[natGateway]) (resource.Result, er
 	case live.State == types.NatGatewayStateAvailable || pending && c.NoWait:
 		return natResult(live), nil
 	case pending:
-		return wait(resource.Result{}, natPoll)
+		return wait(resource.Result{}, 0)
 	}
 	return resource.Result{}, fault.New(fault.ResourceFailed, "Correct the cause and deploy again.", "the NAT gateway %s is in state %s: %s",
 		c.ID, live.State, cmp.Or(aws.ToString(live.FailureMessage), aws.ToString(live.FailureCode), "EC2 gives no reason"))
@@ -92,7 +89,7 @@ func deleteNAT(ctx context.Context, c *kit.Call[natGateway]) (resource.Result, e
 	if live.State == types.NatGatewayStateFailed { // it holds nothing, and may keep that state until EC2 drops it
 		return resource.Result{}, nil
 	}
-	return wait(resource.Result{}, natPoll)
+	return wait(resource.Result{}, 0)
 }
 
 func readNAT(ctx context.Context, c *kit.Call[natGateway]) (resource.Result, error) {

@@ -21,7 +21,7 @@ const (
 	// unmap is how long EC2 may count the public address of an instance that has ended.
 	unmap = 10 * time.Minute
 
-	releasePoll = 10 * time.Second
+	releasePoll = 2 * time.Second
 )
 
 func blocked(err error) bool { return cloud.Code(err) == "DependencyViolation" }

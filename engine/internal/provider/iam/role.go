@@ -46,10 +46,8 @@ func createRole(ctx context.Context, c *kit.Call[role]) (resource.Result, error)
 
 func updateRole(ctx context.Context, c *kit.Call[role]) (resource.Result, error) {
 	api, p, result := client(c.Cloud), c.New, resource.Result{ID: c.ID}
-	if c.Changed("AssumeRolePolicyDocument") {
-		if _, err := api.UpdateAssumeRolePolicy(ctx, &iam.UpdateAssumeRolePolicyInput{RoleName: &c.ID, PolicyDocument: p.AssumeRolePolicyDocument.Ptr()}); err != nil {
-			return result, err
-		}
+	if err := trustRole(ctx, c); err != nil {
+		return result, err
 	}
 	if c.Changed("Description", "MaxSessionDuration") {
 		if _, err := api.UpdateRole(ctx, &iam.UpdateRoleInput{
@@ -71,6 +69,22 @@ func updateRole(ctx context.Context, c *kit.Call[role]) (resource.Result, error)
 		func(keys []string) error {
 			return kit.Err(api.UntagRole(ctx, &iam.UntagRoleInput{RoleName: &c.ID, TagKeys: keys}))
 		})
+}
+
+// trustRole looks first if it is finishing a create, which has most likely sent the policy. Another write
+// would be one more for IAM to spread.
+func trustRole(ctx context.Context, c *kit.Call[role]) error {
+	api, trust := client(c.Cloud), c.New.AssumeRolePolicyDocument
+	if !c.Changed("AssumeRolePolicyDocument") {
+		return nil
+	}
+	if finishesCreate := c.Previous == nil; finishesCreate {
+		live, err := api.GetRole(ctx, &iam.GetRoleInput{RoleName: &c.ID})
+		if err != nil || sameDocument(document(live.Role.AssumeRolePolicyDocument), trust) {
+			return err
+		}
+	}
+	return kit.Err(api.UpdateAssumeRolePolicy(ctx, &iam.UpdateAssumeRolePolicyInput{RoleName: &c.ID, PolicyDocument: trust.Ptr()}))
 }
 
 func boundRole(ctx context.Context, c *kit.Call[role]) error {

@@ -17,8 +17,12 @@ import (
 	"github.com/stackrun/stackrun/engine/internal/resource"
 )
 
-// releaseTime is how long Lambda may take to give up a network interface.
-const releaseTime = 20 * time.Minute
+const (
+	// releaseTime is how long Lambda may take to give up a network interface.
+	releaseTime = 20 * time.Minute
+	// interfacePoll is the least time between two looks at the interfaces, as each lists the region's functions.
+	interfacePoll = 2 * time.Second
+)
 
 // deleteFunction takes a function out of its VPC first, and afterwards waits for its network
 // interfaces, which would block the delete of its subnets and security groups.
@@ -47,7 +51,7 @@ func deleteFunction(ctx context.Context, c *kit.Call[function]) (result resource
 	case err != nil:
 		return result, err
 	case len(held) > 0 && c.Now.Sub(c.Started) < releaseTime:
-		return resource.Result{Handle: next, RetryAfter: 10 * time.Second}, nil
+		return resource.Result{Handle: next, RetryAfter: interfacePoll, Gone: missing == nil}, nil
 	case len(held) > 0:
 		result.Warnings = []string{"Lambda still holds network interfaces " + strings.Join(held, ", ")}
 	}

@@ -32,7 +32,6 @@ type kafkaCluster struct {
 const (
 	bootstrapServers = string(types.EndPointTypeKafkaBootstrapServers)
 	mappingDeleting  = "Deleting"
-	mappingPoll      = time.Second
 )
 
 func mappingARN(s *cloud.Session, id string) string {
@@ -67,7 +66,7 @@ func createMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, 
 func whileChanging(c *kit.Call[mapping], state *string) resource.Result {
 	result := mappingResult(c.Cloud, c.ID)
 	if !c.NoWait && slices.Contains([]string{"Creating", "Enabling", "Disabling", "Updating"}, aws.ToString(state)) {
-		result.Handle, result.RetryAfter = atEnd, mappingPoll
+		result.Handle = atEnd
 	}
 	return result
 }
@@ -140,7 +139,7 @@ func updateMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, 
 
 // deleteMapping waits even with NoWait: until the mapping is gone, Lambda refuses another like it.
 func deleteMapping(ctx context.Context, c *kit.Call[mapping]) (resource.Result, error) {
-	going := resource.Result{Handle: atEnd, RetryAfter: mappingPoll}
+	going := resource.Result{Handle: atEnd}
 	if c.Handle == atEnd {
 		if _, err := client(c.Cloud).GetEventSourceMapping(ctx, &lambda.GetEventSourceMappingInput{UUID: &c.ID}); err != nil {
 			return resource.Result{}, cloud.IgnoreMissing(err)

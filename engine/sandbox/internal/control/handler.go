@@ -208,9 +208,17 @@ func (h *handler) remove(identifier string) error {
 		_, err = h.await(h.provider.Delete, h.request(r.Instance))
 	}
 	if err == nil {
-		h.store.drop(h.shelf(), identifier)
+		h.forget(identifier)
 	}
 	return err
+}
+
+// forget drops a deleted resource's model, and those of the resources that AWS deletes with it.
+func (h *handler) forget(identifier string) {
+	h.store.drop(h.shelf(), identifier)
+	if h.Name == "AWS::ApiGateway::RestApi" {
+		h.store.Cascade(h.shelf().region, "ApiGateway", "RestApiId", identifier)
+	}
 }
 
 func (h *handler) kind() string { return h.Name[strings.LastIndex(h.Name, ":")+1:] }

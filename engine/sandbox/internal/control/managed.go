@@ -132,6 +132,6 @@ func (m Manager) Delete(was Managed) error {
 			return err
 		}
 	}
-	h.store.drop(h.shelf(), was.Identifier)
+	h.forget(was.Identifier)
 	return nil
 }

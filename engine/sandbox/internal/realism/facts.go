@@ -398,7 +398,7 @@ var facts = []fact{
 	refuse{during: justDetached, on: "iam:DeleteRole", from: assumed,
 		with: failure{409, "DeleteConflict", "Cannot delete entity, must detach all policies first."}},
 	period{name: leftInterfaces, cause: Dependency, of: "Lambda::Function", after: deleted + `|lambda:PUT ` + function + `/configuration|update Lambda::Function`,
-		lasts: minutes(0.5, 3), from: cdkd + timeAssumed},
+		lasts: minutes(0.5, 3), once: true, from: cdkd + timeAssumed},
 	period{name: leftInterfaces, cause: Dependency, of: "Lambda::Function", after: deleted, oneIn: 8, lasts: minutes(15, 22),
 		from: cdkd + ", which has seen over 20 minutes; how often is assumed"},
 	interfaces{during: leftInterfaces, from: cdkd},

@@ -72,6 +72,7 @@ func (w oneWriter) judge(m *Model, c *call) *refusal {
 		return w.with.because(Conflict, t.name())
 	}
 	t.writer = &write{takes: m.draw(string(w.of), w.takes), open: !c.control}
+	m.record.note(turn, c, t, t.writer.takes)
 	if c.control {
 		t.writer.until = c.now.Add(t.writer.takes)
 	}

@@ -43,6 +43,8 @@ type period struct {
 	lasts span
 	// oneIn makes it happen to only one thing in so many.
 	oneIn int
+	// once says that a further call does not start it anew while it runs.
+	once bool
 	// each names a parameter. A period then runs for each of its values, and counts only while all do.
 	each string
 	from string
@@ -72,10 +74,15 @@ func (m *Model) startPeriods(c *call) {
 }
 
 func (m *Model) start(p period, c *call, t *thing) {
-	var lasts time.Duration
-	if !c.trusted && (p.oneIn == 0 || m.stream(p.name).IntN(p.oneIn) == 0) {
-		lasts = m.draw(p.name, p.lasts)
+	if _, running := t.during(p.name, c.now); running && p.once {
+		return
 	}
+	var lasts time.Duration
+	stream := m.record.streamOf(p.name, c, t)
+	if !c.trusted && (p.oneIn == 0 || m.stream(stream).IntN(p.oneIn) == 0) {
+		lasts = m.draw(stream, p.lasts)
+	}
+	m.record.note(p.name, c, t, lasts)
 	each, _ := c.fields[p.each].(string)
 	key := periodKey{p.name, each, p.cause}
 	t.periods[key] = latest(t.periods[key], c.now.Add(lasts))

@@ -53,6 +53,7 @@ type Model struct {
 	buckets  map[bucketKey]*bucket
 	requests map[string]*request // by request token, and by region and client token
 	refusals map[Cause]int
+	record   *record // nil until one is asked for
 }
 
 // New starts a model of an account in which nothing has happened lately. Calls signed with
@@ -77,6 +78,9 @@ func (m *Model) Trusts(accessKey string) bool { return slices.Contains(m.trusted
 
 // Serve answers a call.
 func (m *Model) Serve(r *wire.Request) *wire.Response {
+	if r.URL.Path == recordPath {
+		return m.serveRecord(r)
+	}
 	if objectCall(r) {
 		return m.backend(r)
 	}
