@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -26,16 +27,33 @@ type sample struct {
 	peak            int64 // bytes
 }
 
+// measure runs every round, one run at a time.
+func (r *results) measure(ctx context.Context, m *moto) error {
+	p := startProxy(route{target: m.url, latency: r.latency, limit: r.limit})
+	defer p.Close()
+	for round := range r.rounds {
+		tools := slices.Clone(r.tools)
+		if round%2 == 1 { // neither always has the machine as the other left it
+			slices.Reverse(tools)
+		}
+		for _, s := range r.shapes {
+			for _, t := range tools {
+				if err := r.lifecycle(ctx, m, p, t.at(p.URL, m.id), s); err != nil {
+					return fmt.Errorf("%s on %s: %w", t.name, s.name, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
 // lifecycle takes a shape through every phase in an empty account. A run counts only if
 // the account then holds what it should.
 func (r *results) lifecycle(ctx context.Context, m *moto, p *proxy, t tool, s shape) error {
-	if err := m.reset(ctx, t.buckets); err != nil {
+	if err := m.reset(ctx); err != nil {
 		return err
 	}
-	if _, _, err := t.run(ctx, "bootstrap"); err != nil {
-		return err
-	}
-	before, err := m.census(ctx)
+	before, err := m.prepare(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -59,11 +77,7 @@ func (r *results) lifecycle(ctx context.Context, m *moto, p *proxy, t tool, s sh
 		if err != nil {
 			return err
 		}
-		after, err := m.census(ctx)
-		if err == nil {
-			err = after.check(before.plus(want))
-		}
-		if err != nil {
+		if err := m.check(ctx, before.plus(want)); err != nil {
 			return fmt.Errorf("after the %s: %w", ph, err)
 		}
 		at := cell{t.name, s.name, ph}

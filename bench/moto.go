@@ -10,15 +10,52 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/stackrun/stackrun/engine/sandbox"
 )
 
-// The account is the one that moto gives every caller.
-const account, region = "123456789012", "us-east-1"
+const region = "us-east-1"
+
+// account is the benchmark's own way into an account, which no proxy or model slows.
+type account struct {
+	id  string
+	aws aws.Config
+}
+
+func openAccount(endpoint, id, key string) *account {
+	return &account{id, aws.Config{Region: region, BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider(sandbox.KeyIn(id, key), "test", "")}}
+}
+
+func (a *account) s3() *s3.Client {
+	return s3.NewFromConfig(a.aws, func(o *s3.Options) { o.UsePathStyle = true })
+}
+
+// prepare bootstraps the account for a tool, and counts what it then holds.
+func (a *account) prepare(ctx context.Context, t tool) (census, error) {
+	for _, bucket := range t.buckets(a.id) {
+		if _, err := a.s3().CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &bucket}); err != nil {
+			return nil, err
+		}
+	}
+	if _, _, err := t.run(ctx, "bootstrap"); err != nil {
+		return nil, err
+	}
+	return a.census(ctx)
+}
+
+// check fails unless the account holds just this.
+func (a *account) check(ctx context.Context, want census) error {
+	has, err := a.census(ctx)
+	if err != nil {
+		return err
+	}
+	return has.check(want)
+}
 
 // moto is the emulator, reached without the proxy.
 type moto struct {
-	url *url.URL
-	aws aws.Config
+	url      *url.URL
+	*account // the one that moto gives a caller who names none
 }
 
 func newMoto(address string) (*moto, error) {
@@ -26,15 +63,11 @@ func newMoto(address string) (*moto, error) {
 	if err != nil || u.Host == "" {
 		return nil, errors.New("STACKRUN_MOTO must be the URL of a moto server that may be emptied; `make bench` starts one")
 	}
-	return &moto{u, aws.Config{Region: region, BaseEndpoint: &address, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}}, nil
+	return &moto{u, openAccount(address, sandbox.Account, "test")}, nil
 }
 
-func (m *moto) s3() *s3.Client {
-	return s3.NewFromConfig(m.aws, func(o *s3.Options) { o.UsePathStyle = true })
-}
-
-// reset leaves the account with nothing but the buckets.
-func (m *moto) reset(ctx context.Context, buckets []string) error {
+// reset empties every account.
+func (m *moto) reset(ctx context.Context) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.url.JoinPath("moto-api", "reset").String(), nil)
 	if err != nil {
 		return err
@@ -46,11 +79,6 @@ func (m *moto) reset(ctx context.Context, buckets []string) error {
 	defer response.Body.Close() //nolint:errcheck // it is only read
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("emptying moto: %s", response.Status)
-	}
-	for _, bucket := range buckets {
-		if _, err := m.s3().CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &bucket}); err != nil {
-			return err
-		}
 	}
 	return nil
 }

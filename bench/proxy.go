@@ -19,17 +19,23 @@ import (
 // proxy stands between a tool and moto. It delays and records each call, and may throttle it.
 type proxy struct {
 	*httptest.Server
-	latency time.Duration
-	limit   int // calls a second of each operation on resources; zero is any number
-	target  *url.URL
+	route
 
 	mu       sync.Mutex
 	seen     *timeline
 	admitted map[string][]time.Time // in the last second, by operation
 }
 
-func startProxy(target *url.URL, latency time.Duration, limit int) *proxy {
-	p := &proxy{target: target, latency: latency, limit: limit}
+// route is where a proxy sends calls, and what it does to them on the way.
+type route struct {
+	target         *url.URL
+	latency        time.Duration
+	limit          int  // calls a second of each operation on resources; zero is any number
+	describesTypes bool // the target has DescribeType, which moto lacks
+}
+
+func startProxy(to route) *proxy {
+	p := &proxy{route: to}
 	p.begin()
 	p.Server = httptest.NewUnstartedServer(p)
 	p.Config.ConnState = func(_ net.Conn, state http.ConnState) {
@@ -80,7 +86,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	time.Sleep(p.latency)
 	switch {
-	case c.operation == "DescribeType": // moto lacks it, and a tool would retry its 500 in vain
+	case c.operation == "DescribeType" && !p.describesTypes: // a tool would retry moto's 500 in vain
 		answered(refuse(w, r, c, "AccessDenied"))
 		return
 	case !admitted:
@@ -109,6 +115,11 @@ func (p *proxy) admit(c call, now time.Time) bool {
 	}
 	p.admitted[key] = recent
 	return room
+}
+
+// allows is the least time in which admit lets so many calls of one operation through, and they are answered.
+func (r route) allows(calls int) time.Duration {
+	return time.Duration((calls-1)/r.limit)*time.Second + r.latency
 }
 
 // refuse answers a call with an error in its protocol's form, and gives the status.

@@ -2,8 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ type cell struct {
 	phase       phase
 }
 
+// results are those of moto alone, which provisions at once.
 type results struct {
 	options
 	tools   []tool
@@ -61,15 +61,12 @@ func (r *results) floor(s shape, ph phase) time.Duration {
 func (r *results) markdown() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Medians of %d, with %s added to each call, on %s/%s with %d cores.", r.rounds, r.latency, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	if r.limit > 0 {
-		fmt.Fprintf(&b, " Each operation is throttled to %d calls a second.", r.limit)
-	}
 	if len(r.tools) > 1 {
 		fmt.Fprintf(&b, " Each cell has %s's figure, then that of %s %s.", ours, theirs, r.tools[1].version)
 	}
 	b.WriteString("\n\n| Shape | Phase | Wall, s | API span, s | Floor, s | Calls | CPU, s | Peak memory, MB |\n| --- | --- |" + strings.Repeat(" ---: |", 6) + "\n")
 	for _, s := range r.shapes {
-		label := fmt.Sprintf("`%s` (%d)", s.name, s.resources)
+		label := fmt.Sprintf("`%s` (%d)", s.name, len(s.resources))
 		for _, ph := range phases {
 			var wall, span, calls, cpu, peak []string
 			for _, t := range r.tools {
@@ -94,30 +91,19 @@ func (r *results) markdown() string {
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()) }
 
-const openMark, closeMark = "<!-- make bench writes from here -->\n", "<!-- to here -->\n"
-
-// splitPage gives the parts of a page around what the benchmark writes.
-func splitPage(page string) (before, after string, err error) {
-	data, err := os.ReadFile(page)
-	if err != nil {
-		return "", "", err
+// throttledMarkdown sets each run beside what the limit allows: one call for each resource of the commonest type.
+func (r *results) throttledMarkdown() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Medians of %d for %s alone, with each operation throttled to %d calls a second and %s added to each call.\n\n", r.rounds, ours, r.limit, r.latency)
+	b.WriteString("| Shape | Phase | Wall, s | The limit allows, s | Calls | Ratio (target) |\n| --- | --- |" + strings.Repeat(" ---: |", 4) + "\n")
+	for _, s := range r.shapes {
+		allowed := route{latency: r.latency, limit: r.limit}.allows(slices.Max(slices.Collect(maps.Values(s.holds))))
+		for _, ph := range []phase{firstDeploy, destroy} {
+			m := r.median(ours, s.name, ph)
+			ratio := m.wall.Seconds() / allowed.Seconds()
+			fmt.Fprintf(&b, "| `%s` (%d) | %s | %s | %s | %d | %s |\n", s.name, len(s.resources), ph, seconds(m.wall), seconds(allowed), m.calls,
+				verdict(ratio, "≤", nearLimit, ratio <= nearLimit))
+		}
 	}
-	before, rest, _ := strings.Cut(strings.ReplaceAll(string(data), "\r\n", "\n"), openMark)
-	_, after, found := strings.Cut(rest, closeMark)
-	if !found {
-		return "", "", fmt.Errorf("%s needs the lines %q and %q", page, strings.TrimSpace(openMark), strings.TrimSpace(closeMark))
-	}
-	return before + openMark, closeMark + after, nil
-}
-
-func (r *results) updatePage(page string) error {
-	before, after, err := splitPage(page)
-	if err != nil {
-		return err
-	}
-	chart := strings.TrimSuffix(page, filepath.Ext(page)) + ".svg"
-	if err := os.WriteFile(chart, []byte(r.chart()), 0o666); err != nil {
-		return err
-	}
-	return os.WriteFile(page, fmt.Appendf(nil, "%s\n![Wall time by phase and shape](%s)\n\n%s\n%s", before, filepath.Base(chart), r.markdown(), after), 0o666)
+	return b.String()
 }

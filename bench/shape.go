@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,17 +10,18 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 const workloads = "testdata/workloads"
 
 // shape is an app with one stack.
 type shape struct {
-	name string
-	// original and edited are its assembly before and after one queue's timeout is changed.
+	name, stack string
+	// original and edited are its assembly before and after one queue's timeout is changed. Without a queue, edited is empty.
 	original, edited string
 	holds            census
-	resources        int
+	resources        map[string]resource
 	depth            int // the resources in its longest chain of dependencies
 }
 
@@ -32,9 +34,9 @@ type resource struct {
 	UpdateReplacePolicy string                     `json:",omitempty"`
 }
 
-// writeShape writes both assemblies of a shape under a folder.
-func writeShape(name, folder string) (shape, error) {
-	s := shape{name: name, original: filepath.Join(folder, name), edited: filepath.Join(folder, name+"-edited"), holds: census{}}
+// writeShape writes both assemblies of a shape under a folder. The suffix is added to its stack's name.
+func writeShape(name, suffix, folder string) (shape, error) {
+	s := shape{name: name, original: filepath.Join(folder, name+suffix), holds: census{}}
 	source := filepath.Join(workloads, name)
 	if name == "wide500" {
 		source = filepath.Join(workloads, "wide")
@@ -59,9 +61,20 @@ func writeShape(name, folder string) (shape, error) {
 		resources = widen(resources, 82)
 	}
 	for _, r := range resources {
-		s.holds[r.Type]++
+		if !r.isCustom() { // no handler runs
+			s.holds[r.Type]++
+		}
+		if r.Type == roleType {
+			s.holds[policyType] += r.count("Policies")
+		}
 	}
-	s.resources, s.depth = len(resources), depth(resources)
+	artifact := strings.TrimSuffix(filepath.Base(files[0]), ".template.json")
+	s.stack, s.resources, s.depth = artifact+suffix, resources, depth(resources)
+	manifest, err := os.ReadFile(filepath.Join(source, "manifest.json"))
+	if err != nil {
+		return s, err
+	}
+	manifest = bytes.Replace(manifest, []byte(`"templateFile"`), fmt.Appendf(nil, `"stackName": %q, "templateFile"`, s.stack), 1)
 
 	write := func(to string) (err error) {
 		if template["Resources"], err = json.Marshal(resources); err != nil {
@@ -70,6 +83,9 @@ func writeShape(name, folder string) (shape, error) {
 		data, err := json.MarshalIndent(template, "", " ")
 		if err == nil {
 			err = os.CopyFS(to, os.DirFS(source))
+		}
+		if err == nil {
+			err = os.WriteFile(filepath.Join(to, "manifest.json"), manifest, 0o600)
 		}
 		if err != nil {
 			return err
@@ -82,10 +98,11 @@ func writeShape(name, folder string) (shape, error) {
 	for _, id := range slices.Sorted(maps.Keys(resources)) {
 		if r := resources[id]; r.Type == queueType && r.Properties != nil {
 			r.Properties["VisibilityTimeout"] = json.RawMessage(editedTimeout)
+			s.edited = s.original + "-edited"
 			return s, write(s.edited)
 		}
 	}
-	return s, fmt.Errorf("%s has no queue to update", name)
+	return s, nil
 }
 
 // widen repeats the first resource of each type, all of which must be independent.
@@ -104,6 +121,33 @@ func widen(resources map[string]resource, copies int) map[string]resource {
 
 var reference = regexp.MustCompile(`"(?:Ref|Fn::GetAtt)":\s*\[?\s*"(\w+)"`)
 
+// references gives the logical ids that a resource's properties name.
+func (r resource) references() (ids []string) {
+	for _, property := range r.Properties {
+		ids = append(ids, referencesIn(property)...)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func referencesIn(property json.RawMessage) (ids []string) {
+	for _, match := range reference.FindAllSubmatch(property, -1) {
+		ids = append(ids, string(match[1]))
+	}
+	return ids
+}
+
+func (r resource) needs() []string { return append(r.references(), r.DependsOn...) }
+
+func (r resource) isCustom() bool { return strings.HasPrefix(r.Type, "Custom::") }
+
+// count is the length of a property that is a list.
+func (r resource) count(property string) int {
+	var items []json.RawMessage
+	_ = json.Unmarshal(r.Properties[property], &items) // anything else has no items
+	return len(items)
+}
+
 func depth(resources map[string]resource) (deepest int) {
 	known := map[string]int{}
 	var visit func(id string) int
@@ -113,13 +157,7 @@ func depth(resources map[string]resource) (deepest int) {
 			return known[id]
 		}
 		known[id] = 1
-		needs := slices.Clone(r.DependsOn)
-		for _, property := range r.Properties {
-			for _, match := range reference.FindAllSubmatch(property, -1) {
-				needs = append(needs, string(match[1]))
-			}
-		}
-		for _, need := range needs {
+		for _, need := range r.needs() {
 			known[id] = max(known[id], visit(need)+1)
 		}
 		return known[id]

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // target is how many times smaller than the peer's one of stackrun's figures should be.
@@ -21,10 +22,9 @@ func everywhere(times float64) map[string]float64 {
 func wall(s sample) float64 { return s.wall.Seconds() }
 
 var (
-	faster  = map[string]float64{"wide": 4, "serverless": 2.5, "chain": 2, "wide500": 4}
 	targets = []target{
-		{"First deploy, wall time", []phase{firstDeploy}, wall, faster},
-		{"Destroy, wall time", []phase{destroy}, wall, faster},
+		{"First deploy, wall time", []phase{firstDeploy}, wall, map[string]float64{"wide": 5, "serverless": 3, "chain": 2, "wide500": 4}},
+		{"Destroy, wall time", []phase{destroy}, wall, map[string]float64{"wide": 5, "serverless": 3, "chain": 3, "wide500": 4}},
 		{"No change, wall time", []phase{noChange}, wall, everywhere(8)},
 		{"API span, the worse of first deploy and destroy", []phase{firstDeploy, destroy}, func(s sample) float64 { return s.span.Seconds() }, everywhere(1)},
 		{"First deploy, calls", []phase{firstDeploy}, func(s sample) float64 { return float64(s.calls) }, map[string]float64{"wide": 3, "wide500": 3}},
@@ -33,6 +33,12 @@ var (
 	// nearFloor is the most that a first deploy's wall time should be, in floors.
 	nearFloor = map[string]float64{"chain": 1.5}
 )
+
+// nearLimit is the most that a throttled run should take, in the times that the limit allows.
+const nearLimit = 1.3
+
+// nearModel is the most that a run on the realistic model should take.
+func nearModel(floor time.Duration) time.Duration { return floor + floor/10 + 1500*time.Millisecond }
 
 // verdicts is the table of ratios, each with its target if it has one.
 func (r *results) verdicts() string {
