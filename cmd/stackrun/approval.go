@@ -76,7 +76,7 @@ func (c *cli) requireApproval(cmd *cobra.Command, j *job, flag approvalLevel, se
 	given := cmd.Flags().Changed("require-approval")
 	switch {
 	case given && !flag.valid():
-		return usage(cmd, "--require-approval is destructive, never, any-change or broadening, not %q", flag)
+		return unknownLevel(cmd, flag)
 	case given && c.target.pipeline != "":
 		return usage(cmd, "a pipeline's policy decides which runs wait: drop --require-approval")
 	case c.target.pipeline != "" || c.target.local || c.yes || j.Request.DryRun:
@@ -89,7 +89,28 @@ func (c *cli) requireApproval(cmd *cobra.Command, j *job, flag approvalLevel, se
 	if !configured.valid() {
 		configured = ""
 	}
-	applies, skipped := askRules(flag, configured, attended())
+	j.askBy(askRules(flag, configured, attended()))
+	return nil
+}
+
+// askWhileWatching has each deploy of a watch ask before it loses data, whatever the flag says: any save may be a
+// half-written edit. As in the CDK CLI, requireApproval in cdk.json does not apply.
+func (c *cli) askWhileWatching(cmd *cobra.Command, j *job, flag approvalLevel) error {
+	if cmd.Flags().Changed("require-approval") && !flag.valid() {
+		return unknownLevel(cmd, flag)
+	}
+	if !c.target.local && !c.yes {
+		j.askBy(askRule{level: flag, dataLoss: true}, askRule{})
+	}
+	return nil
+}
+
+func unknownLevel(cmd *cobra.Command, flag approvalLevel) error {
+	return usage(cmd, "--require-approval is destructive, never, any-change or broadening, not %q", flag)
+}
+
+// askBy has the job ask about the plans that one rule picks, and warn of those that only the other does.
+func (j *job) askBy(applies, skipped askRule) {
 	j.AlsoAsk = func(plan *events.Plan) bool {
 		reasons, unheeded := applies.reasons(plan), skipped.reasons(plan)
 		switch {
@@ -97,11 +118,10 @@ func (c *cli) requireApproval(cmd *cobra.Command, j *job, flag approvalLevel, se
 			j.notice = "This deploy needs approval, as it " + strings.Join(reasons, " and ") + "."
 		case len(unheeded) > 0:
 			j.notice = "Warning: this deploy " + strings.Join(unheeded, " and ") + ", so at a terminal requireApproval in cdk.json would have asked." +
-				" To stop here, pass --require-approval " + string(configured) + "."
+				" To stop here, pass --require-approval " + string(skipped.level) + "."
 		default:
 			j.notice = ""
 		}
 		return len(reasons) > 0
 	}
-	return nil
 }

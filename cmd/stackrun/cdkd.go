@@ -28,7 +28,7 @@ func acceptCdkdFlags(root *cobra.Command) {
 			f.BoolP(name, map[string]string{"exclusively": "e"}[name], false, "")
 			f.Lookup(name).Hidden = true
 		}
-		if slices.Contains([]string{"deploy", "diff", "destroy"}, cmd.Name()) {
+		if slices.Contains([]string{"deploy", "watch", "diff", "destroy"}, cmd.Name()) {
 			addStackFlag(cmd)
 		}
 		if cmd.Name() == "diff" {

@@ -32,24 +32,43 @@ has succeeded. Every selected stack must be in exactly one.
 At a terminal, a deploy asks before it loses data or broadens permissions, or as
 requireApproval in cdk.json says. A script stops only if it passes --require-approval.
 
-The --recreate-via flags move a resource to the other route. That costs downtime, a new
-id where AWS assigns one, and whatever the resource held.`,
+Each resource is deployed through its service's SDK, Cloud Control or CloudFormation. The
+--recreate-via flags delete a resource and create it again through another of these. That costs
+downtime, a new id where AWS assigns one, and whatever the resource held.`,
 		Example: `  stackrun deploy --local
   stackrun deploy 'Prod/*' --parameters Prod-Api:Stage=live
   stackrun deploy --all --app cdk.out --pipeline stackrun
   stackrun deploy --wave 'Dev/*' --wave 'Prod/*' --bake 10m --alarm Prod-Errors`,
 	}
+	d := c.newDeploy(cmd)
+	cmd.Flags().BoolVar(&d.watches, "watch", false, "deploy again whenever a file is saved, as \"stackrun watch\" does")
+	return cmd
+}
+
+// deploy is what the flags of deploy, or of watch, add up to.
+type deploy struct {
+	*cli
+	job     *job
+	level   approvalLevel
+	watches bool
+	cdk     watchFlags
+	// outputsFile is outputsFlag, or else what cdk.json says.
+	outputsFlag, outputsFile string
+}
+
+// newDeploy sets cmd up to deploy.
+func (c *cli) newDeploy(cmd *cobra.Command) *deploy {
 	j := c.newJob(cmd, events.Deploy).withApp(cmd)
+	d := &deploy{cli: c, job: j}
 	f, r := cmd.Flags(), &j.Request
 	j.addPlanFlags(f)
 	j.addWaveFlags(f)
 	j.addRefactorFlags(cmd)
-	var outputsFile, level string
-	f.StringVar(&level, "require-approval", "", "which plans a direct run asks about, a `level`: never, any-change, broadening or destructive")
+	f.StringVar((*string)(&d.level), "require-approval", "", "which plans a direct run asks about, a `level`: never, any-change, broadening or destructive")
 	levels := cobra.FixedCompletions(approvalLevels, cobra.ShellCompDirectiveNoFileComp)
 	_ = cmd.RegisterFlagCompletionFunc("require-approval", levels) // the flag exists
 	f.BoolVar(&r.DryRun, "dry-run", false, "print the plan, refuse what a deploy would refuse, and change nothing")
-	f.StringVarP(&outputsFile, "outputs-file", "O", "", "write the stacks' outputs to this JSON `file`")
+	f.StringVarP(&d.outputsFlag, "outputs-file", "O", "", "write the stacks' outputs to this JSON `file`")
 	f.BoolVar(&r.RevertDrift, "revert-drift", false, "also undo what was changed outside stackrun, and make again what was deleted")
 	addIgnoreDrift(f, r)
 	f.BoolVar(&r.NoRollback, "no-rollback", false, "after a failure, keep what was done")
@@ -75,35 +94,61 @@ id where AWS assigns one, and whatever the resource held.`,
 	j.addBuildFlags(f)
 	j.addChangeFlags(f)
 	j.addRunFlags(cmd)
+	d.cdk.add(f)
 	cmd.RunE = func(cmd *cobra.Command, stacks []string) error {
-		settings, err := readSettings()
-		if err != nil {
-			return err
+		if d.cdk.hotswap || d.cdk.hotswapFallback {
+			c.log.Linef("stackrun needs no hotswap: it makes an ordinary deploy, which leaves no drift.")
 		}
-		if err := c.requireApproval(cmd, j, approvalLevel(level), settings); err != nil {
-			return err
+		if d.watches {
+			return d.watch(cmd, stacks)
 		}
-		j.app.ignoreValidation = r.IgnoreErrors && c.target.pipeline == ""
-		if !f.Changed("no-rollback") {
-			r.NoRollback = !settings.Rollback
-		}
-		// A sandbox's outputs must not replace those that the project keeps of its real stacks.
-		if !c.target.local {
-			outputsFile = cmp.Or(outputsFile, settings.OutputsFile)
-		}
-		if info, err := os.Stat(outputsFile); err == nil && info.IsDir() {
-			return usage(cmd, "--outputs-file names the folder %s, and not a file", outputsFile)
-		}
-		run, err := c.run(cmd, j, stacks)
-		if err != nil {
-			return err
-		}
-		if err := c.conclude(j, run); err != nil || r.DryRun || j.detach {
-			return err
-		}
-		return writeOutputs(outputsFile, run)
+		return d.once(cmd, stacks)
 	}
-	return cmd
+	return d
+}
+
+func (d *deploy) once(cmd *cobra.Command, stacks []string) error {
+	settings, err := readSettings()
+	if err != nil {
+		return err
+	}
+	if err := d.requireApproval(cmd, d.job, d.level, settings); err != nil {
+		return err
+	}
+	if err := d.configure(cmd, settings); err != nil {
+		return err
+	}
+	run, err := d.run(cmd, d.job, stacks)
+	if err != nil {
+		return err
+	}
+	return d.finish(run)
+}
+
+// configure takes from cdk.json what the flags leave open.
+func (d *deploy) configure(cmd *cobra.Command, settings settings) error {
+	r := &d.job.Request
+	d.job.app.ignoreValidation = r.IgnoreErrors && d.target.pipeline == ""
+	if !cmd.Flags().Changed("no-rollback") {
+		r.NoRollback = !settings.Rollback
+	}
+	d.outputsFile = d.outputsFlag
+	// A sandbox's outputs must not replace those that the project keeps of its real stacks.
+	if !d.target.local {
+		d.outputsFile = cmp.Or(d.outputsFlag, settings.OutputsFile)
+	}
+	if info, err := os.Stat(d.outputsFile); err == nil && info.IsDir() {
+		return usage(cmd, "--outputs-file names the folder %s, and not a file", d.outputsFile)
+	}
+	return nil
+}
+
+// finish prints how a deploy ended, and saves its outputs.
+func (d *deploy) finish(run *events.Run) error {
+	if err := d.conclude(d.job, run); err != nil || d.job.Request.DryRun || d.job.detach {
+		return err
+	}
+	return writeOutputs(d.outputsFile, run)
 }
 
 // addPlanFlags adds the flags that deploy and diff share.
@@ -121,7 +166,7 @@ func (j *job) addPlanFlags(f *pflag.FlagSet) {
 	f.Lookup("allow-unsupported-properties").Hidden = true
 	f.BoolVar(&r.NoCloudFormationRoute, "no-cloudformation-route", false, "give no new resource a CloudFormation stack of its own")
 	f.StringArrayVar((*[]string)(&r.PinCcAPI), "pin-cc-api", nil, "keep this construct path or logical `id` on Cloud Control; repeatable")
-	f.BoolVar(&r.AllowSharedResources, "allow-shared-resources", false, "let two resources stand for one thing in AWS")
+	f.BoolVar(&r.AllowSharedResources, "allow-shared-resources", false, "let two resources manage the same object in AWS, such as one queue's policy")
 	f.BoolVar(&r.NoCfnFallback, "no-cfn-fallback", false, "do not look in CloudFormation for exports and outputs")
 	f.BoolVar(&r.TakeOver, "take-over", false, "overwrite policies, and adopt subscriptions and memberships, that someone else made")
 	f.BoolVar(&r.IgnoreCloudformationStack, "ignore-cloudformation-stack", false,

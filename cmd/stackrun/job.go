@@ -30,6 +30,8 @@ type job struct {
 
 	warned []events.Problem // already shown with the plan
 	notice string           // says below the plan why it needs approval, or would have
+	// outdated, once closed, withdraws a question about the plan. It is nil outside a watch.
+	outdated <-chan struct{}
 }
 
 // newJob sets cmd up to run a command. cmd's RunE may be replaced.
@@ -63,20 +65,25 @@ func (j *job) addRunFlags(cmd *cobra.Command) {
 	f.BoolVar(&j.json, "json", false, "print only the run's record, as JSON")
 }
 
-// prepare completes the job from the arguments, connects, and synthesizes the app.
-func (c *cli) prepare(cmd *cobra.Command, j *job, stacks []string) (s session, err error) {
+// complete adds the arguments to the job, and checks its options.
+func (c *cli) complete(cmd *cobra.Command, j *job, stacks []string) (err error) {
 	if j.Request.Parameters, err = events.ParsePairs(j.parameters); err != nil {
-		return s, usage(cmd, "--parameters: %v", err)
+		return usage(cmd, "--parameters: %v", err)
 	}
 	// It would be quoted as an unknown stack, and may be a secret.
 	if len(j.parameters) > 0 && slices.ContainsFunc(stacks, func(name string) bool { return strings.Contains(name, "=") }) {
-		return s, usage(cmd, "--parameters takes one Key=Value; repeat the flag for several")
+		return usage(cmd, "--parameters takes one Key=Value; repeat the flag for several")
 	}
 	j.Request.Stacks, j.Request.Yes = stacks, c.yes || c.target.local
 	if len(stacks) == 0 && namesStacks(j.Request.Waves) {
 		j.Request.All = true
 	}
-	if err := j.Check(); err != nil {
+	return j.Check()
+}
+
+// prepare completes the job, connects, and synthesizes the app.
+func (c *cli) prepare(cmd *cobra.Command, j *job, stacks []string) (s session, err error) {
+	if err := c.complete(cmd, j, stacks); err != nil {
 		return s, err
 	}
 	if j.app != nil {
@@ -101,7 +108,12 @@ func (c *cli) run(cmd *cobra.Command, j *job, stacks []string) (*events.Run, err
 	if s.pipeline != nil {
 		return c.submit(cmd.Context(), s.pipeline, j)
 	}
-	run, err := c.direct(cmd.Context(), s.Engine, j)
+	return c.runHere(cmd.Context(), s, j)
+}
+
+// runHere carries a prepared job out in this process, and adds to the run what was only simulated.
+func (c *cli) runHere(ctx context.Context, s session, j *job) (*events.Run, error) {
+	run, err := c.direct(ctx, s.Engine, j)
 	if err == nil && j.app != nil {
 		for _, key := range j.app.standIns {
 			run.Simulated = append(run.Simulated, "the lookup "+key+" got a stand-in")
@@ -150,7 +162,7 @@ func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (run *events
 	if isTerminal(os.Stdin) {
 		direct.Confirm = func(*events.Plan) bool {
 			p.say(func() { c.log.Question(&p.waves.run) })
-			return p.ask(c.confirm)
+			return p.ask(func() bool { return c.confirmUntil(j.outdated) })
 		}
 	}
 	if j.Request.Command == events.Scrub {
@@ -215,21 +227,39 @@ func (c *cli) showPlan(j *job, plan *events.Plan) {
 }
 
 // confirm asks until a line is typed or a signal arrives.
-func (c *cli) confirm() bool {
+func (c *cli) confirm() bool { return c.confirmUntil(nil) }
+
+// confirmUntil is confirm for a question that a saved file may withdraw.
+func (c *cli) confirmUntil(outdated <-chan struct{}) bool {
+	typed := c.nextLine()
 	_, _ = fmt.Fprint(c.log.Out, "Continue? (y/N): ")
+	select {
+	case answer := <-typed:
+		c.typed = nil
+		c.log.Linef("")
+		return answer == "y" || answer == "yes"
+	case <-outdated:
+		c.log.Linef("no, as a file has changed since this plan was made")
+		return false
+	case <-c.interrupted:
+		c.log.Linef("")
+		return false
+	}
+}
+
+// nextLine gives the next line that is typed. A withdrawn question's read cannot be stopped, so it serves the next
+// question, unless it has ended: a late answer to one plan is no answer to another.
+func (c *cli) nextLine() <-chan string {
+	if stillReading := c.typed != nil && len(c.typed) == 0; stillReading {
+		return c.typed
+	}
 	typed := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is a no
 		typed <- strings.ToLower(strings.TrimSpace(line))
 	}()
-	select {
-	case answer := <-typed:
-		c.log.Linef("")
-		return answer == "y" || answer == "yes"
-	case <-c.interrupted:
-		c.log.Linef("")
-		return false
-	}
+	c.typed = typed
+	return typed
 }
 
 // conclude prints how a run ended, and gives its exit status.

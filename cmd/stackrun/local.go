@@ -18,8 +18,11 @@ func (c *cli) localCommand() *cobra.Command {
 		Use:   "local",
 		Short: "Run a sandbox with a pipeline in it",
 		Long: `Run a stand-in AWS until you interrupt it, with the pipeline "` + local.Name + `" installed.
-It prints the variables that point stackrun, or any AWS client, at it. An upload to
+It prints the variables that point stackrun, or a current AWS SDK, at it. An older aws command
+ignores AWS_ENDPOINT_URL and calls AWS itself, so give that --endpoint-url. An upload to
 s3://` + local.Inbox + `/<app>/<anything>.zip starts a run. Nothing is kept afterwards.
+
+It runs no function's code, so an app with custom resources needs --simulate.
 
 It keeps accounts apart. The pipeline is in ` + sandbox.Account + `. To work in another, set
 AWS_ACCESS_KEY_ID to its id, which is any 12 digits.`,
@@ -28,7 +31,10 @@ AWS_ACCESS_KEY_ID to its id, which is any 12 digits.`,
   stackrun deploy --pipeline ` + local.Name + `
   # let the pipeline deploy to another account:
   AWS_ACCESS_KEY_ID=111111111111 stackrun bootstrap --trust ` + sandbox.Account + ` \
-    --deploy-policy arn:aws:iam::aws:policy/AdministratorAccess`,
+    --deploy-policy arn:aws:iam::aws:policy/AdministratorAccess
+  # start the nightly scrub, and have it look for drift too:
+  aws stepfunctions start-execution --input '{"mode":"audit","drift":"report"}' \
+    --state-machine-arn arn:aws:states:us-east-1:` + sandbox.Account + `:stateMachine:` + local.Name + `-scrub`,
 		Args: cobra.NoArgs,
 	}
 	var options local.Options
@@ -46,25 +52,14 @@ AWS_ACCESS_KEY_ID to its id, which is any 12 digits.`,
 		} else if f.Changed("seed") {
 			return usage(cmd, "--seed has no effect without --realistic")
 		}
+		options.Sandbox.RefuseCustomResources = !options.Sandbox.Simulate && options.Sandbox.Backend == ""
 		news := make(chan string)
 		options.Wrap = reporting(cmd.Context(), news)
 		pipeline, err := local.Start(cmd.Context(), options)
 		if err != nil {
 			return err
 		}
-		c.log.Linef("The sandbox is at %s. To use it, paste this into another terminal:", pipeline.URL())
-		c.log.Linef("")
-		for _, variable := range pipeline.Env() {
-			c.out.Linef("export %s", variable)
-		}
-		c.log.Linef("")
-		c.log.Linef("Then run `stackrun deploy --pipeline %s`, or upload to s3://%s/<app>/cdk.out.zip.", local.Name, local.Inbox)
-		c.log.Linef(`To start the nightly scrub: aws stepfunctions start-execution --state-machine-arn %s --input '{"mode":"audit"}'`, pipeline.NightARN)
-		c.log.Linef(`With '{"mode":"audit","drift":"report"}' it also looks for drift.`)
-		if *realistic {
-			c.log.Linef("It lags and refuses as AWS is reported to, with seed %d.", *seed)
-		}
-		c.log.Linef("Approval policy: %s. Press Ctrl-C to stop.", options.Engine.Approval)
+		c.showBanner(pipeline, options)
 		for {
 			select {
 			case <-cmd.Context().Done():
@@ -77,6 +72,23 @@ AWS_ACCESS_KEY_ID to its id, which is any 12 digits.`,
 		}
 	}
 	return standalone(cmd)
+}
+
+func (c *cli) showBanner(pipeline *local.Pipeline, options local.Options) {
+	c.log.Linef("The sandbox is at %s. To use it, paste this into another terminal:", pipeline.URL())
+	c.log.Linef("")
+	for _, variable := range pipeline.Env() {
+		c.out.Linef("export %s", variable)
+	}
+	c.log.Linef("")
+	c.log.Linef("Then run `stackrun deploy`, or `stackrun deploy --pipeline %s` (approval policy: %s).", local.Name, options.Engine.Approval)
+	if options.Sandbox.RefuseCustomResources {
+		c.log.Linef("It runs no function's code, so an app with custom resources needs `stackrun local --simulate`.")
+	}
+	if realism := options.Sandbox.Realistic; realism != nil {
+		c.log.Linef("It lags and refuses as AWS is reported to, with seed %d.", realism.Seed)
+	}
+	c.log.Linef("Press Ctrl-C to stop.")
 }
 
 // reporting sends the id of each run that begins to wait for approval, or ends.

@@ -42,6 +42,8 @@ type cli struct {
 	// the command has set drains.
 	interrupted chan struct{}
 	drains      atomic.Bool
+	// typed gets the line that the last question waited for. It is nil once that is taken.
+	typed chan string
 }
 
 func main() {
@@ -84,6 +86,15 @@ func (c *cli) drain() (done func()) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	c.drains.Store(true)
 	return func() { c.drains.Store(false) }
+}
+
+func (c *cli) isInterrupted() bool {
+	select {
+	case <-c.interrupted:
+		return true
+	default:
+		return false
+	}
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -138,6 +149,7 @@ A command runs in one of three ways:
 	}
 	group("Start:", c.demoCommand(), c.localCommand(), c.bootstrapCommand())
 	group("Deploy:", c.listCommand(), c.synthCommand(), c.diffCommand(), c.deployCommand(), c.destroyCommand(), c.rollbackCommand(), c.packCommand())
+	group("Develop:", c.watchCommand(), c.logsCommand())
 	group("Runs:", c.runsCommand(), c.decideCommand(true), c.decideCommand(false), c.cancelCommand())
 	group("Rules:", c.policyCommand(), c.freezeCommand(), c.unfreezeCommand())
 	group("State:", c.stateCommand(), c.driftCommand(), c.scrubCommand(), c.gcCommand(), c.forceUnlockCommand())

@@ -67,7 +67,7 @@ func TestAnUploadToLocalIsDeployedOnceApproved(t *testing.T) {
 	u.run(1, "runs", "follow").says("INVALID_ARCHIVE")
 	u.run(1, "runs", "show", "nonesuch").says("RUN_NOT_FOUND")
 	must(sfn.NewFromConfig(config).StartExecution(t.Context(), &sfn.StartExecutionInput{
-		StateMachineArn: new(regexp.MustCompile(`arn:\S+`).FindString(server.stderr.String())), Input: new(`{"mode":"audit"}`),
+		StateMachineArn: new(regexp.MustCompile(`arn:\S+`).FindString(regexp.MustCompile(`--state-machine-arn .*`).FindString(u.run(0, "local", "--help").stdout.String()))), Input: new(`{"mode":"audit"}`),
 	}))
 	u.run(0, "runs", "follow", u.awaitRun(func(r events.Run) bool { return r.Command == events.Scrub }).ID).says("Serverless (us-east-1): clean")
 	must(0, server.cmd.Process.Signal(os.Interrupt))
@@ -109,4 +109,18 @@ func TestTheDemoRunsAnywhereAndUsesNothingOfTheUsers(t *testing.T) {
 	u.env = append(u.env, "AWS_PROFILE=nonesuch", "AWS_REGION=eu-west-1", "STACKRUN_STATE_BUCKET=nonesuch", "TMPDIR="+u.folder)
 	u.run(0, "demo").says("1 of 7: upload", "7 of 7: destroy", "every check held")
 	equal(t, "files left", len(must(os.ReadDir(u.folder))), 1)
+}
+
+func TestPlainLocalSaysAtOnceThatACustomResourceNeedsSimulate(t *testing.T) {
+	u := newUser(t).app("App", `{"Resources": {"Topic": {"Type": "AWS::SNS::Topic"},
+		"Seed": {"Type": "Custom::Seed", "Properties": {"ServiceToken": {"Ref": "Topic"}}}}}`)
+	server, config := u.startLocal()
+	const advice = "Next: Start the sandbox again as `stackrun local --simulate`"
+	u.run(1, "deploy").says("SANDBOX_RUNS_NO_CODE", "Seed", advice)
+	u.put(config, "stackrun-inbox", "shop/1.zip", zipped(u.folder+"/cdk.out"))
+	server.says(advice)
+	equal(t, "topics", holdings(t, config)["AWS::SNS::Topic"], 0)
+
+	u.startLocal("--simulate")
+	u.run(0, "deploy").says("2 created")
 }

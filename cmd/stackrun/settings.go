@@ -30,10 +30,20 @@ type settings struct {
 	// RequireApproval is raw, as a wrong value must not stop a script.
 	RequireApproval json.RawMessage            `json:"requireApproval"`
 	Context         map[string]json.RawMessage `json:"context"`
+	Watch           json.RawMessage            `json:"watch"`
 }
 
-// readSettings layers the CDK CLI's files as it does: cdk.json over cdk.context.json over ~/.cdk.json.
-var readSettings = sync.OnceValues(func() (settings, error) {
+// readSettings gives the same settings throughout a command, or throughout one round of a watch.
+var readSettings = sync.OnceValues(loadSettings)
+
+// rereadSettings begins such a round.
+func rereadSettings() (settings, error) {
+	readSettings = sync.OnceValues(loadSettings)
+	return readSettings()
+}
+
+// loadSettings layers the CDK CLI's files as it does: cdk.json over cdk.context.json over ~/.cdk.json.
+func loadSettings() (settings, error) {
 	s := settings{Output: "cdk.out", PathMetadata: true, AssetMetadata: true, VersionReporting: true, Staging: true, Rollback: true, Lookups: true}
 	var errs []error
 	if home, err := os.UserHomeDir(); err == nil {
@@ -48,7 +58,7 @@ var readSettings = sync.OnceValues(func() (settings, error) {
 	maps.Copy(context, s.Context)
 	s.Context = context
 	return s, errors.Join(errs...)
-})
+}
 
 // readObject sets the fields that a file has, if the file exists.
 func readObject[T any](file string, into *T) error {

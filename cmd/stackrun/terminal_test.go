@@ -125,3 +125,20 @@ func TestATerminalAsksForEachWaveAndSaysWhatTheEarlierOnesDid(t *testing.T) {
 	u.run(0, "state", "resources", "App")
 	u.run(1, "state", "resources", "App", "--account", prodAccount)
 }
+
+func TestASaveWithdrawsAWatchsQuestion(t *testing.T) {
+	// G2
+	u := newUser(t).withCloud().watchable("", "App", greetingAndTable)
+	p, keyboard := u.atTerminal("watch")
+	p.rests(1)
+	u.save("src/App.json", greeting)
+	p.says("loses data", "Continue? (y/N): ")
+	u.save("src/App.json", greetingOf("second"))
+	p.says("a file has changed since this plan").saysTimes(2, "Continue? (y/N): ")
+	equal(t, "the table", u.hasOrders(), true)
+	u.greets("hello")
+	must(keyboard.WriteString("y\n"))
+	p.rests(3).stops()
+	equal(t, "the table after a yes", u.hasOrders(), false)
+	u.greets("second")
+}

@@ -39,7 +39,7 @@ func TestEveryCommandHasHelpAndIsInTheManual(t *testing.T) {
 
 func TestTheExamplesInHelpAndDocsUseRealFlags(t *testing.T) {
 	text := string(must(os.ReadFile("../../docs/cli.md"))) + string(must(os.ReadFile("../../examples/github-actions.yml")))
-	text += string(must(os.ReadFile("../../docs/approval.md")))
+	text += string(must(os.ReadFile("../../docs/approval.md"))) + string(must(os.ReadFile("../../docs/watch.md")))
 	for _, cmd := range commands(new(cli).root()) {
 		text += "\n" + cmd.Example
 	}
@@ -116,6 +116,14 @@ func TestMistakesAreRefusedBeforeAnythingElse(t *testing.T) {
 		"policy install":                               "install <file>",
 		"freeze App":                                   "--reason",
 		"unfreeze App --all":                           "takes no patterns",
+		"watch":                                        "already synthesized",
+		"watch --pipeline p":                           "does not go through a pipeline",
+		"deploy --watch --dry-run":                     "--dry-run is for a single deploy",
+		"watch --wave App":                             "--wave is for a single deploy",
+		"watch --require-approval always":              "never, any-change or broadening",
+		"logs":                                         "logs <function>",
+		"logs Fn --since yesterday":                    "30s, 2h or 7d",
+		"logs Fn --local":                              "stackrun local",
 		"rollback One Two":                             "wrong number of arguments",
 		"deploy --recreate-via-cc-api A,B":             "repeat the flag",
 	} {
