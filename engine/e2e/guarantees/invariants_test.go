@@ -25,12 +25,16 @@ type runWatch struct {
 	order    map[string]int  // of each run's upload
 	// rivals are the runs of the other app.
 	rivals map[string]bool
+	// inTurn are the runs whose waves take one stack after the other.
+	inTurn map[string]bool
 	// rollouts are those of the uploads that go in waves.
 	rollouts map[string]rollout
 }
 
 func newRunWatch() runWatch {
-	return runWatch{approved: map[string]bool{}, order: map[string]int{}, rivals: map[string]bool{}, rollouts: map[string]rollout{}}
+	return runWatch{
+		approved: map[string]bool{}, order: map[string]int{}, rivals: map[string]bool{}, inTurn: map[string]bool{}, rollouts: map[string]rollout{},
+	}
 }
 
 // writer is a process under one taking of its leases. Only a direct run takes them more than once.
@@ -42,6 +46,7 @@ type writer struct {
 // watch is what the invariants remember of one account.
 type watch struct {
 	writers []writer // whoever changed a resource, each time that was another than before
+	leases  []taking
 	foreign map[identity]bool
 	// lent are another team's policies that a deploy may overwrite. No such deploy completes, so they must come back.
 	lent map[identity]bool
@@ -77,6 +82,7 @@ func (w *world) observe(p *process, c sandbox.Call, label string) {
 	w.checkTurn(p, c)
 	if takesLease(c) {
 		p.takings.Add(1)
+		w.noteTaking(p, c)
 	}
 	if !strings.HasPrefix(label, changing) {
 		return
@@ -95,28 +101,6 @@ func (w *world) observe(p *process, c sandbox.Call, label string) {
 
 func takesLease(c sandbox.Call) bool {
 	return c.Operation == "UpdateItem" && bytes.Contains(c.Body, []byte("if_not_exists(#journal"))
-}
-
-// checkOrder holds for apps of one lane: a writer never comes back after another, and an
-// older upload never follows a newer one.
-func (w *world) checkOrder() {
-	w.mu.Lock()
-	writers, order := slices.Clone(w.watch.writers), maps.Clone(w.runs.order)
-	writers = slices.Compact(slices.DeleteFunc(writers, func(p writer) bool { return w.runs.rivals[p.event.Run] }))
-	w.mu.Unlock()
-	for i, p := range writers {
-		if slices.Contains(writers[:i], p) {
-			w.violate("G5: %s of run %s changed a resource after %s had taken over", p.handler, p.event.Run, writers[i-1].handler)
-		}
-	}
-	// To settle is only to finish a dead run's work. An upload that got no further has deployed nothing.
-	// A direct run is no upload.
-	writers = slices.DeleteFunc(writers, func(p writer) bool { return p.event.Next == events.NextSettle || p.job != nil })
-	for i := 1; i < len(writers); i++ {
-		if now, before := order[writers[i].event.Run], order[writers[i-1].event.Run]; now < before {
-			w.violate("G5: upload %d changed a resource after upload %d", now, before)
-		}
-	}
 }
 
 // settled reports whether state claims to be whole: no lease is held and no journal is open.

@@ -183,6 +183,8 @@ func (w *world) answer(payload []byte) {
 type upload struct {
 	order int
 	event []byte
+	// inTurn says that its waves take one stack after the other.
+	inTurn bool
 }
 
 func (w *world) put(app fs.FS, request events.Request) upload { return w.putAs("app", app, request) }
@@ -193,7 +195,8 @@ func (w *world) putAs(name string, app fs.FS, request events.Request) upload {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.uploads++
-	return upload{w.uploads, w.arrived}
+	inTurn := slices.ContainsFunc(request.Waves, func(wave events.Wave) bool { return len(wave.Stacks) > 0 })
+	return upload{w.uploads, w.arrived, inTurn}
 }
 
 // deliver gives the id of the upload's run.
@@ -202,7 +205,7 @@ func (w *world) deliver(u upload) string {
 	rig.Must(0, json.Unmarshal(rig.Must(w.lambda(invocation{"trigger", u.event})), &ids))
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.runs.order[ids[0]] = u.order
+	w.runs.order[ids[0]], w.runs.inTurn[ids[0]] = u.order, u.inTurn
 	return ids[0]
 }
 

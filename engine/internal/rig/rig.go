@@ -56,7 +56,7 @@ type shared struct {
 	mu          sync.Mutex
 	calls       []sandbox.Call
 	intercept   func(sandbox.Call, http.Handler) http.Handler
-	uploadDates map[string]time.Time // by path; see dateByClock
+	uploadDates map[upload]time.Time // see dateByClock
 }
 
 // Option changes how a Rig is set up.
@@ -92,7 +92,7 @@ func OnMoto(t testing.TB) Option {
 // New starts a rig that ends with the test.
 func New(t testing.TB, options ...Option) *Rig {
 	t.Helper()
-	r := &Rig{T: t, Clock: new(Clock), Account: sandbox.Account, shared: &shared{uploadDates: map[string]time.Time{}}}
+	r := &Rig{T: t, Clock: new(Clock), Account: sandbox.Account, shared: &shared{uploadDates: map[upload]time.Time{}}}
 	o := local.Options{Engine: engine.Config{Approval: engine.ApproveNever, Clock: r.Clock, StateBucket: "stackrun-state-" + sandbox.Account}}
 	for _, option := range options {
 		option(&o)
