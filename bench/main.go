@@ -101,10 +101,10 @@ func (o options) choose() (tables []table, seeds []uint64, err error) {
 		}
 		seeds = append(seeds, seed)
 	}
+	if o.page == "" {
+		return tables, seeds, nil
+	}
 	for _, t := range tables {
-		if o.page == "" {
-			break
-		}
 		if _, _, err := splitPage(o.page, t); err != nil {
 			return nil, nil, err
 		}

@@ -162,7 +162,7 @@ func (c *cli) direct(ctx context.Context, e *engine.Engine, j *job) (run *events
 	if isTerminal(os.Stdin) {
 		direct.Confirm = func(*events.Plan) bool {
 			p.say(func() { c.log.Question(&p.waves.run) })
-			return p.ask(func() bool { return c.confirmUntil(j.outdated) })
+			return p.ask(func() bool { return c.confirm(j.outdated) })
 		}
 	}
 	if j.Request.Command == events.Scrub {
@@ -226,11 +226,8 @@ func (c *cli) showPlan(j *job, plan *events.Plan) {
 	j.warned = append(j.warned, plan.Warnings...)
 }
 
-// confirm asks until a line is typed or a signal arrives.
-func (c *cli) confirm() bool { return c.confirmUntil(nil) }
-
-// confirmUntil is confirm for a question that a saved file may withdraw.
-func (c *cli) confirmUntil(outdated <-chan struct{}) bool {
+// confirm asks until a line is typed, a signal arrives or a saved file withdraws the question. outdated is nil outside a watch.
+func (c *cli) confirm(outdated <-chan struct{}) bool {
 	typed := c.nextLine()
 	_, _ = fmt.Fprint(c.log.Out, "Continue? (y/N): ")
 	select {

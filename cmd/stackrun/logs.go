@@ -84,10 +84,13 @@ func (c *cli) showLogEvent(e engine.LogEvent) {
 	c.showLogLines(e.Time.Format("2006-01-02T15:04:05.000Z"), e.Message)
 }
 
-// showLogLines begins each line of a message with the prefix, so that none can pass for stackrun's own. Lambda's
-// runtimes part fields with tabs, and some part lines with carriage returns. Linef spells out any other control character.
+// logSpacing is needed as Lambda's runtimes part fields with tabs, and some part lines with carriage returns.
+var logSpacing = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "  ")
+
+// showLogLines begins each line of a message with the prefix, so that none can pass for stackrun's own.
+// Linef spells out any control character that is left.
 func (c *cli) showLogLines(prefix, message string) {
-	message = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "  ").Replace(message)
+	message = logSpacing.Replace(message)
 	for line := range strings.SplitSeq(strings.TrimRight(message, " \n"), "\n") {
 		c.out.Linef("%s %s", prefix, line)
 	}

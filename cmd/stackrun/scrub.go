@@ -57,7 +57,7 @@ func (c *cli) purgeConfirmation(p *progress) func(*events.Plan) bool {
 			c.log.Review(plan)
 			c.log.Linef("")
 			c.log.Linef("--purge-history deletes for good each earlier version that holds a secret, also those that this scrub replaces.")
-			return c.confirm()
+			return c.confirm(nil)
 		})
 	}
 }
